@@ -1,0 +1,1 @@
+"""A workbench for StateBench: can a language model keep track of changing state?"""

@@ -1,0 +1,21 @@
+"""The one kind of error that users are meant to read."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class WorkbenchError(Exception):
+    """Something the user can put right. The message names the cause and the next step."""
+
+
+def check_range(name: str, value: object, low: int, high: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, int) or not low <= value <= high:
+        raise WorkbenchError(f"{name} must be a whole number from {low:,} to {high:,}; got {value!r:.40}.")
+
+
+def unknown(kind: str, given: object, known: Iterable[str], remedy: str = "") -> WorkbenchError:
+    """The error for a name that is not one of `known`, with the nearest one suggested."""
+    names = list(known)
+    nearest = get_close_matches(str(given)[:60].lower(), names, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return WorkbenchError(f"Unknown {kind} {given!r:.60}.{hint} Choose from {', '.join(names)}{remedy}.")

@@ -1,0 +1,115 @@
+"""A surface format, and the templates that it is made of."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+import orjson
+
+from statebench_core.errors import WorkbenchError
+from statebench_core.hashing import digest
+
+PLACEHOLDER = re.compile(r"\{([a-z]+)\}")
+
+
+def fill(template: str, **fields: object) -> str:
+    """Plain substitution. Unlike `str.format`, it cannot reach attributes, and other braces stay text."""
+    return PLACEHOLDER.sub(lambda match: str(fields.get(match[1], match[0])), template)
+
+
+@lru_cache(maxsize=8)
+def _numerals(count: int) -> tuple[str, ...]:
+    return tuple(map(str, range(count)))
+
+
+@dataclass(frozen=True, repr=False)
+class Format:
+    """The fields are the keys of a format file; docs/formats.md explains each."""
+
+    name: str
+    instruction: str
+    variables: tuple[str, ...]
+    scratch: str
+    constant: str
+    assertion: str
+    copy: str = ""
+    increment: str = ""
+    description: str = ""
+    values: tuple[str, ...] = ()
+    order: str = ""
+    cue: str = ""
+    separator: str = " "
+    easy: str = ""
+    medium: str = ""
+    hard: str = ""
+    foreign: bool = False
+    """Somebody else wrote the prompts, so a line that matches no statement is taken for filler."""
+
+    @cached_property
+    def definition(self) -> str:
+        """All that shapes a prompt, as JSON. Stored with results, so that they outlive the file."""
+        fields = {key: value for key, value in asdict(self).items() if value and key != "description"}
+        return orjson.dumps(fields, option=orjson.OPT_SORT_KEYS).decode()
+
+    @classmethod
+    def from_definition(cls, definition: str) -> "Format":
+        fields: dict[str, Any] = {"instruction": "", "scratch": "", **orjson.loads(definition)}
+        return cls(
+            **{key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()}
+        )
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(self.definition)[:12]
+
+    def names(self, variables: int, has_scratch: bool = True) -> tuple[str, ...]:
+        """The name of each register, scratch last."""
+        if variables > len(self.variables):
+            raise WorkbenchError(
+                f"The {self.name} format has names for {len(self.variables)} variables, not {variables}. "
+                "Ask for fewer, or add names to its `variables`."
+            )
+        return self.variables[:variables] + ((self.scratch,) if has_scratch else ())
+
+    def vocabulary(self, count: int) -> Sequence[str]:
+        """How the values 0 to `count - 1` are written."""
+        if not self.values:
+            return _numerals(count)
+        if count > len(self.values):
+            raise WorkbenchError(
+                f"The {self.name} format has {len(self.values)} values, not {count:,}. "
+                "Ask for fewer, or choose a format whose values are numbers."
+            )
+        return self.values[:count]
+
+    def spell(self, value: int) -> str:
+        if not self.values:
+            return str(value)
+        if not 0 <= value < len(self.values):
+            raise WorkbenchError(
+                f"The {self.name} format can show the values 0 to {len(self.values) - 1}, not {value}. "
+                "Choose a format whose values are numbers."
+            )
+        return self.values[value]
+
+    def assertions(self, names: Sequence[str], state: Sequence[int]) -> str:
+        """A whole state in the format's own words."""
+        pieces = _assertion_pieces(self.assertion, tuple(names))
+        return " ".join(
+            [f"{head}{self.spell(value)}{tail}" for (head, tail), value in zip(pieces, state, strict=True)]
+        )
+
+    def assertion_pieces(self, names: Sequence[str]) -> tuple[tuple[str, str], ...]:
+        """The text before and after the value in each register's assertion."""
+        return _assertion_pieces(self.assertion, tuple(names))
+
+    def __repr__(self) -> str:
+        return f"<Format {self.name}>"
+
+
+@lru_cache(maxsize=64)
+def _assertion_pieces(template: str, names: tuple[str, ...]) -> tuple[tuple[str, str], ...]:
+    head, _, tail = template.partition("{value}")
+    return tuple((fill(head, target=name), fill(tail, target=name)) for name in names)

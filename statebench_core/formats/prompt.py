@@ -1,0 +1,84 @@
+"""A problem put into a format, and the exact text that each mode sends."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from statebench_core.errors import WorkbenchError, unknown
+from statebench_core.formats.format import Format, fill
+from statebench_core.formats.statements import statement_lines, with_filler
+from statebench_core.problems.problem import Problem
+from statebench_core.problems.trace import INCREMENT
+
+MODES = ("generate", "choice", "likelihood")
+LETTERS = "ABCDEFGHIJ"
+
+
+def parse_mode(name: str) -> str:
+    mode = str(name).strip().lower()
+    if mode not in MODES:
+        raise unknown("mode", name, MODES)
+    return mode
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Prompt:
+    """`prefix` is the instruction, program and cue. `choices` spell out the problem's options, in order."""
+
+    problem: Problem
+    format: Format
+    prefix: str
+    completion: str
+    choices: tuple[str, ...]
+    filler_positions: Sequence[int] = ()
+    """Which of the program's lines are filler, counting from 0."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.format.names(self.problem.variables, self.problem.trace.has_scratch)
+
+    def text(self, mode: str = "generate") -> str:
+        """The message sent in `mode`. For likelihood it is the context that each choice continues."""
+        mode = parse_mode(mode)
+        if mode == "generate":
+            shape = "; ".join(f"{name} = <value>" for name in self.names)
+            return (
+                f"{self.prefix}\n\nWork out every final value. "
+                f"End your reply with one line in this form:\nANSWER: {shape}"
+            )
+        if not self.choices:
+            raise WorkbenchError(
+                f"The {mode} mode needs five different options, and this problem cannot have them. "
+                "Use the generate mode, or a generated problem with more variables or values."
+            )
+        if mode == "likelihood":
+            return self.prefix
+        listing = "\n".join(
+            f"{letter}. {choice}" for letter, choice in zip(LETTERS, self.choices, strict=False)
+        )
+        return (
+            f"{self.prefix}\n\n{listing}\n\nWhich option is the final state? "
+            "End your reply with one line in this form:\nANSWER: <letter>"
+        )
+
+    def __repr__(self) -> str:
+        return f"<Prompt {self.format.name} for {self.problem!r}>"
+
+
+def render(problem: Problem, format: Format) -> Prompt:
+    trace = problem.trace
+    names = format.names(problem.variables, trace.has_scratch)
+    lines, filler_positions = with_filler(statement_lines(trace, format), problem, format)
+    paragraphs = [format.instruction]
+    if format.values and problem.values:
+        vocabulary = format.vocabulary(problem.values)
+        if INCREMENT in trace.kinds:
+            paragraphs.append(fill(format.order, values=", ".join(vocabulary)))
+    paragraphs += [("\n" if filler_positions else format.separator).join(lines), format.cue]
+    return Prompt(
+        problem,
+        format,
+        prefix="\n\n".join(filter(None, paragraphs)),
+        completion=format.assertions(names, problem.answer),
+        choices=tuple([format.assertions(names, option) for option in problem.options]),
+        filler_positions=filler_positions,
+    )

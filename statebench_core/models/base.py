@@ -1,0 +1,131 @@
+"""The model interface, and the types that cross it."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from threading import Event
+from typing import Literal
+
+from statebench_core.errors import WorkbenchError
+from statebench_core.formats.format import Format
+from statebench_core.formats.prompt import Prompt
+from statebench_core.formats.tokens import estimate_tokens
+
+
+@dataclass(frozen=True)
+class Request:
+    """All that a model is given. The trace and the answer are deliberately absent."""
+
+    mode: str
+    text: str
+    prefix: str
+    options: tuple[str, ...]
+    format: Format
+    names: tuple[str, ...]
+    repeat: int = 0
+
+    @classmethod
+    def of(cls, prompt: Prompt, mode: str, repeat: int = 0) -> "Request":
+        options = () if mode == "generate" else prompt.choices
+        return cls(mode, prompt.text(mode), prompt.prefix, options, prompt.format, prompt.names, repeat)
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What came back, unscored. Output tokens include reasoning; a count that nobody gave is None."""
+
+    text: str = ""
+    reasoning: str = ""
+    finish: Literal["complete", "cut-off", "refused"] = "complete"
+    option_scores: tuple[tuple[float, int], ...] = ()
+    """In likelihood mode: each option's total log-probability and its number of tokens."""
+    input_tokens: int | None = None
+    cached_tokens: int | None = None
+    output_tokens: int | None = None
+    reasoning_tokens: int | None = None
+
+
+@dataclass(frozen=True)
+class Size:
+    tokens: int
+    exact: bool = False
+    overflow: str = ""
+    """Why the request cannot fit the model; empty if it can."""
+
+
+@dataclass
+class Channel:
+    """A call's link to whoever waits for it: the text so far going out, a stop signal coming in."""
+
+    stop: Event = field(default_factory=Event)
+    text: list[str] = field(default_factory=list)
+    reasoning: list[str] = field(default_factory=list)
+    status: str = ""
+
+    def check(self) -> None:
+        if self.stop.is_set():
+            raise Stopped
+
+    def emit(self, text: str | None, reasoning: bool = False) -> None:
+        if text:
+            (self.reasoning if reasoning else self.text).append(text)
+        self.check()
+
+
+class Stopped(Exception):
+    """The user stopped the run."""
+
+
+class TooLong(Exception):
+    """The prompt does not fit, or a server cut it."""
+
+
+class CallFailed(Exception):
+    """One call gave no reply. (A `WorkbenchError` from a model ends the whole run instead.)"""
+
+    def __init__(
+        self,
+        reason: str,
+        *,
+        retry: bool = False,
+        retry_after: float | None = None,
+        maybe_billed: bool = False,
+    ) -> None:
+        super().__init__(reason)
+        self.retry, self.retry_after, self.maybe_billed = retry, retry_after, maybe_billed
+
+
+class Model(ABC):
+    name: str
+    modes: tuple[str, ...] = ("generate", "choice")
+    """The first is the default."""
+    concurrency = 1
+    """How many calls to make at once, unless the user says otherwise."""
+    paid = False
+    max_output_tokens = 0
+
+    def connect(self, mode: str, channel: Channel) -> None:
+        """Learn what `settings` and `size` need, cheaply and free of charge. Called before either."""
+        if mode not in self.modes:
+            raise WorkbenchError(f"{self.name} has no {mode} mode. Use {' or '.join(self.modes)}.")
+
+    def load(self, channel: Channel) -> None:  # noqa: B027
+        """Do any slow set-up, such as a download. Called before the first `answer` only if one is needed."""
+
+    @abstractmethod
+    def settings(self, mode: str) -> dict[str, str | int | bool]:
+        """Everything besides the name and the request that can change a reply. Never a key."""
+
+    def size(self, request: Request) -> Size:
+        return Size(estimate_tokens(request.text))
+
+    def objection(self, request: Request) -> str:
+        """Why this model cannot represent the request at all; empty if it can."""
+        return ""
+
+    @abstractmethod
+    def answer(self, request: Request, channel: Channel) -> Reply:
+        """Called on worker threads. Raises `TooLong`, `CallFailed`, `Stopped` or `WorkbenchError`."""
+
+
+def is_algorithm(model_name: str) -> bool:
+    return model_name.startswith("baseline/")

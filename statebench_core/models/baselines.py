@@ -1,0 +1,90 @@
+"""Algorithms that read the prompt. The first four form a ladder: each solves one tier more."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from random import Random
+
+from statebench_core.errors import unknown
+from statebench_core.formats.prompt import LETTERS
+from statebench_core.hashing import derive_seed
+from statebench_core.models.base import Channel, Reply, Request
+from statebench_core.models.predictor import Prediction, Predictor
+from statebench_core.problems.trace import CONSTANT, COPY, INCREMENT, Trace
+
+BASELINES = {
+    "first-write": "Keeps the first value that each variable is given.",
+    "last-write": "Keeps the last constant that each variable is given.",
+    "accumulate": "Follows each variable on its own, sums included, and ignores copies.",
+    "exact": "Runs the whole program.",
+    "random": "Guesses.",
+    "window-16": "Runs only the last 16 statements. Any number works in place of 16.",
+}
+LADDER = tuple(BASELINES)[:4]
+
+
+def first_write(program: Trace) -> Prediction:
+    state: list[int | None] = [None] * program.registers
+    for kind, target, value in program.lines():
+        if kind == CONSTANT and state[target] is None:
+            state[target] = value
+            if None not in state:
+                break
+    return state
+
+
+def follow(program: Trace, kinds: tuple[int, ...], window: int | None = None) -> Prediction:
+    """Run the statements of the given kinds, within the last `window` statements if there is one."""
+    state: list[int | None] = [None] * program.registers
+    for kind, target, operand in program.lines(max(0, len(program) - window) if window else 0):
+        if kind not in kinds:
+            continue
+        if kind == CONSTANT:
+            state[target] = operand
+        elif kind == COPY:
+            state[target] = state[operand]
+        elif (held := state[target]) is not None:
+            state[target] = (held + operand) % program.modulus if program.modulus else held + operand
+    return state
+
+
+def strategy(name: str) -> Callable[[Trace], Prediction]:
+    every_kind = (CONSTANT, COPY, INCREMENT)
+    if window := re.fullmatch(r"window-([1-9][0-9]{0,8})", name):
+        return partial(follow, kinds=every_kind, window=int(window[1]))
+    kinds = {"last-write": (CONSTANT,), "accumulate": (CONSTANT, INCREMENT), "exact": every_kind}
+    if name in kinds:
+        return partial(follow, kinds=kinds[name])
+    if name == "first-write":
+        return first_write
+    raise unknown("baseline", name, BASELINES)
+
+
+class Baseline(Predictor):
+    def __init__(self, name: str) -> None:
+        self.name = f"baseline/{name}"
+        self._strategy = strategy(name)
+
+    def settings(self, mode: str) -> dict[str, str | int | bool]:
+        return {}
+
+    def predict(self, program: Trace, rng: Random) -> Prediction:
+        return self._strategy(program)
+
+
+class RandomBaseline(Predictor):
+    name = "baseline/random"
+
+    def settings(self, mode: str) -> dict[str, str | int | bool]:
+        return {}
+
+    def predict(self, program: Trace, rng: Random) -> Prediction:
+        # Most prompts do not say how many values there are; the largest one seen is the best clue.
+        values = program.modulus or max(1, int(program.operands[program.kinds == CONSTANT].max()) + 1)
+        return [rng.randrange(values) for _ in range(program.registers)]
+
+    def answer(self, request: Request, channel: Channel) -> Reply:
+        if request.mode == "generate":
+            return super().answer(request, channel)
+        rng = Random(derive_seed(self.name, request.text, request.repeat))
+        return Reply(f"ANSWER: {LETTERS[rng.randrange(len(request.options))]}")

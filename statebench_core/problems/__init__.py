@@ -1,0 +1,1 @@
+"""State-tracking problems, before they are put into words."""

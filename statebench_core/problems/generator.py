@@ -1,0 +1,130 @@
+"""The source trace: swaps through the scratch register, with a few resets.
+
+Every random draw matches Ai2's generator in kind and order, so the same seed gives their trace.
+That includes draws with one possible result, which still advance the stream.
+"""
+
+import math
+from collections.abc import Callable
+from random import Random
+
+import numpy as np
+
+from statebench_core.problems.trace import CONSTANT, COPY, Column, Trace
+
+PUBLISHED_RESETS = (1, 64)
+# Resets stay out of the last fifth of the swaps, so the answer cannot be read off the end.
+RESET_REACH = 0.8
+
+
+def generate_source(
+    rng: Random, variables: int, values: int, length: int, resets: tuple[int, int] = PUBLISHED_RESETS
+) -> Trace:
+    """A general-tier trace with `length` assignments after the initial ones."""
+    rng.randint(length, length)
+    reset_count = _draw_reset_count(rng, resets, length)
+    swap_count, padding = divmod(length - reset_count, 3)
+    scratch = variables
+
+    distinct = rng.sample(range(values), min(variables, values))
+    state = [distinct[index % len(distinct)] for index in range(variables)]
+    rng.shuffle(state)
+    initial = [*state, rng.randrange(values)]
+    order = list(range(variables + 1))
+    rng.shuffle(order)
+
+    lefts, rights = _plan_swaps(rng, variables, swap_count)
+    opening = [(CONSTANT, register, initial[register]) for register in order]
+    opening += [(COPY, scratch, rng.randrange(variables)) for _ in range(padding)]
+
+    cutoff = max(1, min(swap_count, round(RESET_REACH * swap_count)))
+    reset_before = [index * cutoff // reset_count for index in range(reset_count)]
+    reset_lines = _draw_resets(rng, state, values, lefts, rights, reset_before)
+
+    swaps = np.full((swap_count, 3, 3), scratch, dtype=np.int64)
+    swaps[:, :, 0] = COPY
+    swaps[:, 0, 2] = swaps[:, 1, 1] = lefts
+    swaps[:, 1, 2] = swaps[:, 2, 1] = rights
+    is_swap = np.ones(variables + 1 + length, dtype=bool)
+    is_swap[: len(opening)] = False
+    is_swap[[len(opening) + 3 * swap + index for index, swap in enumerate(reset_before)]] = False
+    columns: Column = np.empty((3, len(is_swap)), dtype=np.int64)
+    columns.T[is_swap] = swaps.reshape(-1, 3)
+    columns.T[~is_swap] = opening + reset_lines
+    return Trace(columns[0], columns[1], columns[2], variables, values)
+
+
+def _draw_reset_count(rng: Random, resets: tuple[int, int], length: int) -> int:
+    fewest, most = resets
+    if fewest == most:
+        return min(most, length - 3)
+    log_count = rng.uniform(math.log(fewest), math.log(most + 1))
+    return min(most, math.floor(math.exp(log_count)), length - 3)
+
+
+def _index_drawer(rng: Random) -> Callable[[int], int]:
+    """The index that `rng.choice` would pick from a list of a given size, at half the cost."""
+    bits = rng.getrandbits
+
+    def draw(size: int) -> int:
+        width = size.bit_length()
+        while (index := bits(width)) >= size:
+            pass
+        return index
+
+    return draw
+
+
+def _plan_swaps(rng: Random, variables: int, count: int) -> tuple[list[int], list[int]]:
+    """Pair up the least-swapped variables. Counts differ by one at most, so a waiting list is enough."""
+    draw = _index_drawer(rng)
+    everyone = list(range(variables))
+    waiting: list[int] = []
+    lefts, rights = [], []
+    for _ in range(count):
+        waiting = waiting or everyone.copy()
+        left = waiting.pop(draw(len(waiting)))
+        if waiting:
+            right = waiting.pop(draw(len(waiting)))
+        else:
+            right = draw(variables - 1)
+            right += right >= left
+            waiting = everyone[:right] + everyone[right + 1 :]
+        lefts.append(left)
+        rights.append(right)
+    return lefts, rights
+
+
+def _draw_resets(
+    rng: Random, state: list[int], values: int, lefts: list[int], rights: list[int], before: list[int]
+) -> list[tuple[int, int, int]]:
+    """Play the swaps on `state`, drawing one reset just ahead of each swap listed in `before`."""
+    draw = _index_drawer(rng)
+    swaps_to_come = np.bincount(lefts + rights, minlength=len(state)).tolist()
+    times_reset = [0] * len(state)
+    lines = []
+    played = 0
+    for swap in before:
+        for left, right in zip(lefts[played:swap], rights[played:swap], strict=True):
+            state[left], state[right] = state[right], state[left]
+            swaps_to_come[left] -= 1
+            swaps_to_come[right] -= 1
+        played = swap
+
+        most = max(swaps_to_come)
+        busiest = [variable for variable, count in enumerate(swaps_to_come) if count == most]
+        least = min([times_reset[variable] for variable in busiest])
+        candidates = [variable for variable in busiest if times_reset[variable] == least]
+        target = candidates[draw(len(candidates))]
+
+        taken = sorted(set(state))
+        if len(taken) == values:
+            taken = [state[target]]
+        value = draw(values - len(taken))
+        for held in taken:
+            value += value >= held
+
+        state[target] = value
+        times_reset[target] += 1
+        lines.append((CONSTANT, target, value))
+    return lines

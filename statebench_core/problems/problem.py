@@ -1,0 +1,112 @@
+"""A problem: a trace, its answer and its options."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from random import Random
+
+import numpy as np
+
+from statebench_core.hashing import derive_seed
+from statebench_core.problems.generator import generate_source
+from statebench_core.problems.metrics import Metrics, measure
+from statebench_core.problems.options import rearranged_options, uniform_options
+from statebench_core.problems.spec import Spec
+from statebench_core.problems.tiers import derive_tier, with_increments
+from statebench_core.problems.trace import State, Trace
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Problem:
+    """`spec` is None for a problem that was imported or typed in; `options` is empty if it has none."""
+
+    problem_id: str
+    tier: str
+    trace: Trace
+    answer: State
+    options: tuple[State, ...] = ()
+    values: int | None = None
+    filler: float = 0.0
+    filler_level: str | None = None
+    strict: bool = False
+    spec: Spec | None = None
+
+    @property
+    def variables(self) -> int:
+        return self.trace.variables
+
+    @property
+    def length(self) -> int:
+        return self.trace.length
+
+    @property
+    def correct_option(self) -> int | None:
+        return self.options.index(self.answer) if self.answer in self.options else None
+
+    @cached_property
+    def metrics(self) -> Metrics:
+        return measure(self.trace)
+
+    def __repr__(self) -> str:
+        return f"<Problem {self.problem_id}: {self.tier}, {self.variables} variables, length {self.length:,}>"
+
+
+def make_problem(spec: Spec) -> Problem:
+    problem_id = spec.problem_id
+    source = _source(problem_id, spec.seed, spec.variables, spec.values, spec.length)
+    if spec.strict:
+        rng = Random(derive_seed(problem_id, "strict"))
+        deltas = np.array(rng.choices(range(spec.values), k=len(source.trace)))
+        trace = with_increments(source.trace, deltas)
+        answer = trace.final_state
+        options = uniform_options(rng, answer, spec.values)
+    else:
+        trace = derive_tier(source.trace, spec.tier)
+        answer, options = source.initial if spec.tier == "r-trivial" else source.final
+    return Problem(
+        problem_id,
+        spec.tier,
+        trace,
+        answer,
+        options,
+        spec.values,
+        spec.filler,
+        spec.filler_level,
+        spec.strict,
+        spec,
+    )
+
+
+@dataclass(frozen=True)
+class _Source:
+    """What the tiers of one problem share: the trace, and an answer with its options for either end."""
+
+    problem_id: str
+    trace: Trace
+    values: int
+
+    @cached_property
+    def initial(self) -> tuple[State, tuple[State, ...]]:
+        opening = self.trace.head(self.trace.registers)
+        return self._question(opening, scratch_follows=None)
+
+    @cached_property
+    def final(self) -> tuple[State, tuple[State, ...]]:
+        return self._question(self.trace, scratch_follows=int(self.trace.targets[-1]))
+
+    def _question(self, trace: Trace, scratch_follows: int | None) -> tuple[State, tuple[State, ...]]:
+        def spare_values() -> Iterator[int]:
+            # The most recently held value is the hardest to rule out.
+            yield from map(int, trace.written[::-1])
+            yield from map(int, self.trace.written)
+            yield from rng.sample(range(self.values), 3)
+
+        rng = Random(derive_seed(self.problem_id, "options"))
+        answer = trace.final_state
+        return answer, rearranged_options(rng, answer, self.values, scratch_follows, spare_values())
+
+
+@lru_cache(maxsize=4)
+def _source(problem_id: str, seed: int, variables: int, values: int, length: int) -> _Source:
+    rng = Random(derive_seed(seed, "semantic", problem_id))
+    return _Source(problem_id, generate_source(rng, variables, values, length), values)

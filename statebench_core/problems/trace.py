@@ -1,0 +1,105 @@
+"""A straight-line program over registers, held as three NumPy columns."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from statebench_core.errors import WorkbenchError
+
+Column = NDArray[np.int64]
+State = tuple[int, ...]
+Line = tuple[int, int, int]
+
+# The codes are the ones hashed into Ai2's instance ids.
+CONSTANT, COPY, INCREMENT = 0, 1, 2
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """Line i writes to `targets[i]`; its operand is a value, a source register or a delta.
+
+    Registers 0 to `variables - 1` are ordinary. The scratch register, if any, comes after them.
+    `modulus` is None where a program states none; increments then do not wrap.
+    """
+
+    kinds: Column
+    targets: Column
+    operands: Column
+    variables: int
+    modulus: int | None
+    has_scratch: bool = True
+
+    @classmethod
+    def from_lines(
+        cls, lines: Iterable[Line], variables: int, modulus: int | None, has_scratch: bool = True
+    ) -> "Trace":
+        kinds, targets, operands = np.array(list(lines), dtype=np.int64).reshape(-1, 3).T.copy()
+        return cls(kinds, targets, operands, variables, modulus, has_scratch)
+
+    def __len__(self) -> int:
+        return len(self.kinds)
+
+    @property
+    def registers(self) -> int:
+        return self.variables + self.has_scratch
+
+    @property
+    def length(self) -> int:
+        """Assignments after the initial ones, of which there is one per register."""
+        return len(self) - self.registers
+
+    def lines(self, start: int = 0, stop: int | None = None) -> Iterable[Line]:
+        columns = (self.kinds, self.targets, self.operands)
+        return zip(*(column[start:stop].tolist() for column in columns), strict=True)
+
+    def head(self, count: int) -> "Trace":
+        """The program cut off after its first `count` lines."""
+        columns = self.kinds[:count], self.targets[:count], self.operands[:count]
+        return Trace(*columns, self.variables, self.modulus, self.has_scratch)
+
+    @cached_property
+    def written(self) -> Column:
+        """The value that each line writes."""
+        if not self.kinds.any():
+            return self.operands
+        state: dict[int, int] = {}
+        written: list[int] = []
+        modulus = self.modulus
+        try:
+            for kind, target, value in self.lines():
+                if kind == COPY:
+                    value = state[value]
+                elif kind == INCREMENT:
+                    value = (state[target] + value) % modulus if modulus else state[target] + value
+                state[target] = value
+                written.append(value)
+        except KeyError:
+            raise WorkbenchError(
+                f"Statement {len(written) + 1} reads a variable that has no value yet. Assign it first."
+            ) from None
+        return np.array(written, dtype=np.int64)
+
+    @cached_property
+    def overwritten(self) -> Column:
+        """The value that each line's target held before it. Meaningless for a first write."""
+        order = np.argsort(self.targets.astype(np.int16), kind="stable")
+        before = self.written.copy()
+        before[order[1:]] = self.written[order[:-1]]
+        return before
+
+    def state_after(self, count: int) -> tuple[int | None, ...]:
+        """Every register after the first `count` lines; None for one not yet written."""
+        last_line = np.full(self.registers, -1)
+        targets = self.targets[:count]
+        np.maximum.at(last_line, targets, np.arange(len(targets)))
+        return tuple(None if line < 0 else int(self.written[line]) for line in last_line.tolist())
+
+    @cached_property
+    def final_state(self) -> State:
+        state = tuple(value for value in self.state_after(len(self)) if value is not None)
+        if len(state) < self.registers:
+            raise WorkbenchError("A variable of this program is never assigned. Give each one a value.")
+        return state
