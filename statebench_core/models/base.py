@@ -40,6 +40,7 @@ class Reply:
     """In likelihood mode: each option's total log-probability and its number of tokens."""
     input_tokens: int | None = None
     cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
     output_tokens: int | None = None
     reasoning_tokens: int | None = None
 
@@ -50,6 +51,18 @@ class Size:
     exact: bool = False
     overflow: str = ""
     """Why the request cannot fit the model; empty if it can."""
+
+    @classmethod
+    def within(cls, window: int | None, tokens: int, room: int, exact: bool = False) -> "Size":
+        """The size of a prompt that must leave `room` tokens of the window for the answer."""
+        if window is None or tokens + room <= window:
+            return cls(tokens, exact)
+        prompt = f"{tokens:,}" if exact else f"About {tokens:,}"
+        return cls(
+            tokens,
+            exact,
+            f"{prompt} prompt tokens and {room:,} for the answer exceed the window of {window:,}.",
+        )
 
 
 @dataclass
@@ -65,10 +78,26 @@ class Channel:
         if self.stop.is_set():
             raise Stopped
 
+    def restart(self) -> None:
+        self.text, self.reasoning, self.status = [], [], ""
+
     def emit(self, text: str | None, reasoning: bool = False) -> None:
         if text:
             (self.reasoning if reasoning else self.text).append(text)
         self.check()
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    """What a user may set. None leaves the choice to the model."""
+
+    base_url: str | None = None
+    effort: str | None = None
+    max_output_tokens: int | None = None
+    context_window: int | None = None
+    timeout: float | None = None
+    chat: bool = True
+    api_key: str | None = field(default=None, repr=False)
 
 
 class Stopped(Exception):
@@ -77,6 +106,10 @@ class Stopped(Exception):
 
 class TooLong(Exception):
     """The prompt does not fit, or a server cut it."""
+
+    def __init__(self, reason: str, *, maybe_billed: bool = False) -> None:
+        super().__init__(reason)
+        self.maybe_billed = maybe_billed
 
 
 class CallFailed(Exception):
@@ -100,7 +133,12 @@ class Model(ABC):
     """The first is the default."""
     concurrency = 1
     """How many calls to make at once, unless the user says otherwise."""
-    paid = False
+    free = True
+    """Known to cost nothing."""
+    asks_first = False
+    """Likely to cost money, so a run waits for the user's consent."""
+    reads_format = False
+    """The reply depends on the format's templates, not only on the text sent."""
     max_output_tokens = 0
 
     def connect(self, mode: str, channel: Channel) -> None:

@@ -19,6 +19,7 @@ read_program = lru_cache(maxsize=2)(parse_prompt)
 
 class Predictor(Model):
     modes = MODES
+    reads_format = True
 
     @abstractmethod
     def predict(self, program: Trace, rng: Random) -> Prediction:

@@ -1,0 +1,108 @@
+"""Record the runs in sample_data/ through the ordinary runner.
+
+    python scripts/record_samples.py [NAME ...]
+
+Replies gather in .recording/, so an interrupted recording goes on where it stopped, and several can run at once.
+"""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from statebench_core.formats.grid import Grid
+from statebench_core.formats.loading import BUILTIN_FORMATS
+from statebench_core.models.base import ModelOptions
+from statebench_core.models.baselines import BASELINES
+from statebench_core.runs.lookup import DEFAULT_MODEL, find_model
+from statebench_core.runs.plan import make_plan
+from statebench_core.runs.runner import Job
+from statebench_core.runs.store import Store
+
+SMALL = DEFAULT_MODEL
+LARGER = "hf/HuggingFaceTB/SmolLM2-360M-Instruct"
+GPT2 = "hf/openai-community/gpt2"
+
+
+@dataclass(frozen=True)
+class Recording:
+    model: str
+    grid: Grid
+    mode: str = "likelihood"
+    chat: bool = True
+
+
+def grid(**settings: Any) -> Grid:
+    return Grid(**{"seed": 1} | settings)
+
+
+FORMATS = grid(
+    tiers=["r-trivial", "aperiodic"], formats=BUILTIN_FORMATS, variables=4, lengths=16, problems=60
+)
+FILLED = {"tiers": "aperiodic", "variables": 4, "lengths": 16, "problems": 20}
+RECORDINGS = {
+    # The contrast was fixed before recording, and its seed is used nowhere else.
+    "headline": Recording(
+        SMALL,
+        grid(
+            tiers="aperiodic",
+            formats=["python", "spreadsheet"],
+            variables=4,
+            lengths=16,
+            problems=150,
+            seed=2,
+        ),
+    ),
+    "formats-135m": Recording(SMALL, FORMATS),
+    "formats-360m": Recording(LARGER, FORMATS),
+    "formats-gpt2": Recording(GPT2, FORMATS),
+    "length-135m": Recording(
+        SMALL, grid(formats=["integer-code", "spreadsheet"], lengths=[8, 16, 32, 64, 128], problems=30)
+    ),
+    "length-360m": Recording(LARGER, grid(lengths=[8, 16, 32, 64], problems=30)),
+    "filler-easy-50": Recording(SMALL, grid(**FILLED, filler=0.5, filler_level="easy")),
+    "filler-hard-25": Recording(SMALL, grid(**FILLED, filler=0.25, filler_level="hard")),
+    "filler-hard-50": Recording(SMALL, grid(**FILLED, filler=0.5, filler_level="hard")),
+    "variables": Recording(
+        SMALL, grid(tiers="aperiodic", variables=[2, 3, 8], lengths=[8, 16, 32], problems=12)
+    ),
+    "strict": Recording(SMALL, grid(tiers="solvable", lengths=[8, 16, 32], problems=20, strict=True)),
+    "generate": Recording(
+        SMALL,
+        grid(
+            tiers=["r-trivial", "aperiodic"],
+            formats="python",
+            variables=3,
+            lengths=[4, 8, 16],
+            problems=12,
+            filler=0.25,
+            filler_level="hard",
+        ),
+        mode="generate",
+        chat=False,
+    ),
+} | {
+    f"baseline-{name}": Recording(
+        f"baseline/{name}",
+        grid(lengths=[8, 16, 32, 64, 128, 1024, 8192, 64_000], problems=20),
+        mode="generate",
+    )
+    for name in BASELINES
+}
+
+
+def record(name: str, store: Store) -> None:
+    recording = RECORDINGS[name]
+    model = find_model(recording.model, ModelOptions(chat=recording.chat))
+    plan = make_plan(model, recording.grid, store, mode=recording.mode)
+    flags = f"--mode {recording.mode}{'' if recording.chat else ' --no-chat'} {recording.grid.flags()}"
+    job = Job(plan, store, name=name, command=f"statebench run {model.name} {flags}").start()
+    while not job.wait(60).finished:
+        print(f"{name}: {job.done} of {job.total}, {(job.seconds_left or 0) / 60:.0f} min left", flush=True)
+    print(f"{name}: {dict(job.outcomes)} {job.failure}", flush=True)
+
+
+if __name__ == "__main__":
+    scratch = Store(Path(__file__).parents[1] / ".recording" / "store.sqlite")
+    for chosen in sys.argv[1:] or RECORDINGS:
+        record(chosen, scratch)

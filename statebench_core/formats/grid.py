@@ -1,0 +1,122 @@
+"""Every combination of some settings, as prompts made on demand."""
+
+import shlex
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+from pathlib import Path
+from typing import Any, Protocol
+
+from statebench_core.errors import WorkbenchError, check_range
+from statebench_core.formats.format import Format
+from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
+from statebench_core.formats.prompt import Prompt, render
+from statebench_core.problems.problem import make_problem
+from statebench_core.problems.spec import Spec
+from statebench_core.problems.tiers import TIERS, parse_tier
+
+MAX_PROBLEMS = 10_000_000
+DEFAULT_LENGTHS = (8, 16, 32)
+DEFAULT_PROBLEMS = 10
+
+
+class Prompts(Protocol):
+    """Work for a model. It can be counted, and gives the same prompts each time it is iterated."""
+
+    def __len__(self) -> int: ...
+
+    def __iter__(self) -> Iterator[Prompt]: ...
+
+
+def _listed(name: str, given: Any) -> list[Any]:
+    items = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not items:
+        raise WorkbenchError(f"No {name} are chosen. Choose at least one.")
+    return items
+
+
+@dataclass(init=False)
+class Grid:
+    """`problems` source problems per variable count and length, each shown in every tier and format."""
+
+    tiers: tuple[str, ...]
+    formats: tuple[Format, ...]
+    variables: tuple[int, ...]
+    lengths: tuple[int, ...]
+    problems: int
+    seed: int
+    values: int
+    filler: float
+    filler_level: str
+    strict: bool
+
+    def __init__(
+        self,
+        *,
+        tiers: str | Iterable[str] = TIERS,
+        formats: str | Path | Format | Iterable[str | Path | Format] = BUILTIN_FORMATS[0],
+        variables: int | Iterable[int] = Spec.variables,
+        lengths: int | Iterable[int] = DEFAULT_LENGTHS,
+        problems: int = DEFAULT_PROBLEMS,
+        seed: int = Spec.seed,
+        values: int = Spec.values,
+        filler: float = 0.0,
+        filler_level: str = "easy",
+        strict: bool = False,
+    ) -> None:
+        check_range("Problems", problems, 1, MAX_PROBLEMS)
+        shared = Spec(seed=seed, values=values, filler=filler, filler_level=filler_level)
+        self.tiers = tuple(dict.fromkeys(map(parse_tier, _listed("tiers", tiers))))
+        self.formats = tuple(dict.fromkeys(map(load_format, _listed("formats", formats))))
+        self.variables = tuple(sorted({Spec(variables=n).variables for n in _listed("variables", variables)}))
+        self.lengths = tuple(sorted({Spec(length=n).length for n in _listed("lengths", lengths)}))
+        self.problems, self.seed, self.values, self.strict = problems, shared.seed, shared.values, strict
+        self.filler, self.filler_level = shared.filler, shared.filler_level or "easy"
+        # A format that cannot show these problems should say so now, not halfway through a run.
+        for tier, format in product(self.tiers, self.formats):
+            render(make_problem(self.spec(tier, self.variables[-1], 3, 0)), format)
+
+    def spec(self, tier: str, variables: int, length: int, index: int) -> Spec:
+        return Spec(
+            tier,
+            variables,
+            length,
+            self.values,
+            self.seed,
+            index,
+            self.filler,
+            self.filler_level,
+            self.strict,
+        )
+
+    def __len__(self) -> int:
+        return self.problems * prod(map(len, (self.tiers, self.formats, self.variables, self.lengths)))
+
+    def __iter__(self) -> Iterator[Prompt]:
+        # One problem of every cell before the next of any, so that a stopped run is still a whole curve.
+        for index in range(self.problems):
+            for variables, length, tier in product(self.variables, self.lengths, self.tiers):
+                problem = make_problem(self.spec(tier, variables, length, index))
+                for format in self.formats:
+                    yield render(problem, format)
+
+    def flags(self) -> str:
+        """This grid as command-line flags."""
+        formats = [
+            format.name
+            if format.name in BUILTIN_FORMATS and format == load_format(format.name)
+            else f"{format.name}.toml"
+            for format in self.formats
+        ]
+        lists = {
+            "tiers": self.tiers,
+            "formats": formats,
+            "variables": self.variables,
+            "lengths": self.lengths,
+        }
+        flags = [f"--{name} {shlex.quote(','.join(map(str, items)))}" for name, items in lists.items()]
+        flags += [f"--problems {self.problems} --seed {self.seed}"]
+        flags += [f"--values {self.values}"] * (self.values != Spec.values)
+        flags += [f"--filler {self.filler} --filler-level {self.filler_level}"] * bool(self.filler)
+        return " ".join(flags + ["--strict"] * self.strict)

@@ -1,0 +1,69 @@
+"""What calls cost, in US dollars."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from statebench_core.errors import WorkbenchError
+from statebench_core.models.base import Model, Reply, Request
+
+# What a provider may wrap around one user message.
+_FRAMING_TOKENS = 64
+_PRICED_PROVIDERS = ("openai", "anthropic", "google")
+
+
+@dataclass(frozen=True)
+class Tariff:
+    cost: Callable[[int, int, int, int], float]
+    """From input, output, cached and cache-write tokens. The last two are part of the first."""
+
+    def ceiling(self, request: Request, output_cap: int) -> float:
+        """The most that a call can cost. No tokenizer makes more than one token of a byte."""
+        texts = (
+            [request.text + option for option in request.options]
+            if request.mode == "likelihood"
+            else [request.text]
+        )
+        sizes = (len(text.encode(errors="replace")) + _FRAMING_TOKENS for text in texts)
+        return sum(self.cost(size, output_cap, 0, size) for size in sizes)
+
+    def charge(self, reply: Reply) -> float | None:
+        if not reply.input_tokens or reply.output_tokens is None:
+            return None
+        scored = max(1, len(reply.option_scores))
+        usage = (reply.output_tokens, reply.cached_tokens or 0, reply.cache_write_tokens or 0)
+        return self.cost(reply.input_tokens * scored + sum(count for _, count in reply.option_scores), *usage)
+
+
+def find_tariff(model: Model, price: tuple[float, float] | None = None) -> Tariff | None:
+    """`price` is the user's own, per million input and output tokens. None means that no price is known."""
+    if price is not None:
+        if len(price) != 2 or not all(math.isfinite(part) and part >= 0 for part in price):
+            raise WorkbenchError(
+                "A price is two amounts, in dollars per million input and output tokens: 2,10."
+            )
+        return Tariff(lambda input, output, *_: (input * price[0] + output * price[1]) / 1e6)
+    provider, _, model_id = model.name.partition("/")
+    if provider not in _PRICED_PROVIDERS:
+        return None
+    from genai_prices import Usage, calc_price
+
+    def listed(input: int, output: int, cached: int, written: int) -> float:
+        usage = Usage(
+            input_tokens=input, output_tokens=output, cache_read_tokens=cached, cache_write_tokens=written
+        )
+        return float(calc_price(usage, model_id, provider_id=provider).total_price)
+
+    try:
+        return Tariff(listed) if listed(1000, 1000, 0, 0) else None
+    except LookupError:
+        return None
+
+
+def dollars(amount: float) -> str:
+    """Never rounds a real cost down to nothing."""
+    return (
+        f"${amount:,.2f}"
+        if amount >= 0.1 or not amount
+        else f"${amount:.{1 - math.floor(math.log10(amount))}f}"
+    )

@@ -1,0 +1,1 @@
+"""Putting prompts to models, and keeping what comes back."""

@@ -1,0 +1,42 @@
+"""The software and hardware behind a run."""
+
+import os
+import platform
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from statebench_core.runs.trial import to_json
+
+_LIBRARIES = {
+    "hf": ("torch", "transformers", "tokenizers"),
+    "lab": ("torch",),
+    "openai": ("openai",),
+    "server": ("openai",),
+    "anthropic": ("anthropic",),
+    "google": ("google-genai",),
+}
+
+
+def describe_environment(model_name: str) -> str:
+    libraries = ("statebench-workbench", "numpy", *_LIBRARIES.get(model_name.partition("/")[0], ()))
+    facts = {name: _installed(name) for name in libraries}
+    facts["python"] = platform.python_version()
+    facts["hardware"] = f"{_processor()}, {os.cpu_count()} cores, {platform.system()}"
+    if "torch" in libraries and (torch := sys.modules.get("torch")) and torch.cuda.is_available():
+        facts["hardware"] += f", {torch.cuda.get_device_name()}"
+    return to_json(facts)
+
+
+def _installed(distribution: str) -> str:
+    try:
+        return version(distribution)
+    except ImportError:
+        return "not installed as a package"
+
+
+def _processor() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
+    models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return next(models, platform.machine())
