@@ -14,11 +14,13 @@ from statebench_core.formats.grid import Grid
 from statebench_core.formats.loading import BUILTIN_FORMATS
 from statebench_core.models.base import ModelOptions
 from statebench_core.models.baselines import BASELINES
+from statebench_core.runs.export import export_trials
 from statebench_core.runs.lookup import DEFAULT_MODEL, find_model
 from statebench_core.runs.plan import make_plan
 from statebench_core.runs.runner import Job
 from statebench_core.runs.store import Store
 
+ROOT = Path(__file__).parents[1]
 SMALL = DEFAULT_MODEL
 LARGER = "hf/HuggingFaceTB/SmolLM2-360M-Instruct"
 GPT2 = "hf/openai-community/gpt2"
@@ -36,9 +38,7 @@ def grid(**settings: Any) -> Grid:
     return Grid(**{"seed": 1} | settings)
 
 
-FORMATS = grid(
-    tiers=["r-trivial", "aperiodic"], formats=BUILTIN_FORMATS, variables=4, lengths=16, problems=60
-)
+FORMATS = grid(tiers=["r-trivial", "aperiodic"], formats=BUILTIN_FORMATS, variables=4, lengths=16, problems=60)
 FILLED = {"tiers": "aperiodic", "variables": 4, "lengths": 16, "problems": 20}
 RECORDINGS = {
     # The contrast was fixed before recording, and its seed is used nowhere else.
@@ -63,9 +63,7 @@ RECORDINGS = {
     "filler-easy-50": Recording(SMALL, grid(**FILLED, filler=0.5, filler_level="easy")),
     "filler-hard-25": Recording(SMALL, grid(**FILLED, filler=0.25, filler_level="hard")),
     "filler-hard-50": Recording(SMALL, grid(**FILLED, filler=0.5, filler_level="hard")),
-    "variables": Recording(
-        SMALL, grid(tiers="aperiodic", variables=[2, 3, 8], lengths=[8, 16, 32], problems=12)
-    ),
+    "variables": Recording(SMALL, grid(tiers="aperiodic", variables=[2, 3, 8], lengths=[8, 16, 32], problems=12)),
     "strict": Recording(SMALL, grid(tiers="solvable", lengths=[8, 16, 32], problems=20, strict=True)),
     "generate": Recording(
         SMALL,
@@ -100,9 +98,12 @@ def record(name: str, store: Store) -> None:
     while not job.wait(60).finished:
         print(f"{name}: {job.done} of {job.total}, {(job.seconds_left or 0) / 60:.0f} min left", flush=True)
     print(f"{name}: {dict(job.outcomes)} {job.failure}", flush=True)
+    if job.done == job.total:
+        [run] = (run for run in store.runs() if run.run_id == plan.run_id)
+        export_trials(ROOT / "sample_data" / f"{name}.parquet", ((run, trial) for trial in store.trials(run.run_id)))
 
 
 if __name__ == "__main__":
-    scratch = Store(Path(__file__).parents[1] / ".recording" / "store.sqlite")
+    scratch = Store(ROOT / ".recording" / "store.sqlite")
     for chosen in sys.argv[1:] or RECORDINGS:
         record(chosen, scratch)

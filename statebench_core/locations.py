@@ -5,6 +5,8 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
+DEMO_VARIABLE = "STATEBENCH_DEMO"
+LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
 _PACKAGE = Path(__file__).resolve().parent
 
 

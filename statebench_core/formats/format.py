@@ -56,9 +56,11 @@ class Format:
     @classmethod
     def from_definition(cls, definition: str) -> "Format":
         fields: dict[str, Any] = {"instruction": "", "scratch": "", **orjson.loads(definition)}
-        return cls(
-            **{key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()}
-        )
+        for key, value in fields.items():
+            texts = value if key in ("variables", "values") else [value]
+            if key != "foreign" and not (isinstance(texts, list) and all(isinstance(text, str) for text in texts)):
+                raise TypeError(f"{key} is not text")
+        return cls(**{key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()})
 
     @cached_property
     def fingerprint(self) -> str:
@@ -97,9 +99,7 @@ class Format:
     def assertions(self, names: Sequence[str], state: Sequence[int]) -> str:
         """A whole state in the format's own words."""
         pieces = _assertion_pieces(self.assertion, tuple(names))
-        return " ".join(
-            [f"{head}{self.spell(value)}{tail}" for (head, tail), value in zip(pieces, state, strict=True)]
-        )
+        return " ".join([f"{head}{self.spell(value)}{tail}" for (head, tail), value in zip(pieces, state, strict=True)])
 
     def assertion_pieces(self, names: Sequence[str]) -> tuple[tuple[str, str], ...]:
         """The text before and after the value in each register's assertion."""

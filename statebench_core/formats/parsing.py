@@ -57,42 +57,39 @@ def _grammar(format: Format, keys: tuple[str, ...]) -> re.Pattern[str]:
 def _statement(match: re.Match[str]) -> Statement:
     key = str(match.lastgroup)
     groups = match.groupdict().items()
-    return Statement(
-        key, {name.partition("_")[2]: text for name, text in groups if name.startswith(f"{key}_")}
-    )
+    return Statement(key, {name.partition("_")[2]: text for name, text in groups if name.startswith(f"{key}_")})
 
 
-def scan(program: str, format: Format) -> Iterator[Statement]:
-    """Each statement and filler line of a bare program, in order. Equal text yields the same object."""
+def scan(program: str, format: Format, first_line: int = 1) -> Iterator[tuple[Statement, int]]:
+    """Each statement and filler line of a bare program, with where it starts. Equal text yields one object."""
     match_at = _grammar(format, (*_STATEMENT_KINDS, "easy", "medium", "hard")).match
     seen: dict[str, Statement] = {}
-    program = program.strip()
-    position = 0
+    position = len(program) - len(program.lstrip())
     while position < len(program):
         if match := match_at(program, position):
+            yield seen.get(match[0]) or seen.setdefault(match[0], _statement(match)), position
             position = match.end()
-            yield seen.get(match[0]) or seen.setdefault(match[0], _statement(match))
             continue
         line_end = program.find("\n", position)
         rest = program[position:] if line_end < 0 else program[position:line_end]
         if not (format.foreign and (position == 0 or program[position - 1] == "\n")):
             raise WorkbenchError(
-                f"Line {program.count(chr(10), 0, position) + 1} of the program is not a statement of the "
+                f"Line {program.count(chr(10), 0, position) + first_line} is not a statement of the "
                 f"{format.name} format: {rest[:60]!r}. Compare it with the format's templates."
             )
-        yield Statement("unknown", {"text": rest})
+        yield Statement("unknown", {"text": rest}), position
         gap = _SPACE.match(program, position + len(rest))
         position = gap.end() if gap else len(program)
 
 
 def split_prompt(prefix: str, format: Format) -> tuple[str, str, str]:
     """The text before the program, the program, and the text after it. Together they are `prefix`."""
-    start = len(format.instruction) + 2 if prefix.startswith(f"{format.instruction}\n\n") else 0
-    opening = format.order.partition("{values}")[0]
-    if format.order and prefix.startswith(opening, start) and (gap := prefix.find("\n\n", start)) >= 0:
-        closing = format.order.partition("{values}")[2]
-        if prefix.endswith(closing, start, gap) and prefix.startswith(format.values[0], start + len(opening)):
-            start = gap + 2
+    start = len(prefix) - len(prefix.lstrip())
+    start = start + len(format.instruction) + 2 if prefix.startswith(f"{format.instruction}\n\n", start) else 0
+    opening, _, closing = format.order.partition("{values}")
+    is_stated = format.order and prefix.startswith(opening + format.values[0], start)
+    if is_stated and (gap := prefix.find("\n\n", start)) >= 0 and prefix.endswith(closing, start, gap):
+        start = gap + 2
     has_cue = format.cue and prefix.endswith(f"\n\n{format.cue}", start)
     stop = len(prefix) - len(format.cue) - 2 if has_cue else len(prefix)
     return prefix[:start], prefix[start:stop], prefix[stop:]
@@ -101,17 +98,15 @@ def split_prompt(prefix: str, format: Format) -> tuple[str, str, str]:
 def parse_prompt(prefix: str, format: Format) -> Trace:
     """The inverse of rendering. The modulus is None unless the prompt states one."""
     opening, program, _ = split_prompt(prefix, format)
-    stated_order = opening.removeprefix(format.instruction).strip()
+    stated_order = opening.lstrip().removeprefix(format.instruction).strip()
     modulus = stated_order.count(", ") - format.order.count(", ") + 1 if stated_order else None
 
-    statements = list(scan(program, format))
+    statements = [statement for statement, _ in scan(program, format)]
     distinct = {id(statement): statement for statement in statements if not statement.is_filler}
     used = {statement.fields["target"] for statement in distinct.values()}
     variables = max((index + 1 for index, name in enumerate(format.variables) if name in used), default=0)
     if not variables:
-        raise WorkbenchError(
-            f"Found no statement of the {format.name} format. Check that it is the right one."
-        )
+        raise WorkbenchError(f"Found no statement of the {format.name} format. Check that it is the right one.")
     registers = {name: index for index, name in enumerate(format.variables[:variables])}
     registers[format.scratch] = variables
 
@@ -126,9 +121,7 @@ def parse_prompt(prefix: str, format: Format) -> Trace:
             operand = int(fields["delta"])
             stated = int(fields.get("modulus", modulus or 0))
             if "modulus" in fields and (stated < 1 or stated != (modulus or stated)):
-                raise WorkbenchError(
-                    "The program's sums must share one positive modulus. Make them all the same."
-                )
+                raise WorkbenchError("The program's sums must share one positive modulus. Make them all the same.")
             modulus = stated or None
         lines[key] = (_STATEMENT_KINDS[statement.key], registers[fields["target"]], operand)
     ordered = filter(None, map(lines.get, map(id, statements)))

@@ -52,9 +52,7 @@ class Prompt:
             )
         if mode == "likelihood":
             return self.prefix
-        listing = "\n".join(
-            f"{letter}. {choice}" for letter, choice in zip(LETTERS, self.choices, strict=False)
-        )
+        listing = "\n".join(f"{letter}. {choice}" for letter, choice in zip(LETTERS, self.choices, strict=False))
         return (
             f"{self.prefix}\n\n{listing}\n\nWhich option is the final state? "
             "End your reply with one line in this form:\nANSWER: <letter>"

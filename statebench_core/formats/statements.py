@@ -68,9 +68,7 @@ def counted_lines(problem: Problem, format: Format) -> int:
     return len(problem.trace) + 1 + bool(format.cue)
 
 
-def with_filler(
-    statements: Sequence[str], problem: Problem, format: Format
-) -> tuple[Sequence[str], Sequence[int]]:
+def with_filler(statements: Sequence[str], problem: Problem, format: Format) -> tuple[Sequence[str], Sequence[int]]:
     """The program with its filler mixed in, and the position of each filler line.
 
     The draws depend on the problem id alone, so tiers, formats and levels share their filler.
@@ -88,9 +86,7 @@ def with_filler(
 
     if problem.filler_level == "hard":
         names = format.names(problem.variables, problem.trace.has_scratch)
-        memo = LineMemo(
-            lambda _, target, value: fill(template, target=names[target], value=format.spell(value))
-        )
+        memo = LineMemo(lambda _, target, value: fill(template, target=names[target], value=format.spell(value)))
         targets, values = draws[order, 1] % len(names), draws[order, 2] % (problem.values or 100)
         filler = memo.texts(Trace(np.zeros_like(targets), targets, values, problem.variables, None))
     else:

@@ -49,16 +49,12 @@ def build_format(document: dict[str, Any]) -> Format:
     fields: dict[str, Any] = {}
     for key, value in entries.items():
         if key not in _TEXT_KEYS and key not in _LIST_KEYS:
-            raise unknown(
-                "key", key, [*_TEXT_KEYS, *_LIST_KEYS], " (keys with no dot go above the first table)"
-            )
+            raise unknown("key", key, [*_TEXT_KEYS, *_LIST_KEYS], " (keys with no dot go above the first table)")
         fields[key.rpartition(".")[2]] = _words(key, value) if key in _LIST_KEYS else _text(key, value)
     for key, example in _REQUIRED.items():
         table, _, leaf = key.rpartition(".")
         if not fields.get(leaf):
-            raise WorkbenchError(
-                f"`{key}` is missing. Add {leaf} = {example}{table and f' under [{table}]'}."
-            )
+            raise WorkbenchError(f"`{key}` is missing. Add {leaf} = {example}{table and f' under [{table}]'}.")
     format = Format(**fields)
     _check_together(format)
     _check_round_trip(format)

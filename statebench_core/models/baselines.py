@@ -9,8 +9,9 @@ from statebench_core.errors import unknown
 from statebench_core.formats.prompt import LETTERS
 from statebench_core.hashing import derive_seed
 from statebench_core.models.base import Channel, Reply, Request
-from statebench_core.models.predictor import Prediction, Predictor
-from statebench_core.problems.trace import CONSTANT, COPY, INCREMENT, Trace
+from statebench_core.models.predictor import Predictor
+from statebench_core.problems.strategies import EVERY_KIND, Prediction, first_write, follow
+from statebench_core.problems.trace import CONSTANT, INCREMENT, Trace
 
 BASELINES = {
     "first-write": "Keeps the first value that each variable is given.",
@@ -23,36 +24,10 @@ BASELINES = {
 LADDER = tuple(BASELINES)[:4]
 
 
-def first_write(program: Trace) -> Prediction:
-    state: list[int | None] = [None] * program.registers
-    for kind, target, value in program.lines():
-        if kind == CONSTANT and state[target] is None:
-            state[target] = value
-            if None not in state:
-                break
-    return state
-
-
-def follow(program: Trace, kinds: tuple[int, ...], window: int | None = None) -> Prediction:
-    """Run the statements of the given kinds, within the last `window` statements if there is one."""
-    state: list[int | None] = [None] * program.registers
-    for kind, target, operand in program.lines(max(0, len(program) - window) if window else 0):
-        if kind not in kinds:
-            continue
-        if kind == CONSTANT:
-            state[target] = operand
-        elif kind == COPY:
-            state[target] = state[operand]
-        elif (held := state[target]) is not None:
-            state[target] = (held + operand) % program.modulus if program.modulus else held + operand
-    return state
-
-
 def strategy(name: str) -> Callable[[Trace], Prediction]:
-    every_kind = (CONSTANT, COPY, INCREMENT)
     if window := re.fullmatch(r"window-([1-9][0-9]{0,8})", name):
-        return partial(follow, kinds=every_kind, window=int(window[1]))
-    kinds = {"last-write": (CONSTANT,), "accumulate": (CONSTANT, INCREMENT), "exact": every_kind}
+        return partial(follow, kinds=EVERY_KIND, window=int(window[1]))
+    kinds = {"last-write": (CONSTANT,), "accumulate": (CONSTANT, INCREMENT), "exact": EVERY_KIND}
     if name in kinds:
         return partial(follow, kinds=kinds[name])
     if name == "first-write":

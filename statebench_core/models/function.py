@@ -27,7 +27,5 @@ class FunctionModel(Model):
         except Exception as error:
             raise CallFailed(f"The function raised {type(error).__name__}: {error}") from error
         if not isinstance(text, str):
-            raise WorkbenchError(
-                f"{self.name} returned {type(text).__name__}. Make it return the reply as text."
-            )
+            raise WorkbenchError(f"{self.name} returned {type(text).__name__}. Make it return the reply as text.")
         return Reply(text)

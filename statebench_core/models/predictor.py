@@ -9,9 +9,8 @@ from statebench_core.formats.parsing import parse_prompt, parse_state
 from statebench_core.formats.prompt import LETTERS, MODES
 from statebench_core.hashing import derive_seed
 from statebench_core.models.base import Channel, Model, Reply, Request
+from statebench_core.problems.strategies import Prediction, agreement
 from statebench_core.problems.trace import Trace
-
-Prediction = Sequence[int | None]
 
 # A model may look at a prompt twice, to object and then to answer.
 read_program = lru_cache(maxsize=2)(parse_prompt)
@@ -36,5 +35,5 @@ class Predictor(Model):
 
 
 def nearest_option(state: Prediction, options: Sequence[Sequence[int]], rng: Random) -> int:
-    agreement = [sum(a == b for a, b in zip(state, option, strict=True)) for option in options]
-    return rng.choice([index for index, count in enumerate(agreement) if count == max(agreement)])
+    shared = agreement(state, options)
+    return rng.choice([index for index, count in enumerate(shared) if count == max(shared)])

@@ -20,9 +20,7 @@ class Tariff:
     def ceiling(self, request: Request, output_cap: int) -> float:
         """The most that a call can cost. No tokenizer makes more than one token of a byte."""
         texts = (
-            [request.text + option for option in request.options]
-            if request.mode == "likelihood"
-            else [request.text]
+            [request.text + option for option in request.options] if request.mode == "likelihood" else [request.text]
         )
         sizes = (len(text.encode(errors="replace")) + _FRAMING_TOKENS for text in texts)
         return sum(self.cost(size, output_cap, 0, size) for size in sizes)
@@ -39,9 +37,7 @@ def find_tariff(model: Model, price: tuple[float, float] | None = None) -> Tarif
     """`price` is the user's own, per million input and output tokens. None means that no price is known."""
     if price is not None:
         if len(price) != 2 or not all(math.isfinite(part) and part >= 0 for part in price):
-            raise WorkbenchError(
-                "A price is two amounts, in dollars per million input and output tokens: 2,10."
-            )
+            raise WorkbenchError("A price is two amounts, in dollars per million input and output tokens: 2,10.")
         return Tariff(lambda input, output, *_: (input * price[0] + output * price[1]) / 1e6)
     provider, _, model_id = model.name.partition("/")
     if provider not in _PRICED_PROVIDERS:
@@ -49,9 +45,7 @@ def find_tariff(model: Model, price: tuple[float, float] | None = None) -> Tarif
     from genai_prices import Usage, calc_price
 
     def listed(input: int, output: int, cached: int, written: int) -> float:
-        usage = Usage(
-            input_tokens=input, output_tokens=output, cache_read_tokens=cached, cache_write_tokens=written
-        )
+        usage = Usage(input_tokens=input, output_tokens=output, cache_read_tokens=cached, cache_write_tokens=written)
         return float(calc_price(usage, model_id, provider_id=provider).total_price)
 
     try:
@@ -62,8 +56,4 @@ def find_tariff(model: Model, price: tuple[float, float] | None = None) -> Tarif
 
 def dollars(amount: float) -> str:
     """Never rounds a real cost down to nothing."""
-    return (
-        f"${amount:,.2f}"
-        if amount >= 0.1 or not amount
-        else f"${amount:.{1 - math.floor(math.log10(amount))}f}"
-    )
+    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.{1 - math.floor(math.log10(amount))}f}"

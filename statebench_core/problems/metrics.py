@@ -1,6 +1,5 @@
 """Ai2's two measures of difficulty: dependency length and sensitivity."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import multimode
 
@@ -53,7 +52,7 @@ def measure(trace: Trace) -> Metrics:
             fed_total += (since[register] - now) * len(feeds[register])
         since[register] = now
 
-    for line, kind, target, operand in _backwards(trace):
+    for line, kind, target, operand in trace.backwards():
         outputs = feeds[target]
         if not outputs:
             continue
@@ -78,16 +77,6 @@ def measure(trace: Trace) -> Metrics:
         density=fed_total / (boundaries * variables**2),
         mean_live_fanout=fed_total / live_total if live_total else 0.0,
     )
-
-
-def _backwards(trace: Trace, block: int = 2048) -> Iterator[tuple[int, int, int, int]]:
-    """Lines from last to first. Converted a block at a time, because most walks end early."""
-    for stop in range(len(trace), 0, -block):
-        start = max(0, stop - block)
-        columns = (
-            column[start:stop][::-1].tolist() for column in (trace.kinds, trace.targets, trace.operands)
-        )
-        yield from zip(range(stop - 1, start - 1, -1), *columns, strict=True)
 
 
 def _boundaries_before(trace: Trace) -> list[int]:

@@ -15,6 +15,9 @@ from statebench_core.problems.spec import Spec
 from statebench_core.problems.tiers import derive_tier, with_increments
 from statebench_core.problems.trace import State, Trace
 
+# Starts the id of a program typed in or cut short. Such problems belong on no curve.
+AD_HOC_PREFIX = "own-"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Problem:
@@ -62,7 +65,10 @@ def make_problem(spec: Spec) -> Problem:
         options = uniform_options(rng, answer, spec.values)
     else:
         trace = derive_tier(source.trace, spec.tier)
-        answer, options = source.initial if spec.tier == "r-trivial" else source.final
+        if spec.tier == "r-trivial":
+            answer, options = trace.final_state, draw_options(problem_id, spec.tier, trace, spec.values)
+        else:
+            answer, options = source.trace.final_state, source.options
     return Problem(
         problem_id,
         spec.tier,
@@ -77,33 +83,32 @@ def make_problem(spec: Spec) -> Problem:
     )
 
 
+def draw_options(problem_id: str, tier: str, trace: Trace, values: int) -> tuple[State, ...]:
+    """Options for a generated trace of any tier. The three tiers that share an answer get the same ones."""
+    is_final = tier != "r-trivial"
+    asked = trace if is_final else trace.head(trace.registers)
+
+    def spare_values() -> Iterator[int]:
+        # The most recently held value is the hardest to rule out.
+        yield from map(int, asked.written[::-1])
+        yield from rng.sample(range(values), 3)
+
+    rng = Random(derive_seed(problem_id, "options"))
+    scratch_follows = int(trace.targets[-1]) if is_final else None
+    return rearranged_options(rng, asked.final_state, values, scratch_follows, spare_values())
+
+
 @dataclass(frozen=True)
 class _Source:
-    """What the tiers of one problem share: the trace, and an answer with its options for either end."""
+    """What the tiers of one problem share."""
 
     problem_id: str
     trace: Trace
     values: int
 
     @cached_property
-    def initial(self) -> tuple[State, tuple[State, ...]]:
-        opening = self.trace.head(self.trace.registers)
-        return self._question(opening, scratch_follows=None)
-
-    @cached_property
-    def final(self) -> tuple[State, tuple[State, ...]]:
-        return self._question(self.trace, scratch_follows=int(self.trace.targets[-1]))
-
-    def _question(self, trace: Trace, scratch_follows: int | None) -> tuple[State, tuple[State, ...]]:
-        def spare_values() -> Iterator[int]:
-            # The most recently held value is the hardest to rule out.
-            yield from map(int, trace.written[::-1])
-            yield from map(int, self.trace.written)
-            yield from rng.sample(range(self.values), 3)
-
-        rng = Random(derive_seed(self.problem_id, "options"))
-        answer = trace.final_state
-        return answer, rearranged_options(rng, answer, self.values, scratch_follows, spare_values())
+    def options(self) -> tuple[State, ...]:
+        return draw_options(self.problem_id, "general", self.trace, self.values)
 
 
 @lru_cache(maxsize=4)

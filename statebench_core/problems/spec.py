@@ -48,9 +48,7 @@ class Spec:
                 settle(name, value := int(value))
             check_range(name.capitalize(), value, low, high)
         if not isinstance(self.filler, float | Real) or not 0 <= self.filler <= MAX_FILLER:
-            raise WorkbenchError(
-                f"Filler is a share of the lines, from 0 to {MAX_FILLER}; got {self.filler!r}."
-            )
+            raise WorkbenchError(f"Filler is a share of the lines, from 0 to {MAX_FILLER}; got {self.filler!r}.")
         level = str(self.filler_level or "easy").strip().lower()
         if level not in FILLER_LEVELS:
             raise unknown("filler level", self.filler_level, FILLER_LEVELS)
@@ -62,6 +60,4 @@ class Spec:
     @property
     def problem_id(self) -> str:
         """Shared by every tier, format and filler setting, which is what pairs them."""
-        return self.source_id or digest(
-            "source", self.seed, self.index, self.variables, self.values, self.length
-        )
+        return self.source_id or digest("source", self.seed, self.index, self.variables, self.values, self.length)

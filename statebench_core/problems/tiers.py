@@ -45,10 +45,19 @@ def derive_tier(source: Trace, tier: str) -> Trace:
 def with_increments(source: Trace, deltas: Column) -> Trace:
     """Turn each copy into an increment by that line's delta."""
     copies = source.kinds == COPY
-    return _rewritten(
-        source, np.where(copies, INCREMENT, source.kinds), np.where(copies, deltas, source.operands)
-    )
+    return _rewritten(source, np.where(copies, INCREMENT, source.kinds), np.where(copies, deltas, source.operands))
 
 
 def _rewritten(source: Trace, kinds: Column, operands: Column) -> Trace:
     return Trace(kinds, source.targets, operands, source.variables, source.modulus, source.has_scratch)
+
+
+def classify(trace: Trace) -> tuple[str, int | None]:
+    """The tier that a program's operations put it in, and the first line that needs that tier."""
+    copies = (trace.kinds == COPY) & (trace.operands != trace.targets)
+    _, first_lines, register_of = np.unique(trace.targets, return_index=True, return_inverse=True)
+    changes = trace.written != trace.written[first_lines][register_of]
+    for tier, lines in (("general", copies), ("solvable", trace.kinds == INCREMENT), ("aperiodic", changes)):
+        if lines.any():
+            return tier, int(lines.argmax())
+    return "r-trivial", None

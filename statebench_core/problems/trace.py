@@ -1,6 +1,6 @@
 """A straight-line program over registers, held as three NumPy columns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -54,6 +54,13 @@ class Trace:
     def lines(self, start: int = 0, stop: int | None = None) -> Iterable[Line]:
         columns = (self.kinds, self.targets, self.operands)
         return zip(*(column[start:stop].tolist() for column in columns), strict=True)
+
+    def backwards(self, block: int = 2048) -> Iterator[tuple[int, int, int, int]]:
+        """Numbered lines from last to first. Converted a block at a time, because most walks end early."""
+        for stop in range(len(self), 0, -block):
+            start = max(0, stop - block)
+            columns = (column[start:stop][::-1].tolist() for column in (self.kinds, self.targets, self.operands))
+            yield from zip(range(stop - 1, start - 1, -1), *columns, strict=True)
 
     def head(self, count: int) -> "Trace":
         """The program cut off after its first `count` lines."""

@@ -51,9 +51,7 @@ def _attempt(plan: Plan, request: Request, budget: Budget, channel: Channel) -> 
 
 def _checked(reply: Reply) -> Reply:
     if reply.finish == "complete" and not reply.option_scores and not reply.text.strip():
-        raise CallFailed(
-            "The reply was empty. Some servers answer this way when a prompt overflows their window."
-        )
+        raise CallFailed("The reply was empty. Some servers answer this way when a prompt overflows their window.")
     if not all(math.isfinite(total) and tokens > 0 for total, tokens in reply.option_scores):
         raise CallFailed("The model gave an option no finite log-probability.")
     # Half of a surrogate pair can arrive through JSON, and cannot be stored.

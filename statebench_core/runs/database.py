@@ -27,6 +27,7 @@ CREATE TABLE trials (
     "values" INTEGER, length INTEGER NOT NULL, filler REAL NOT NULL, filler_level TEXT, strict INTEGER NOT NULL,
     problem_id TEXT NOT NULL, repeat INTEGER NOT NULL, dependency INTEGER NOT NULL, sensitivity REAL NOT NULL,
     tokens INTEGER NOT NULL, tokens_exact INTEGER NOT NULL, outcome TEXT NOT NULL, variable_accuracy REAL,
+    chance REAL NOT NULL, variable_chance REAL NOT NULL, shortcuts TEXT NOT NULL,
     reader_version INTEGER NOT NULL, call_key TEXT NOT NULL, prompt_hash TEXT NOT NULL, answer TEXT NOT NULL,
     options TEXT NOT NULL, detail TEXT NOT NULL, recipe TEXT NOT NULL
 );

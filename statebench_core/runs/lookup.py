@@ -6,7 +6,8 @@ from importlib import import_module
 from statebench_core.errors import WorkbenchError, check_range, unknown
 from statebench_core.extras import require_local
 from statebench_core.models.base import Model, ModelOptions
-from statebench_core.models.baselines import Baseline, RandomBaseline
+from statebench_core.models.baselines import BASELINES, Baseline, RandomBaseline
+from statebench_core.models.remote.base import RemoteModel
 
 DEFAULT_MODEL = "hf/HuggingFaceTB/SmolLM2-135M-Instruct"
 MAX_TOKENS = 10_000_000
@@ -24,7 +25,7 @@ PROVIDERS: dict[str, tuple[tuple[str, ...], str]] = {
     "lab": ((), ""),
     "baseline": ((), ""),
 }
-SUGGESTED_MODELS = (
+_SUGGESTED_MODELS = (
     DEFAULT_MODEL,
     "hf/HuggingFaceTB/SmolLM2-360M-Instruct",
     "hf/openai-community/gpt2",
@@ -37,14 +38,19 @@ SUGGESTED_MODELS = (
 )
 
 
+def suggested_models() -> list[str]:
+    from statebench_core.lab.checkpoints import available_models
+
+    baselines = (f"baseline/{name}" for name in BASELINES)
+    return [*_SUGGESTED_MODELS, *baselines, *(f"lab/{name}" for name in available_models())]
+
+
 def split_name(name: str) -> tuple[str, str]:
     provider, _, model_id = name.strip().partition("/")
     if not model_id or len(name) > 500 or not name.isprintable():
         raise WorkbenchError(f"{name[:60]!r} is not a model name. Write PROVIDER/ID, as in {DEFAULT_MODEL}.")
     if provider.lower() not in PROVIDERS:
-        raise unknown(
-            "provider", provider, PROVIDERS, f"; a Hugging Face model is written as in {DEFAULT_MODEL}"
-        )
+        raise unknown("provider", provider, PROVIDERS, f"; a Hugging Face model is written as in {DEFAULT_MODEL}")
     return provider.lower(), model_id
 
 
@@ -84,3 +90,13 @@ def _check_options(provider: str, options: ModelOptions) -> None:
             check_range(label, tokens, 1, MAX_TOKENS)
     if options.timeout is not None and not 0 < options.timeout <= MAX_TIMEOUT:
         raise WorkbenchError(f"The timeout must be more than 0 and at most {MAX_TIMEOUT:,} seconds.")
+
+
+def list_offered(provider: str, options: ModelOptions) -> list[str]:
+    """The models that a key or a server offers."""
+    remote = [name for name, (_, class_name) in PROVIDERS.items() if class_name]
+    if (provider := provider.lower().rstrip("/")) not in remote:
+        raise unknown("provider with a list of models", provider, remote)
+    model = find_model(f"{provider}/models", options)
+    assert isinstance(model, RemoteModel)
+    return model.offered()

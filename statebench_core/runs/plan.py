@@ -94,9 +94,7 @@ def make_plan(
     check_range("Repeats", repeats, 1, MAX_REPEATS)
     total = len(prompts) * repeats
     if not 0 < total <= MAX_TRIALS:
-        raise WorkbenchError(
-            f"A run holds 1 to {MAX_TRIALS:,} trials, and this one has {total:,}. Change its size."
-        )
+        raise WorkbenchError(f"A run holds 1 to {MAX_TRIALS:,} trials, and this one has {total:,}. Change its size.")
     model.connect(mode, channel)
     plan = Plan(model, prompts, mode, repeats, to_json(model.settings(mode)), find_tariff(model, price))
 
@@ -106,7 +104,7 @@ def make_plan(
         channel.status = f"Checking prompt {len(plan.steps) + 1:,} of {total:,}"
         key = call_key(model, plan.settings, request)
         # The same trials make the same run, so that repeating a command resumes it.
-        plan.run_id = digest(plan.run_id, trial_id(key, prompt))
+        plan.run_id = digest(plan.run_id, trial_id(key, prompt.problem, prompt.format))
         cached = key in keys or store.call(key) is not None
         step = Step(model.size(request), "" if cached else model.objection(request))
         plan.steps.append(step)

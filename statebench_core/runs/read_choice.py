@@ -10,15 +10,11 @@ _MARKER = re.compile(
     r"|\bI (?:choose|pick|select|go with)\b|\b(?:actually|wait|correction)[,:] (?:it is|it's)\b",
     re.IGNORECASE,
 )
-_LABEL = re.compile(
-    r"[\s(\[<>:#-]{0,12}(?i:(?:option|choice|letter)[ :(]{1,3})?([A-Za-z])(?![\w'’-])[)\]>]?(.{0,30})"
-)
+_LABEL = re.compile(r"[\s(\[<>:#-]{0,12}(?i:(?:option|choice|letter)[ :(]{1,3})?([A-Za-z])(?![\w'’-])[)\]>]?(.{0,30})")
 _HEDGE = re.compile(
     r" ?(?:[,/|+]|,? ?\b(?:or|and)\b) ?\(?(?:option )?[A-J]\b(?! (?:is|are|was|has))|\?(?!=)| ?\??=| <-"
 )
-_VERDICT = re.compile(
-    r"\b(?i:option|choice)? ?\(?\b([A-J])\)? is (?:the )?(?:correct|right|final state|answer)\b"
-)
+_VERDICT = re.compile(r"\b(?i:option|choice)? ?\(?\b([A-J])\)? is (?:the )?(?:correct|right|final state|answer)\b")
 _LISTED = re.compile(r"^ ?\(?([A-J])[.):](?: |$)", re.MULTILINE)
 _BARE = re.compile(r"[\s(\[#>-]{0,8}(?i:option )?([A-Ja-j])[)\].!]{0,2}")
 

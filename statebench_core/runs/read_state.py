@@ -19,9 +19,7 @@ _MARKER = re.compile(
     r"\b(?P<answer>answer)(?: is)? ?(?P<colon>:)?(?(colon)|(?=[\n=]|(?<=is )))|\bfinal(?: [a-z]{1,12}){1,2} ?[:\n]",
     re.IGNORECASE,
 )
-_CORRECTION = re.compile(
-    r"\b(?:wait|actually|correction|corrected|sorry|mistake|oops|instead|revised?)\b", re.I
-)
+_CORRECTION = re.compile(r"\b(?:wait|actually|correction|corrected|sorry|mistake|oops|instead|revised?)\b", re.I)
 _VERBS = (
     r"(?:is|holds|has|contains|shows|displays|equals|ends|should be|will be|becomes|remains|stays)"
     r"(?: (?:now|up|still|finally|equal|set|painted|in|at|to|as|with|the|value|number|magic|colou?r|of)){0,5}:?"
@@ -142,9 +140,7 @@ class _Reader:
     def _unzip(self, match: re.Match[str]) -> str:
         names, values = match["names"].split(","), match["values"].split(",")
         return (
-            "; ".join(map("{} = {}".format, names, map(str.strip, values)))
-            if len(names) == len(values)
-            else match[0]
+            "; ".join(map("{} = {}".format, names, map(str.strip, values))) if len(names) == len(values) else match[0]
         )
 
     def _flatten_tables(self, text: str) -> str:

@@ -31,6 +31,7 @@ _PLAIN = {
     "sensitivity": float,
     "tokens": int,
     "tokens_exact": bool,
+    "shortcuts": str,
     "recipe": str,
     "prompt_hash": str,
     "call_key": str,
@@ -42,6 +43,8 @@ TRIAL_COLUMNS: dict[str, type] = _PLAIN | {
     "options": str,
     "outcome": str,
     "variable_accuracy": float,
+    "chance": float,
+    "variable_chance": float,
     "detail": str,
 }
 _USAGE = ("input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens", "reasoning_tokens")
@@ -67,6 +70,8 @@ def trial_row(trial: Trial) -> Row:
         "options": to_json(trial.options),
         "outcome": trial.outcome,
         "variable_accuracy": trial.score.variable_accuracy,
+        "chance": trial.chance,
+        "variable_chance": trial.variable_chance,
         "detail": trial.score.detail,
     }
 

@@ -45,7 +45,7 @@ class Job:
         self.plan, self.store, self.budget = plan, store, Budget(plan, budget)
         self.total = len(plan.steps)
         self.outcomes: Counter[str] = Counter()
-        self.reasons: Counter[str] = Counter()
+        self._reasons: Counter[str] = Counter()
         self.latest: Trial | None = None
         self.channel = Channel()
         """The set-up's channel, then that of the call most recently begun."""
@@ -64,9 +64,7 @@ class Job:
         self._calls_made = self._failures_in_a_row = 0
         self._work = zip(plan.requests(), plan.steps, strict=True)
         self._work_lock, self._tally_lock = Lock(), Lock()
-        self._workers = [
-            Thread(target=self._work_through, daemon=True) for _ in range(min(concurrency, self.total))
-        ]
+        self._workers = [Thread(target=self._work_through, daemon=True) for _ in range(min(concurrency, self.total))]
 
     def start(self) -> "Job":
         Thread(target=self._supervise, daemon=True).start()
@@ -84,9 +82,7 @@ class Job:
 
     @property
     def finished(self) -> bool:
-        return self.settled or bool(
-            self._stopped_at and time.monotonic() - self._stopped_at > STOP_GRACE_SECONDS
-        )
+        return self.settled or bool(self._stopped_at and time.monotonic() - self._stopped_at > STOP_GRACE_SECONDS)
 
     @property
     def settled(self) -> bool:
@@ -98,15 +94,16 @@ class Job:
         with self._tally_lock:
             return self.outcomes.total()
 
+    def common_reasons(self) -> list[tuple[str, int]]:
+        """Why trials went unscored."""
+        with self._tally_lock:
+            return self._reasons.most_common(3)
+
     @property
     def seconds_left(self) -> float | None:
         if not self._calls_made:
             return None
-        return (
-            (time.monotonic() - self._started_at)
-            / self._calls_made
-            * max(0, self.plan.new - self._calls_made)
-        )
+        return (time.monotonic() - self._started_at) / self._calls_made * max(0, self.plan.new - self._calls_made)
 
     def _supervise(self) -> None:
         try:
@@ -164,7 +161,7 @@ class Job:
             self.latest = trial
             self.outcomes[trial.outcome] += 1
             if trial.reason:
-                self.reasons[trial.reason] += 1
+                self._reasons[trial.reason] += 1
         if self._failures_in_a_row >= OUTAGE_FAILURES:
             raise WorkbenchError(
                 f"Stopped after {OUTAGE_FAILURES} calls in a row failed every attempt. {trial.reason} "

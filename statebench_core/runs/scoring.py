@@ -48,11 +48,7 @@ def score(reply: Reply, key: AnswerKey, mode: str) -> Score:
         return Score(reply.finish, detail=_FINISH_DETAILS[reply.finish])
     if reply.option_scores:
         per_token = [total / tokens for total, tokens in reply.option_scores]
-        best = [
-            index
-            for index, value in enumerate(per_token)
-            if math.isclose(value, max(per_token), abs_tol=1e-9)
-        ]
+        best = [index for index, value in enumerate(per_token) if math.isclose(value, max(per_token), abs_tol=1e-9)]
         if len(best) != 1:
             return Score("unparsed", detail=f"Options {', '.join(LETTERS[index] for index in best)} tie.")
         return _compare(key.spelled(key.options[best[0]]), key, best[0])

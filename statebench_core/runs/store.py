@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.locations import home
@@ -20,6 +20,9 @@ from statebench_core.runs.rows import (
 from statebench_core.runs.scoring import READER_VERSION
 from statebench_core.runs.trial import Call, Run, Trial
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 MAX_RUN_NAME = 120
 _PAGE = 500
 
@@ -29,9 +32,7 @@ def _quoted(columns: Iterable[str]) -> str:
 
 
 def _insert(verb: str, table: str, columns: Sequence[str]) -> str:
-    return (
-        f"{verb} INTO {table} ({_quoted(columns)}) VALUES ({', '.join(f':{column}' for column in columns)})"
-    )
+    return f"{verb} INTO {table} ({_quoted(columns)}) VALUES ({', '.join(f':{column}' for column in columns)})"
 
 
 _ADD_CALL = _insert("INSERT OR IGNORE", "calls", ["call_key", *CALL_COLUMNS])
@@ -82,25 +83,19 @@ class Store:
             for run, trial in entries:
                 if (
                     trial.call
-                    and not connection.execute(
-                        _ADD_CALL, call_row(trial.call) | {"call_key": trial.call_key}
-                    ).rowcount
+                    and not connection.execute(_ADD_CALL, call_row(trial.call) | {"call_key": trial.call_key}).rowcount
                 ):
                     # The first reply to a request stands, so the score must be that reply's.
                     trial = trial.answered(self.call(trial.call_key) or trial.call)
                 known = connection.execute(
                     "SELECT outcome FROM trials WHERE trial_id = ?", (trial.trial_id,)
                 ).fetchone()
-                changed = connection.execute(
-                    _ADD_TRIAL, trial_row(trial) | {"reader_version": READER_VERSION}
-                ).rowcount
+                changed = connection.execute(_ADD_TRIAL, trial_row(trial) | {"reader_version": READER_VERSION}).rowcount
                 added += bool(changed and (known is None or trial.call))
                 format = (trial.format.fingerprint, trial.format.definition)
                 connection.execute("INSERT OR IGNORE INTO formats VALUES (?, ?)", format)
                 connection.execute("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?)", astuple(run))
-                connection.execute(
-                    "INSERT OR IGNORE INTO run_trials VALUES (?, ?)", (run.run_id, trial.trial_id)
-                )
+                connection.execute("INSERT OR IGNORE INTO run_trials VALUES (?, ?)", (run.run_id, trial.trial_id))
         return added
 
     def trials(self, run_id: str | None = None) -> Iterator[Trial]:
@@ -118,11 +113,14 @@ class Store:
     def trial(self, trial_id: str) -> Trial | None:
         return next(self._trials_where("trial_id = ?", trial_id), None)
 
-    def columns(self, names: Sequence[str], run_id: str | None = None) -> list[tuple[Any, ...]]:
+    def table(self, names: Sequence[str], run_id: str | None = None) -> "pd.DataFrame":
         """Some of the trials' columns, without the cost of whole trials."""
+        import pandas as pd
+
+        query = f"SELECT {_quoted(names)} FROM trials" + (f" WHERE {_IN_RUN}" if run_id else "")
         with self._database.reading() as connection:
-            query = f"SELECT {_quoted(names)} FROM trials" + (f" WHERE {_IN_RUN}" if run_id else "")
-            return connection.execute(query, [run_id] if run_id else []).fetchall()
+            chunks = pd.read_sql_query(query, connection, params=[run_id] if run_id else [], chunksize=20_000)
+            return pd.concat(chunks, ignore_index=True)
 
     def runs(self) -> dict[Run, int]:
         """Each run with its number of trials, newest first."""

@@ -14,7 +14,9 @@ from statebench_core.formats.prompt import Prompt, render
 from statebench_core.hashing import digest
 from statebench_core.models.base import Model, Reply, Request, Size
 from statebench_core.problems.problem import Problem, make_problem
+from statebench_core.problems.shortcuts import HARD_TIERS, guess_scores
 from statebench_core.problems.spec import Spec
+from statebench_core.problems.strategies import agreement
 from statebench_core.problems.trace import State
 from statebench_core.runs.scoring import AnswerKey, Score, score
 
@@ -51,10 +53,9 @@ def call_key(model: Model, settings: str, request: Request) -> str:
     return digest(model.name, settings, request.mode, request.text, *request.options, format, request.repeat)
 
 
-def trial_id(key: str, prompt: Prompt) -> str:
-    problem = prompt.problem
-    conditions = (problem.tier, problem.filler, problem.filler_level, problem.strict)
-    return digest(key, problem.problem_id, prompt.format.fingerprint, *conditions)
+def trial_id(key: str, subject: "Problem | Trial", format: Format) -> str:
+    conditions = (subject.tier, subject.filler, subject.filler_level, subject.strict)
+    return digest(key, subject.problem_id, format.fingerprint, *conditions)
 
 
 @dataclass(frozen=True, repr=False)
@@ -82,6 +83,8 @@ class Trial:
     tokens_exact: bool
     answer: State
     options: tuple[State, ...]
+    shortcuts: str
+    """JSON: what each guesser scores on these options, on the two tiers that a guesser should not solve."""
     recipe: str
     """JSON: a generated problem's settings, or else the prompt itself."""
     prompt_hash: str
@@ -93,15 +96,14 @@ class Trial:
     def unanswered(cls, prompt: Prompt, request: Request, model: Model, settings: str, size: Size) -> "Trial":
         problem = prompt.problem
         key = call_key(model, settings, request)
+        guessable = request.options and problem.tier in HARD_TIERS
         recipe: dict[str, Any]
         if problem.spec:
-            recipe = {
-                "spec": {name: value for name, value in asdict(problem.spec).items() if value is not None}
-            }
+            recipe = {"spec": {name: value for name, value in asdict(problem.spec).items() if value is not None}}
         else:
             recipe = {"prefix": prompt.prefix, "completion": prompt.completion, "choices": prompt.choices}
         return cls(
-            trial_id=trial_id(key, prompt),
+            trial_id=trial_id(key, problem, prompt.format),
             call_key=key,
             model=model.name,
             mode=request.mode,
@@ -122,15 +124,14 @@ class Trial:
             tokens_exact=size.exact,
             answer=problem.answer,
             options=problem.options if request.options else (),
+            shortcuts=to_json(guess_scores(problem) if guessable else {}),
             recipe=to_json(recipe),
             prompt_hash=digest(request.text)[:12],
         )
 
     def answered(self, call: Call) -> "Trial":
         counted = call.reply.input_tokens
-        return replace(
-            self, call=call, tokens=counted or self.tokens, tokens_exact=bool(counted) or self.tokens_exact
-        )
+        return replace(self, call=call, tokens=counted or self.tokens, tokens_exact=bool(counted) or self.tokens_exact)
 
     def failed(self, failure: str, reason: str) -> "Trial":
         return replace(self, failure=failure, reason=reason)
@@ -139,6 +140,17 @@ class Trial:
     def key(self) -> AnswerKey:
         names = self.format.names(self.variables, has_scratch=len(self.answer) > self.variables)
         return AnswerKey(self.format, names, self.answer, self.options)
+
+    @property
+    def chance(self) -> float:
+        """How often a blind guess is wholly right."""
+        return 1 / len(self.options) if self.options else self.variable_chance ** len(self.answer)
+
+    @property
+    def variable_chance(self) -> float:
+        if self.options:
+            return sum(agreement(self.answer, self.options)) / (len(self.answer) * len(self.options))
+        return 1 / self.values if self.values else 0.0
 
     @cached_property
     def score(self) -> Score:
@@ -163,9 +175,7 @@ class Trial:
             trace = parse_prompt(recipe["prefix"], self.format)
             conditions = (self.values, self.filler, self.filler_level, self.strict)
             problem = Problem(self.problem_id, self.tier, trace, self.answer, self.options, *conditions)
-            prompt = Prompt(
-                problem, self.format, recipe["prefix"], recipe["completion"], tuple(recipe["choices"])
-            )
+            prompt = Prompt(problem, self.format, recipe["prefix"], recipe["completion"], tuple(recipe["choices"]))
             prompt = prompt if self.options else replace(prompt, choices=())
         if digest(prompt.text(self.mode))[:12] != self.prompt_hash:
             raise WorkbenchError(
@@ -175,6 +185,4 @@ class Trial:
         return prompt
 
     def __repr__(self) -> str:
-        return (
-            f"<Trial {self.model}, {self.tier}, {self.format.name}, length {self.length:,}: {self.outcome}>"
-        )
+        return f"<Trial {self.model}, {self.tier}, {self.format.name}, length {self.length:,}: {self.outcome}>"

@@ -73,9 +73,7 @@ def _download(repository: str, revision: str | None, patterns: list[str], channe
         def update(self, n: float | None = 1) -> None:
             super().update(n)
             if self.unit == "B" and self.total:
-                channel.status = (
-                    f"Downloading {repository}: {self.n / 1e6:,.0f} of {self.total / 1e6:,.0f} MB"
-                )
+                channel.status = f"Downloading {repository}: {self.n / 1e6:,.0f} of {self.total / 1e6:,.0f} MB"
             channel.check()
 
     channel.status = f"Downloading {repository}"
@@ -97,9 +95,7 @@ def _explained(location: str) -> Iterator[None]:
     except (Stopped, WorkbenchError):
         raise
     except GatedRepoError:
-        raise WorkbenchError(
-            f"{location} is gated. Accept its terms on huggingface.co and set HF_TOKEN."
-        ) from None
+        raise WorkbenchError(f"{location} is gated. Accept its terms on huggingface.co and set HF_TOKEN.") from None
     except (RepositoryNotFoundError, HFValidationError):
         raise WorkbenchError(
             f"{location} is neither a folder nor a model on huggingface.co. Write hf/ORG/NAME or hf/PATH."

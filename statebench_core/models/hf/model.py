@@ -19,7 +19,8 @@ from statebench_core.models.base import (
     TooLong,
 )
 from statebench_core.models.hf.files import Source, locate
-from statebench_core.models.hf.network import Continuation, best_device, common_length, score_options
+from statebench_core.models.hf.likelihood import Scorer, common_length
+from statebench_core.models.hf.network import Continuation, best_device
 
 GENEROUS_CAP = 32_000
 VALUE_TOKENS = 12
@@ -59,6 +60,7 @@ class HuggingFaceModel(Model):
         dtype = torch.float32 if best_device() == "cpu" else "auto"
         network = self._part(transformers.AutoModelForCausalLM, channel, weights=True, dtype=dtype)
         self._network = network.to(best_device()).eval()
+        self._scorer = Scorer(self._network)
 
     def _part(self, auto_class: Any, channel: Channel, **options: Any) -> Any:
         with _loading:
@@ -83,9 +85,7 @@ class HuggingFaceModel(Model):
         return tokens
 
     def _decode(self, tokens: list[int]) -> str:
-        return str(
-            self._tokenizer.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False)
-        )
+        return str(self._tokenizer.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False))
 
     def _chat_text(self, request: Request) -> str:
         messages = [{"role": "user", "content": request.text}]
@@ -132,10 +132,8 @@ class HuggingFaceModel(Model):
             raise CallFailed("The tokenizer leaves an option with no tokens of its own to score.")
         if max(map(len, joined)) > self._window:
             raise TooLong(f"The prompt and an option exceed the window of {self._window:,} tokens.")
-        totals = score_options(self._network, context[:split], options, channel)
-        return Reply(
-            option_scores=tuple(zip(totals, map(len, options), strict=True)), input_tokens=len(context)
-        )
+        totals = self._scorer.score(context[:split], options, channel)
+        return Reply(option_scores=tuple(zip(totals, map(len, options), strict=True)), input_tokens=len(context))
 
     def _converse(self, request: Request, state: Continuation, input_tokens: int, channel: Channel) -> Reply:
         configured = self._network.generation_config.eos_token_id
@@ -173,9 +171,7 @@ class HuggingFaceModel(Model):
             lead = f" {head}".rstrip()
             if forced := self._encode(unfed + lead):
                 state.feed([forced])
-            ending = re.compile(
-                rf"[\n,;{re.escape(tail[:1].strip())}]" + ("" if spaced_values else r"|(?<=\S)\s")
-            )
+            ending = re.compile(rf"[\n,;{re.escape(tail[:1].strip())}]" + ("" if spaced_values else r"|(?<=\S)\s"))
             tokens: list[int] = []
             for token in state.greedy(VALUE_TOKENS):
                 tokens.append(token)

@@ -10,8 +10,6 @@ from statebench_core.models.base import Channel
 
 # Bounds activation memory, and how long a Stop can wait.
 PREFILL_CHUNK = 2048
-# Scoring the options as one batch copies the cache five times, which only short prompts can afford.
-BATCHED_PROMPT_LIMIT = 4096
 
 
 def best_device() -> str:
@@ -21,9 +19,9 @@ def best_device() -> str:
 class Continuation:
     """A sequence being extended. `logits` are those of the last tokens fed."""
 
-    def __init__(self, network: Any, channel: Channel) -> None:
+    def __init__(self, network: Any, channel: Channel, cache: Any = None) -> None:
         self._network, self._channel = network, channel
-        self._cache: Any = None
+        self.cache = cache
         self.logits = torch.empty(0)
 
     @torch.inference_mode()
@@ -34,19 +32,17 @@ class Continuation:
         for stop in reversed(range(tokens.shape[1], 0, -step)):
             self._channel.check()
             piece = tokens[:, max(0, stop - step) : stop]
-            output = self._network(input_ids=piece, cache=self._cache, use_cache=True, logits_to_keep=keep)
-            self._cache, self.logits = output.cache, output.logits[:, -keep:]
+            output = self._network(input_ids=piece, cache=self.cache, use_cache=True, logits_to_keep=keep)
+            self.cache, self.logits = output.cache, output.logits[:, -keep:]
 
     @torch.inference_mode()
     def widen(self, rows: int) -> None:
         # Beam search's reordering is the one way to repeat a row that every kind of cache implements.
-        self._cache.reorder_cache(torch.zeros(rows, dtype=torch.long, device=self._network.device))
+        self.cache.reorder_cache(torch.zeros(rows, dtype=torch.long, device=self._network.device))
 
     @torch.inference_mode()
     def fork(self) -> "Continuation":
-        twin = Continuation(self._network, self._channel)
-        twin._cache = copy.deepcopy(self._cache)
-        return twin
+        return Continuation(self._network, self._channel, copy.deepcopy(self.cache))
 
     def greedy(self, limit: int) -> Iterator[int]:
         """The likeliest next tokens. Each is fed only once the one after it is asked for."""
@@ -55,49 +51,3 @@ class Continuation:
             yield token
             if produced < limit:
                 self.feed([[token]])
-
-
-def common_length(sequences: Sequence[Sequence[int]]) -> int:
-    for position, tokens in enumerate(zip(*sequences, strict=False)):
-        if len(set(tokens)) > 1:
-            return position
-    return min(map(len, sequences))
-
-
-def _total_logprob(logits: torch.Tensor, tokens: Sequence[int]) -> float:
-    logprobs = logits[: len(tokens)].float().log_softmax(-1)
-    return float(logprobs[range(len(tokens)), list(tokens)].sum()) if tokens else 0.0
-
-
-@torch.inference_mode()
-def score_options(
-    network: Any, context: Sequence[int], options: Sequence[Sequence[int]], channel: Channel
-) -> list[float]:
-    """Each option's total log-probability after `context`. No option may be empty."""
-    # The opening that all options share rides along with the prompt.
-    shared = min(common_length(options), min(map(len, options)) - 1)
-    opening = list(options[0][:shared])
-    state = Continuation(network, channel)
-    state.feed([[*context, *opening]], keep=shared + 1)
-    totals = [_total_logprob(state.logits[0], option[: shared + 1]) for option in options]
-
-    tails = [list(option[shared:]) for option in options]
-    width = max(map(len, tails)) - 1
-    if not width:
-        return totals
-    # Padding follows all that is scored, so no causal model can see it.
-    inputs = [(tail + tail[-1:] * width)[:width] for tail in tails]
-    if len(context) <= BATCHED_PROMPT_LIMIT:
-        state.widen(len(options))
-        state.feed(inputs, keep=width)
-        logits = list(state.logits)
-    else:
-        logits = []
-        for row in inputs:
-            branch = state.fork()
-            branch.feed([row], keep=width)
-            logits.append(branch.logits[0])
-    return [
-        total + _total_logprob(rows, tail[1:])
-        for total, rows, tail in zip(totals, logits, tails, strict=True)
-    ]

@@ -1,0 +1,43 @@
+"""Make one problem and look at it from every side."""
+
+import streamlit as st
+
+from statebench_core.formats.prompt import MODES
+from statebench_core.ui.display import hint, show
+from statebench_core.ui.frame import link, page
+from statebench_core.ui.model_controls import MODE_HELP
+from statebench_core.ui.problem_controls import problem_controls, shared
+from statebench_core.ui.stepping import stepper_panel
+from statebench_core.views.problem_html import metric_facts, options_table, prompt_block
+
+with page("Build", "Choose a problem in the sidebar, and see exactly what a model would be sent."):
+    prompt = problem_controls().prompt()
+
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        modes = MODES if prompt.choices else MODES[:1]
+        mode = str(
+            st.segmented_control(
+                "Prompt for mode", modes, default=modes[0], required=True, help=MODE_HELP, **shared("preview")
+            )
+        )
+        st.download_button(
+            "Whole prompt",
+            lambda: prompt.text(mode),
+            "prompt.txt",
+            on_click="ignore",
+            icon=":material/download:",
+        )
+        link("Probe", "Ask a model")
+    show(prompt_block(prompt, mode), metric_facts(prompt, mode))
+    if mode == "likelihood":
+        st.caption("Each option is scored as a continuation of this text, after one space.")
+    if prompt.problem.filler:
+        st.caption("Filler is shaded here. The model sees no shading.")
+
+    st.subheader("The answer and its distractors", anchor=False)
+    show(options_table(prompt))
+    if not prompt.choices:
+        hint("Five different options cannot exist with so few values, so only the generate mode can ask this problem.")
+
+    st.subheader("Step through it", anchor=False)
+    stepper_panel(prompt.problem.trace, prompt.format, "build")

@@ -1,0 +1,25 @@
+"""Explore stored trials: the user's own and the recorded ones."""
+
+import streamlit as st
+
+from statebench_core.ui.curve_controls import curve_controls
+from statebench_core.ui.curve_panels import VIEWS
+from statebench_core.ui.display import hint
+from statebench_core.ui.frame import link, page, sections
+from statebench_core.ui.run_manager import report_button, runs_panel
+from statebench_core.ui.session import workspace
+
+with page("Curves", "Where accuracy falls, and why. Choose the trials in the sidebar."):
+    frame, layout = curve_controls(workspace().results)
+    view = sections(*VIEWS, "Runs", key="view")
+    if view == "Runs":
+        runs_panel()
+    elif frame.empty:
+        hint(
+            "No trials match. Loosen the filters, choose a recorded run in the sidebar, or make some trials of your own."
+        )
+        link("Probe", "Run a sweep", probe="Sweep")
+    else:
+        VIEWS[view](frame, layout)
+    with st.sidebar:
+        report_button()

@@ -1,0 +1,31 @@
+"""Does the wording change the score? From recorded runs, or live."""
+
+import streamlit as st
+
+from statebench_core.ui.format_study import (
+    choose_comparison,
+    flip_panel,
+    gap_panel,
+    live_grid,
+    watch_comparison,
+)
+from statebench_core.ui.frame import explained, page, sections
+from statebench_core.ui.model_controls import model_controls
+from statebench_core.ui.run_manager import report_button
+from statebench_core.ui.tasks import run_buttons
+
+with page(
+    "Formats",
+    "The same problem can be written many ways. A model that really tracks state should not care which.",
+):
+    if sections("Results", "Run it live", key="section") == "Results":
+        comparison = choose_comparison()
+        flip_panel(comparison, "study")
+        st.subheader("Is it luck?", anchor=False)
+        gap_panel(comparison, "study")
+        report_button()
+    else:
+        with explained():
+            [order] = model_controls()
+            run_buttons("formats", "Compare the formats", order, live_grid())
+        watch_comparison("formats")

@@ -1,0 +1,27 @@
+"""A guided path through the four tiers."""
+
+import streamlit as st
+
+from statebench_core.ui import exercises, lessons
+from statebench_core.ui.frame import link, page, sections
+
+STEPS = {
+    "1. Four tiers": lessons.one_trace,
+    "2. Step through": lessons.step_through,
+    "3. The ladder": lessons.ladder,
+    "4. The algebra": lessons.algebra,
+    "5. Architecture": lessons.architecture,
+    "6. Try it": exercises.try_it,
+}
+
+with page("Learn", "Why some changing state is easy to follow and some is hard, in six short steps."):
+    step = sections(*STEPS, key="step")
+    STEPS[step]()
+    if following := dict(zip(STEPS, list(STEPS)[1:], strict=False)).get(step):
+        st.button(
+            f"Next: {following[3:]}",
+            icon=":material/arrow_forward:",
+            on_click=lambda: st.session_state.update(step=following),
+        )
+    else:
+        link("Program", "Next: bring your own program")

@@ -1,0 +1,27 @@
+"""Put one problem, or a sweep of them, to a live model."""
+
+import streamlit as st
+
+from statebench_core.ui.display import show
+from statebench_core.ui.frame import explained, page, sections
+from statebench_core.ui.model_controls import model_controls
+from statebench_core.ui.probing import ask_panel, watch_sweep
+from statebench_core.ui.problem_controls import grid_controls, problem_controls
+from statebench_core.ui.tasks import run_buttons
+from statebench_core.views.problem_html import prompt_block
+
+with page("Probe", "Ask a model about one problem, or sweep a grid to find where it breaks. Every reply is saved."):
+    sweeping = sections("One problem", "Sweep", key="probe") == "Sweep"
+    choice = problem_controls(sweeping)
+    if sweeping:
+        # A mistake in the controls must not hide a sweep that is running.
+        with explained():
+            [order] = model_controls()
+            run_buttons("sweep", "Run the sweep", order, grid_controls(choice, "sweep"))
+        watch_sweep("sweep")
+    else:
+        orders = model_controls(several=True)
+        prompt = choice.prompt()
+        with st.expander("The problem", expanded=True):
+            show(prompt_block(prompt))
+        ask_panel("probe", orders, prompt)

@@ -1,0 +1,52 @@
+"""Type or paste a program, and treat it like any other problem."""
+
+import streamlit as st
+
+from statebench_core.analysis.lessons import tier_reason
+from statebench_core.formats.own_program import MAX_PROGRAM_CHARACTERS, parse_program, render_elsewhere
+from statebench_core.ui.display import plain, show
+from statebench_core.ui.frame import page
+from statebench_core.ui.model_controls import model_controls
+from statebench_core.ui.probing import ask_panel
+from statebench_core.ui.problem_controls import kept
+from statebench_core.ui.session import formats_on_offer
+from statebench_core.ui.stepping import stepper_panel
+from statebench_core.views.markup import badge, tag
+from statebench_core.views.problem_html import prompt_block
+
+EXAMPLE = """\
+# Three cups, and a coin under the first
+left = 1
+middle = 0
+right = 0
+
+left, middle = middle, left
+middle, right = right, middle
+"""
+
+with page(
+    "Program",
+    "Bring your own: type or paste a program, in everyday code or any built-in format. It is read, never executed.",
+):
+    left, right = st.columns(2)
+    shapes = "`x = 5`, `x = y`, `x += 5`, `x = (x + 5) % 10` and `x, y = y, x`, with `=`, `:=`, `<-` or `←`."
+    text = left.text_area(
+        "Your program", EXAMPLE, height=260, max_chars=MAX_PROGRAM_CHARACTERS, help=shapes, **kept("program")
+    )
+    left.caption("Press Ctrl+Enter, or click outside the box, to read it.")
+    with right:
+        typed = parse_program(text)
+        tier, reason = tier_reason(typed.problem.trace, typed.format)
+        show(tag("div", "Its tier is", badge(tier), css="heading"))
+        st.markdown(plain(reason))
+        st.caption("A swap is shown as three copies, through a spare variable.")
+
+    st.subheader("Step through it", anchor=False)
+    stepper_panel(typed.problem.trace, typed.format, "program")
+
+    st.subheader("Send it to a model", anchor=False)
+    offered = formats_on_offer()
+    name = st.selectbox("Format", ["as typed", *offered], width=260)
+    prompt = render_elsewhere(typed.problem, offered[name]) if name in offered else typed
+    show(prompt_block(prompt, "generate"))
+    ask_panel("program", model_controls(mode="generate"), prompt)

@@ -1,0 +1,100 @@
+"""Accuracy in cells of trials, with intervals, chance and the best shortcut."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import orjson
+import pandas as pd
+
+from statebench_core.analysis.statistics import effective_count, wilson
+
+METRICS = {"exact": "Exact match", "per-variable": "Per-variable accuracy"}
+_COLUMNS = {"exact": ("correct", "chance"), "per-variable": ("variable_accuracy", "variable_chance")}
+_QUESTION = ["problem_id", "tier", "format", "filler", "filler_level", "strict"]
+
+
+def accuracy_by(frame: pd.DataFrame, keys: Sequence[str], metric: str = "exact") -> pd.DataFrame:
+    """One row a cell. A cell with nothing scored keeps its counts and has no accuracy."""
+    value, chance = _COLUMNS[metric]
+    grouped = frame.assign(too_long=frame["outcome"] == "too-long").groupby(list(keys), observed=True)
+    cells = grouped.agg(
+        attempted=("scored", "size"),
+        scored=("scored", "sum"),
+        right=("correct", "sum"),
+        accuracy=(value, "mean"),
+        chance=(chance, "mean"),
+        too_long=("too_long", "sum"),
+        mean_tokens=("tokens", "mean"),
+        tokens_exact=("tokens_exact", "all"),
+    ).reset_index()
+    cells["right"] = cells["right"].astype(int)
+    cells["errors"] = cells["attempted"] - cells["scored"] - cells["too_long"]
+
+    cell_of = grouped.ngroup().to_numpy()
+    is_scored = frame["scored"].to_numpy()
+    scored = frame[is_scored]
+    trials = pd.DataFrame(
+        {
+            "cell": cell_of[is_scored],
+            "problem": pd.factorize(scored["problem_id"])[0],
+            "question": scored.groupby(_QUESTION, sort=False).ngroup().to_numpy(),
+            "residual": scored[value].to_numpy() - cells["accuracy"].to_numpy()[cell_of[is_scored]],
+        }
+    )
+    clusters = (
+        (trials.groupby(["cell", "problem"], sort=False)["residual"].sum() ** 2).groupby("cell").agg(["sum", "size"])
+    )
+    present = cells.loc[clusters.index]
+    distinct = trials.groupby("cell")["question"].nunique()
+    count = effective_count(present["accuracy"], clusters["sum"] / present["scored"] ** 2, clusters["size"], distinct)
+    cells["problems"] = clusters["size"].reindex(cells.index, fill_value=0)
+    low, high = wilson(present["accuracy"], count)
+    cells["low"], cells["high"] = pd.Series(low, clusters.index), pd.Series(high, clusters.index)
+    unparsed = np.bincount(cell_of, (frame["outcome"] == "unparsed").to_numpy(), len(cells))
+    cells["unparsed"] = unparsed.astype(int)
+    cells["cut_off"] = np.bincount(cell_of, (frame["outcome"] == "cut-off").to_numpy(), len(cells)).astype(int)
+    return _with_shortcuts(cells, scored["shortcuts"], cell_of[is_scored], metric)
+
+
+def _with_shortcuts(cells: pd.DataFrame, stored: "pd.Series[str]", cell_of: np.ndarray, metric: str) -> pd.DataFrame:
+    """The best guesser's score on the very same problems, where its interval lies above chance."""
+    cells["shortcut"], cells["shortcut_name"] = np.nan, ""
+    guessable = (stored != "{}").to_numpy()
+    if metric != "exact" or not guessable.any():
+        return cells
+    codes, distinct = pd.factorize(stored[guessable])
+    scores = pd.DataFrame(map(orjson.loads, distinct)).take(codes).groupby(cell_of[guessable])
+    means, sizes = scores.mean(), scores.size()
+    # In a cell that mixes in the easier tiers, the guessers' score would not be the cell's.
+    whole = cells.loc[means.index]
+    best = means.max(axis=1)
+    beats = (wilson(best, whole["problems"])[0] > whole["chance"]) & (sizes == whole["scored"])
+    cells.loc[best.index[beats], "shortcut"] = best[beats]
+    cells.loc[best.index[beats], "shortcut_name"] = means.idxmax(axis=1)[beats]
+    return cells
+
+
+def counts_text(frame: pd.DataFrame) -> str:
+    """What goes beside every score."""
+    outcomes = frame["outcome"].value_counts()
+    extras = [f"{outcomes[name]:,} {name}" for name in ("unparsed", "cut-off", "refused") if name in outcomes]
+    scored = f"{frame['scored'].sum():,} scored" + (f" ({', '.join(extras)})" if extras else "")
+    return f"{len(frame):,} attempted, {scored}, {outcomes.get('too-long', 0):,} too long, {outcomes.get('error', 0):,} errors"
+
+
+def shortcut_advice(cells: pd.DataFrame) -> str:
+    """Empty unless a guesser beats chance somewhere."""
+    beaten = cells.dropna(subset="shortcut")
+    if beaten.empty:
+        return ""
+    best = beaten.loc[beaten["shortcut"].idxmax()]
+    strict = (
+        "draw the solvable tier's deltas independently (strict), "
+        if "last-two-lines" in set(beaten["shortcut_name"])
+        else ""
+    )
+    return (
+        f"A guesser that tracks no state ({best['shortcut_name']}) scores up to {best['shortcut']:.0%} on these options, "
+        f"so read scores against it and not against chance. To remove it, {strict}use five or more variables and "
+        "longer traces, or use the generate mode."
+    )

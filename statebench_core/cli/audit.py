@@ -1,0 +1,38 @@
+"""`statebench audit`."""
+
+from dataclasses import replace
+from typing import Annotated
+
+from typer import Option
+
+from statebench_core.cli.grid_flags import DatasetFlag, GridFlags, SplitFlag, with_grid_flags
+from statebench_core.cli.results import print_table
+from statebench_core.cli.terminal import showing_status
+from statebench_core.problems.shortcuts import LAST_LINES
+
+# Fewer could not tell 30% from chance.
+AUDIT_PROBLEMS = 200
+
+
+@with_grid_flags
+def audit(
+    *,
+    grid: GridFlags,
+    dataset: DatasetFlag = None,
+    split: SplitFlag = None,
+    last_lines: Annotated[int, Option(help="How many statements the last-lines guesser runs.")] = LAST_LINES,
+    json: Annotated[bool, Option("--json", help="One guesser and cell a line.")] = False,
+) -> None:
+    """Score guessers that track no state, to see whether the options leak. A grid has 200 problems a cell by default."""
+    from statebench_core.analysis.audit import audit as score_guessers
+
+    if grid.problems is None and not (dataset or grid.preset):
+        grid = replace(grid, problems=AUDIT_PROBLEMS)
+    with showing_status("Guessing"):
+        report = score_guessers(grid.prompts(dataset, split), last_lines)
+    if json:
+        print(report.to_json(orient="records", lines=True), end="")
+    else:
+        print_table(
+            report.assign(**{name: report[name].map("{:.1%}".format) for name in ("accuracy", "low", "high", "chance")})
+        )

@@ -1,0 +1,1 @@
+"""Datasets in Ai2's layout: building, reading and checking them."""

@@ -1,0 +1,224 @@
+"""A dataset in a file, in a folder or on the Hub, read a row at a time."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+import orjson
+
+from statebench_core.datasets import decoding
+from statebench_core.datasets.ai2_formats import AI2_PREFIX, own_format
+from statebench_core.datasets.decoding import blaming
+from statebench_core.datasets.hub import HUB_PREFIX, fetch
+from statebench_core.datasets.schema import Row
+from statebench_core.errors import WorkbenchError
+from statebench_core.formats.format import Format
+from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
+from statebench_core.formats.prompt import Prompt, render
+from statebench_core.problems.tiers import parse_tier
+from statebench_core.rowfiles import Located, read_rows
+from statebench_core.textfiles import decode, read_limited
+
+MAX_FILES = 10_000
+_DATA_FILE = re.compile(r".+\.(?:jsonl|ndjson|parquet)(?:\.gz)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which rows to keep. An empty collection keeps all; `problems` keeps the first so many of each cell."""
+
+    tiers: Collection[str] = ()
+    formats: Collection[str] = ()
+    variables: Collection[int] = ()
+    lengths: Collection[int] = ()
+    problems: int | None = None
+    split: str | None = None
+
+    def sieve(self) -> "Callable[[Entry, bool], bool]":
+        """A test for one pass over the entries. Its flag says that the entry's format was chosen by this selection."""
+        tiers = {parse_tier(tier) for tier in self.tiers}
+        seen: set[tuple[str, str]] = set()
+        taken: Counter[tuple[object, ...]] = Counter()
+
+        def keeps(entry: Entry, format_is_chosen: bool) -> bool:
+            cell = (entry.tier, entry.format, entry.variables, entry.length)
+            format_names = {entry.format, entry.format.removeprefix(AI2_PREFIX)}
+            # `example_id` repeats across formats, and a row may be in more than one file.
+            if kept := (
+                (entry.format, entry.example_id) not in seen
+                and (not tiers or entry.tier in tiers)
+                and (format_is_chosen or not self.formats or not format_names.isdisjoint(self.formats))
+                and (not self.variables or entry.variables in self.variables)
+                and (not self.lengths or entry.length in self.lengths)
+                and taken[cell] != self.problems
+            ):
+                seen.add((entry.format, entry.example_id))
+                taken[cell] += 1
+            return kept
+
+        return keeps
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What a row says of itself, without parsing its program. Training rows do not state their size."""
+
+    example_id: str
+    tier: str
+    format: str
+    variables: int | None
+    length: int | None
+    filler: float | None
+    filler_level: str | None
+    problem_id: str
+
+
+class Dataset:
+    """Prompts for a run. Rendered rows are used where there are any; canonical ones are put into our formats."""
+
+    def __init__(self, location: str | Path, selection: Selection | None = None, label: str = "") -> None:
+        self.location, self.selection, self.label = location, selection or Selection(), label or str(location)
+        if str(location).startswith(HUB_PREFIX):
+            self._root, self.files = None, {path.name: path for path in fetch(str(location))}
+        else:
+            self._root = Path(location).expanduser()
+            self.files = _data_files(self._root, label)
+
+    @cached_property
+    def known_formats(self) -> dict[str, Format]:
+        """From the manifest, which stands two folders above a rendered file."""
+        formats = {}
+        for folder in [self._root, *self._root.parents][:4] if self._root else []:
+            for manifest in folder.glob("manifest*.json"):
+                text = decode(read_limited(manifest, 2**26), manifest.name)
+                if '"manifest_version"' in text[:100]:
+                    with blaming(manifest.name):
+                        definitions = map(orjson.dumps, orjson.loads(text)["formats"].values())
+                        loaded = [Format.from_definition(definition.decode()) for definition in definitions]
+                        formats |= {format.fingerprint: format for format in loaded}
+        return formats
+
+    def rows(self, names: Collection[str]) -> Iterator[Located]:
+        """Solvable rows that lost their deltas come last, rebuilt in a second pass."""
+        incomplete: dict[str, Located] = {}
+        for where, row in self._raw_rows(names):
+            with blaming(where):
+                if decoding.is_canonical(row) and decoding.lacks_deltas(row):
+                    incomplete[row["source_example_id"]] = where, row | {"operations": None}
+                    continue
+            yield where, row
+        for _, row in self._raw_rows(self.files if incomplete else ()):
+            if (
+                row.get("operations")
+                and parse_tier(row.get("complexity", "")) == "general"
+                and row.get("source_example_id") in incomplete
+            ):
+                where, solvable = incomplete.pop(row["source_example_id"])
+                with blaming(where):
+                    rebuilt = decoding.with_deltas(solvable, row)
+                yield where, rebuilt
+        for where, _ in incomplete.values():
+            raise WorkbenchError(
+                f"{where} has no deltas, nor a general row to rebuild them from. Open the whole folder."
+            )
+
+    def _raw_rows(self, names: Collection[str]) -> Iterator[Located]:
+        for name in names:
+            yield from read_rows(self.files[name], (), name)
+
+    def _chosen_files(self) -> list[str]:
+        by_split = [name for name in self.files if Path(name).name.lower().startswith(self.selection.split or "test")]
+        if self.selection.split and not by_split:
+            raise WorkbenchError(f"{self.label} has no {self.selection.split} split. Check its file names.")
+        names = by_split or list(self.files)
+        return [name for name in names if "canonical" not in Path(name).parts[:-1]] or names
+
+    def _selected(self) -> Iterator[tuple[str, Row, Entry, Format | None]]:
+        keeps = self.selection.sieve()
+        for where, row in self.rows(self._chosen_files()):
+            with blaming(where):
+                entries = self._entries(row)
+            yield from ((where, row, entry, format) for entry, format in entries if keeps(entry, format is not None))
+
+    def narrowed(self, selection: Selection) -> "Dataset":
+        """Fewer of the rows already counted, without reading the files again."""
+        narrow, keeps = copy(self), selection.sieve()
+        narrow.selection = selection
+        narrow.__dict__["entries"] = self._some([entry for entry in self.entries if keeps(entry, False)])
+        return narrow
+
+    def _entries(self, row: Row) -> list[tuple[Entry, Format | None]]:
+        """A rendered row is one entry. A canonical row is one for each format that it is to be put into."""
+        formats: dict[str, Format | None]
+        if decoding.is_canonical(row):
+            formats = {
+                format.name: format for format in map(load_format, self.selection.formats or BUILTIN_FORMATS[:1])
+            }
+        else:
+            formats = {("" if own_format(row, self.known_formats) else AI2_PREFIX) + row["formatter"]: None}
+        sizes = [None if row.get(key) is None else int(row[key]) for key in ("num_variables", "num_extra_assignments")]
+        filler, level = float(row.get("filler_proportion") or 0), row.get("filler_distraction")
+        tier, ids = parse_tier(row["complexity"]), (str(row["example_id"]), str(row["source_example_id"]))
+        return [
+            (Entry(ids[0], tier, name, sizes[0], sizes[1], filler, level and str(level), ids[1]), format)
+            for name, format in formats.items()
+        ]
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        return self._some([entry for _, _, entry, _ in self._selected()])
+
+    def _some(self, entries: list[Entry]) -> list[Entry]:
+        if not entries:
+            raise WorkbenchError(f"No row of {self.label} is selected. Loosen the filters, or check the file.")
+        return entries
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def __iter__(self) -> Iterator[Prompt]:
+        return (self._prompt(where, row, format) for where, row, _, format in self._selected())
+
+    def __getitem__(self, position: int) -> Prompt:
+        where, row, _, format = next(islice(self._selected(), range(len(self))[position], None))
+        return self._prompt(where, row, format)
+
+    def _prompt(self, where: str, row: Row, format: Format | None) -> Prompt:
+        with blaming(where):
+            prompt = (
+                render(decoding.canonical_problem(row), format)
+                if format
+                else decoding.rendered_prompt(row, self.known_formats)
+            )
+            if fault := decoding.fault(row, prompt.problem):
+                raise WorkbenchError(f"{fault}. `statebench dataset check` lists every such row.")
+            return prompt
+
+    def __repr__(self) -> str:
+        return f"<Dataset {self.label}, {self.selection}>"
+
+
+def _data_files(root: Path, label: str) -> dict[str, Path]:
+    if root.is_file():
+        return {label or root.name: root}
+    if not root.is_dir():
+        raise WorkbenchError(f"There is no file or folder {root}. Check the path.")
+    files = {}
+    for looked_at, path in enumerate(root.rglob("*")):
+        name = path.relative_to(root)
+        if looked_at >= MAX_FILES:
+            raise WorkbenchError(f"{root} holds more than {MAX_FILES:,} files. Give the dataset's own folder.")
+        if (
+            _DATA_FILE.fullmatch(path.name)
+            and path.is_file()
+            and not any(part.startswith((".", "__MACOSX")) for part in name.parts)
+        ):
+            files[name.as_posix()] = path
+    if not files:
+        raise WorkbenchError(f"{root} holds no .jsonl or .parquet file. Give a dataset's folder, or one of its files.")
+    return dict(sorted(files.items()))

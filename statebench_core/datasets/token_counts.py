@@ -1,0 +1,35 @@
+"""Exact token counts from any Hugging Face tokenizer, with no need of torch."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+
+from statebench_core.errors import WorkbenchError
+from statebench_core.formats.tokens import estimate_tokens
+
+
+@lru_cache(maxsize=2)
+def token_counter(name: str | None) -> Callable[[str], int]:
+    """`name` is a model on the Hub, a folder or a tokenizer.json. None gives the estimate."""
+    if not name:
+        return estimate_tokens
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from tokenizers import Tokenizer
+
+    name = name.removeprefix("hf/")
+    path = Path(name).expanduser()
+    try:
+        if path.exists():
+            file = str(path / "tokenizer.json" if path.is_dir() else path)
+        else:
+            cached = try_to_load_from_cache(name, "tokenizer.json")
+            file = cached if isinstance(cached, str) else hf_hub_download(name, "tokenizer.json")
+        tokenizer = Tokenizer.from_file(file)
+    except Exception as error:  # The tokenizers library raises plain `Exception`.
+        raise WorkbenchError(
+            f"Could not load a tokenizer.json from {name} ({type(error).__name__}). Check the name and the network, "
+            "or leave the tokenizer out to get estimates."
+        ) from None
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    return lambda text: len(tokenizer.encode(text, add_special_tokens=False))

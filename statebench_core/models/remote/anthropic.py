@@ -1,0 +1,60 @@
+"""`anthropic/`: the Messages API, which stores no conversation."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import anthropic
+
+from statebench_core.models.base import Channel, Reply, Request
+from statebench_core.models.remote.base import LOOKUP_TIMEOUT, Limits, RemoteModel
+
+_CUT_OFF = ("max_tokens", "model_context_window_exceeded")
+
+
+class AnthropicModel(RemoteModel):
+    provider = "anthropic"
+    address_variable = "ANTHROPIC_BASE_URL"
+    efforts = ("low", "medium", "high", "xhigh", "max")
+    known_limits = (("claude-opus-5-5", Limits(1_000_000, 128_000)),)
+
+    def _open_client(self, key: str) -> anthropic.Anthropic:
+        return anthropic.Anthropic(api_key=key, max_retries=0, timeout=self.idle_timeout)
+
+    def _list_ids(self) -> Iterable[str]:
+        return [model.id for model in self.client.models.list(timeout=LOOKUP_TIMEOUT)]
+
+    def _stream(self, request: Request, channel: Channel) -> Reply | None:
+        extras: dict[str, Any] = {"output_config": {"effort": self.effort}} if self.effort else {}
+        # These models think in any case, and this only asks to see a summary. For others it would turn thinking on.
+        if self.model_id.startswith("claude-opus-5-5"):
+            extras["thinking"] = {"type": "adaptive", "display": "summarized"}
+        with self.client.messages.create(
+            model=self.model_id,
+            messages=[{"role": "user", "content": request.text}],
+            max_tokens=self.max_output_tokens,
+            stream=True,
+            **extras,
+        ) as stream:
+            usage: dict[str, Any] = {}
+            stop_reason, stopped = None, False
+            for event in self.paced(stream):
+                if event.type == "message_start":
+                    usage = event.message.usage.to_dict(exclude_none=True)
+                elif event.type == "content_block_delta":
+                    channel.emit(getattr(event.delta, "text", None))
+                    channel.emit(getattr(event.delta, "thinking", None), reasoning=True)
+                elif event.type == "message_delta":
+                    stop_reason = event.delta.stop_reason
+                    usage |= event.usage.to_dict(exclude_none=True)
+                stopped |= event.type == "message_stop"
+        if not (stopped and stop_reason):
+            return None
+        cached, written = usage.get("cache_read_input_tokens", 0), usage.get("cache_creation_input_tokens", 0)
+        return Reply(
+            finish="refused" if stop_reason == "refusal" else "cut-off" if stop_reason in _CUT_OFF else "complete",
+            input_tokens=usage.get("input_tokens", 0) + cached + written or None,
+            cached_tokens=cached,
+            cache_write_tokens=written,
+            output_tokens=usage.get("output_tokens"),
+            reasoning_tokens=usage.get("output_tokens_details", {}).get("thinking_tokens"),
+        )

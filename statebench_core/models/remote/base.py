@@ -1,0 +1,152 @@
+"""What all remote models share: keys, limits, deadlines and the handling of faults."""
+
+import os
+import time
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+from statebench_core.errors import WorkbenchError, unknown
+from statebench_core.formats.tokens import estimate_tokens
+from statebench_core.models.base import Channel, Model, ModelOptions, Reply, Request, Size, Stopped, TooLong
+from statebench_core.models.keys import KEY_VARIABLES, find_key, redact
+from statebench_core.models.remote.faults import Fault, Refused, verdict
+
+GENEROUS_CAP = 32_000
+DEFAULT_TIMEOUT = 1_800.0
+# Reasoning models can be silent for minutes, but not for this long.
+LONGEST_SILENCE = 600.0
+LOOKUP_TIMEOUT = 10.0
+
+Event = TypeVar("Event")
+
+
+@dataclass(frozen=True)
+class Limits:
+    input: int | None = None
+    output: int | None = None
+    efforts: tuple[str, ...] | None = None
+
+
+class RemoteModel(Model):
+    provider: str
+    address_variable = ""
+    """The environment variable by which the SDK can be sent elsewhere."""
+    efforts: tuple[str, ...]
+    known_limits: tuple[tuple[str, Limits], ...] = ()
+    """By the start of the model's id. An unknown model is left to its provider to judge."""
+    concurrency = 8
+    free = False
+    asks_first = True
+
+    def __init__(self, model_id: str, options: ModelOptions) -> None:
+        self.name, self.model_id, self.options = f"{self.provider}/{model_id}", model_id, options
+        self.limits = next((limits for start, limits in self.known_limits if model_id.startswith(start)), Limits())
+        self.effort = options.effort.strip().lower() if options.effort else None
+        if self.effort and self.effort not in (efforts := self.limits.efforts or self.efforts):
+            raise unknown(f"effort for {self.name}:", options.effort, efforts)
+        self.max_output_tokens = options.max_output_tokens or min(GENEROUS_CAP, self.limits.output or GENEROUS_CAP)
+        if self.max_output_tokens > (self.limits.output or self.max_output_tokens):
+            raise WorkbenchError(f"{self.name} writes at most {self.limits.output:,} tokens. Lower the output cap.")
+        self.window = options.context_window
+        self.timeout = options.timeout or DEFAULT_TIMEOUT
+        self.idle_timeout = min(self.timeout, LONGEST_SILENCE)
+        self._key_variable = KEY_VARIABLES.get(self.provider, ("the server's access settings",))[0]
+        self._key = (options.api_key or "").strip() or find_key(self.provider)
+
+    @property
+    def address(self) -> str:
+        """Where requests go, with any password left out; empty for the provider's own service."""
+        return redact(os.environ.get(self.address_variable, "").partition("?")[0].rstrip("/"))
+
+    @abstractmethod
+    def _open_client(self, key: str) -> Any: ...
+
+    @abstractmethod
+    def _stream(self, request: Request, channel: Channel) -> Reply | None:
+        """Emit the text, and return how it ended with its usage; None if the terminal event never came."""
+
+    @abstractmethod
+    def _list_ids(self) -> Iterable[str]: ...
+
+    @cached_property
+    def client(self) -> Any:
+        if not self._key and self.provider in ("openai", "anthropic", "google"):
+            raise WorkbenchError(
+                f"{self.name} needs a key. Set {self._key_variable} in the environment or in .env, or type it in the app."
+            )
+        if self._key and not (self._key.isascii() and self._key.isprintable() and " " not in self._key):
+            raise WorkbenchError(f"The key for {self.name} has spaces or odd characters. Copy it again.")
+        return self._open_client(self._key or "none")
+
+    def load(self, channel: Channel) -> None:
+        self.client  # noqa: B018 - a missing key should stop the run before its first call
+
+    def offered(self) -> list[str]:
+        """The models that this key or server can use."""
+        with self.looking_up():
+            return sorted(f"{self.provider}/{model_id}" for model_id in self._list_ids())
+
+    def settings(self, mode: str) -> dict[str, str | int | bool]:
+        settings = {
+            "address": self.address,
+            "effort": self.effort,
+            "max_output_tokens": self.max_output_tokens,
+        }
+        return {name: value for name, value in settings.items() if value}
+
+    def size(self, request: Request) -> Size:
+        tokens = estimate_tokens(request.text)
+        if self.window or not self.limits.input:
+            return Size.within(self.window, tokens, self.max_output_tokens)
+        return Size.within(self.limits.input + self.max_output_tokens, tokens, self.max_output_tokens)
+
+    def answer(self, request: Request, channel: Channel) -> Reply:
+        try:
+            with self._judged():
+                ending = self._stream(request, channel)
+                if ending is None:
+                    raise Fault("The stream ended before the reply was complete.")
+        except Refused as refusal:
+            return Reply(str(refusal), finish="refused")
+        text, reasoning = ending.text or "".join(channel.text), "".join(channel.reasoning)
+        return replace(ending, text=self._without_key(text), reasoning=self._without_key(reasoning))
+
+    def _without_key(self, text: str) -> str:
+        return text.replace(self._key, "[hidden]") if self._key and len(self._key) >= 12 else text
+
+    def paced(self, events: Iterable[Event]) -> Iterator[Event]:
+        """A socket's timeout restarts with every byte, so a trickling stream needs a deadline of its own."""
+        deadline = time.monotonic() + self.timeout
+        for event in events:
+            yield event
+            if time.monotonic() > deadline:
+                raise Fault(f"The reply took longer than the timeout of {self.timeout:g} s.")
+
+    @contextmanager
+    def _judged(self) -> Iterator[None]:
+        try:
+            yield
+        except (Stopped, TooLong, WorkbenchError):
+            raise
+        except Exception as error:
+            fault = Fault.of(error)
+            fault.message = redact(fault.message, self._key)
+            # The SDK's own exception is dropped, because it holds the request and so the key.
+            raise verdict(fault, self.name, self._key_variable) from None
+
+    @contextmanager
+    def looking_up(self) -> Iterator[None]:
+        """For requests made before a run, where any fault is a reason not to start."""
+        try:
+            with self._judged():
+                yield
+        except (Stopped, WorkbenchError):
+            raise
+        except Exception as error:
+            raise WorkbenchError(
+                f"Could not reach {self.address or self.provider}. {error} Check the address and that it is running."
+            ) from None

@@ -1,0 +1,173 @@
+"""`server/`: any OpenAI-compatible chat server, such as vLLM, llama.cpp, LM Studio or a gateway."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx2
+import openai
+
+from statebench_core.errors import WorkbenchError
+from statebench_core.formats.prompt import MODES
+from statebench_core.models.base import Channel, ModelOptions, Reply, Request
+from statebench_core.models.remote.base import LOOKUP_TIMEOUT
+from statebench_core.models.remote.faults import Fault
+from statebench_core.models.remote.self_hosted import SelfHostedModel
+
+_PROOF = "One, two, three, four, five"
+_NOT_THERE = (Fault, httpx2.HTTPError, ValueError, LookupError, TypeError, AttributeError, StopIteration)
+
+
+class ServerModel(SelfHostedModel):
+    provider = "server"
+    efforts = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+    modes = MODES
+    default_address = ""
+
+    def __init__(self, model_id: str, options: ModelOptions) -> None:
+        if not options.base_url:
+            raise WorkbenchError(
+                "A server/ model needs the server's address, as in --base-url http://127.0.0.1:8000/v1."
+            )
+        super().__init__(model_id, options)
+        if not urlsplit(self._address).path:
+            self._address += "/v1"
+
+    def _open_client(self, key: str) -> openai.OpenAI:
+        def keep_to_ourselves(request: httpx2.Request) -> None:
+            # The SDK adds headers from OPENAI_* variables, and none of those may reach this address.
+            ours = ("host", "accept", "accept-encoding", "content-type", "content-length", "user-agent")
+            for header in set(request.headers) - set(ours):
+                del request.headers[header]
+            if self._key:
+                request.headers["Authorization"] = f"Bearer {self._key}"
+
+        http = openai.DefaultHttpxClient(follow_redirects=False, event_hooks={"request": [keep_to_ourselves]})
+        return openai.OpenAI(
+            api_key=key, base_url=self.address, max_retries=0, timeout=self.idle_timeout, http_client=http
+        )
+
+    def _list_ids(self) -> Iterable[str]:
+        return [model.id for model in self.client.models.list(timeout=LOOKUP_TIMEOUT)]
+
+    def connect(self, mode: str, channel: Channel) -> None:
+        self._mode = mode
+        self.window = self.window or self._loaded_window()
+        self.fit_cap_to_window()
+        if mode == "likelihood":
+            self.max_output_tokens = 1
+
+    def _loaded_window(self) -> int | None:
+        """Each kind of server tells its window in a place of its own, and a gateway in none."""
+        with self.looking_up():
+            try:
+                listing = self.fetch(f"{self.address}/models")
+            except (Fault, ValueError) as fault:
+                if getattr(fault, "status", None) == 401:
+                    raise
+                listing = None
+        root = self.address.removesuffix("/v1")
+        with suppress(*_NOT_THERE):  # vLLM
+            return int(next(model["max_model_len"] for model in listing["data"] if model["id"] == self.model_id))
+        with suppress(*_NOT_THERE):  # llama.cpp, per slot
+            return int(self.fetch(f"{root}/props")["default_generation_settings"]["n_ctx"]) or None
+        with suppress(*_NOT_THERE):  # LM Studio
+            loaded = (
+                item for model in self.fetch(f"{root}/api/v1/models")["models"] for item in model["loaded_instances"]
+            )
+            return int(next(item["config"]["context_length"] for item in loaded if item["id"] == self.model_id))
+        return None
+
+    def _stream(self, request: Request, channel: Channel) -> Reply | None:
+        if request.mode == "likelihood":
+            return self._score(request)
+        with self.client.chat.completions.create(
+            model=self.model_id,
+            messages=[{"role": "user", "content": request.text}],
+            max_tokens=self.max_output_tokens,
+            stream=True,
+            stream_options={"include_usage": True},
+            **({"reasoning_effort": self.effort} if self.effort else {}),
+        ) as stream:
+            finish = usage = None
+            refused = False
+            for chunk in self.paced(stream):
+                usage = chunk.usage or usage
+                for choice in chunk.choices or []:
+                    finish = choice.finish_reason or finish
+                    if delta := choice.delta:
+                        thought = getattr(delta, "reasoning", None) or getattr(delta, "reasoning_content", None)
+                        channel.emit(thought, reasoning=True)
+                        channel.emit(delta.content or delta.refusal)
+                        refused |= bool(delta.refusal)
+        if finish in (None, "error", "abort"):
+            return None
+        self.check_whole(request, getattr(usage, "prompt_tokens", None))
+        refused |= finish == "content_filter"
+        return Reply(
+            finish="refused" if refused else "cut-off" if finish == "length" else "complete",
+            input_tokens=getattr(usage, "prompt_tokens", None) or None,
+            output_tokens=getattr(usage, "completion_tokens", None),
+            reasoning_tokens=getattr(getattr(usage, "completion_tokens_details", None), "reasoning_tokens", None),
+        )
+
+    def _echo(self, texts: list[str]) -> list[list[tuple[str, float | None]]]:
+        """The tokens of each text with their log-probabilities, less the one token generated after it."""
+        completion = self.client.completions.create(
+            model=self.model_id, prompt=texts, echo=True, logprobs=1, max_tokens=1, temperature=0
+        )
+        echoes: list[Any] = [choice.logprobs for choice in sorted(completion.choices, key=lambda c: c.index)]
+        return [
+            list(
+                zip(
+                    getattr(echo, "tokens", None) or [],
+                    getattr(echo, "token_logprobs", None) or [],
+                    strict=False,
+                )
+            )[:-1]
+            for echo in echoes
+        ]
+
+    def _score(self, request: Request) -> Reply:
+        echoes = self._echo([f"{request.prefix} {option}" for option in request.options])
+        if len(echoes) != len(request.options) or not all(echoes):
+            raise WorkbenchError(self._no_likelihood)
+        self.check_whole(request, len(echoes[0]))
+        tails = [_covering(echo, f" {option}") for echo, option in zip(echoes, request.options, strict=True)]
+        if not all(tails):
+            raise Fault("The server's log-probabilities do not cover an option.")
+        scores = tuple((sum(tail), len(tail)) for tail in tails)
+        return Reply(option_scores=scores, input_tokens=len(echoes[0]) - len(tails[0]), output_tokens=len(scores))
+
+    def load(self, channel: Channel) -> None:
+        super().load(channel)
+        if self._mode == "likelihood":
+            try:
+                echoes = self._echo([_PROOF, _PROOF])
+            except (openai.OpenAIError, AttributeError, TypeError):
+                echoes = []
+            # Some servers accept `echo` and answer 200 with no more than the generated token, or with zeros.
+            if len(echoes) != 2 or not sum(_covering(echoes[0], _PROOF.removeprefix("One,"))) < 0:
+                raise WorkbenchError(self._no_likelihood)
+
+    @property
+    def _no_likelihood(self) -> str:
+        return (
+            f"The server at {self.address} did not return the prompt's log-probabilities, which likelihood needs. "
+            "Use the generate or choice mode, or serve the model with vLLM."
+        )
+
+
+def _covering(echo: list[tuple[str, float | None]], ending: str) -> list[float]:
+    """The log-probabilities of the last tokens, back to the one in which `ending` starts; empty if they do not spell it."""
+    spelled = ""
+    logprobs: list[float] = []
+    for token, logprob in reversed(echo):
+        if logprob is None:
+            break
+        spelled = token.replace("Ġ", " ").replace("▁", " ").replace("Ċ", "\n") + spelled
+        logprobs.append(logprob)
+        if len(spelled) >= len(ending):
+            break
+    return logprobs if spelled.endswith(ending) else []

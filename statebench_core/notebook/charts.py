@@ -1,0 +1,79 @@
+"""The app's charts and comparisons, from a DataFrame of results."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from statebench_core.errors import WorkbenchError
+from statebench_core.notebook.displays import styled
+from statebench_core.runs.scoring import SCORED_OUTCOMES
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from statebench_core.analysis.comparison import FormatComparison
+    from statebench_core.views.chart_style import Chart
+
+
+def _relabelled(results: "pd.DataFrame") -> "pd.DataFrame":
+    """Frames from separate calls may have been joined, and each was labelled without knowing of the others."""
+    from statebench_core.analysis.frame import STORED_COLUMNS, labelled
+
+    if missing := [column for column in STORED_COLUMNS if column not in results]:
+        raise WorkbenchError(
+            f"These results lack the column {missing[0]}. Filter the rows of `results()`, and keep its columns."
+        )
+    if not results["outcome"].isin(SCORED_OUTCOMES).any():
+        raise WorkbenchError("There are no scored trials to show. Run a model, or use `results(samples=True)`.")
+    return labelled(results.drop_duplicates("trial_id"))
+
+
+def curves(
+    results: "pd.DataFrame",
+    *,
+    x: str = "length",
+    color: str = "tier",
+    facet: str | None = None,
+    metric: str = "exact",
+) -> "Chart":
+    """An Altair chart of accuracy with 95% intervals.
+
+    `x` is length, tokens, variables, filler, dependency or sensitivity. `color` and `facet` are model, tier or format;
+    by default the panels are whatever would otherwise be mixed. `metric` is exact or per-variable.
+    """
+    from statebench_core.analysis.curves import Layout, curve_points, natural_facet, placed
+    from statebench_core.views.curve_charts import captioned, curve_chart
+
+    frame = _relabelled(results)
+    layout = Layout(x, color, facet or natural_facet(frame, color), metric)
+    trials = placed(frame, layout)
+    points = curve_points(trials, layout)
+    return captioned(curve_chart(points, layout), trials, points)
+
+
+@dataclass(frozen=True, repr=False)
+class FormatFinding:
+    sentence: str
+    accuracy: "pd.DataFrame"
+    pairs: "pd.DataFrame"
+    _comparison: "FormatComparison"
+
+    def chart(self) -> "Chart":
+        from statebench_core.views.bar_charts import format_chart
+
+        return format_chart(self.accuracy)
+
+    def __repr__(self) -> str:
+        return self.sentence
+
+    def _repr_html_(self) -> str:
+        from statebench_core.views.report import comparison_view
+
+        return styled(comparison_view(self._comparison))
+
+
+def compare_formats(results: "pd.DataFrame") -> FormatFinding:
+    """One model's accuracy in each format, on the problems that it completed in all, with paired tests."""
+    from statebench_core.analysis.comparison import FormatComparison
+
+    comparison = FormatComparison(_relabelled(results))
+    return FormatFinding(comparison.sentence, comparison.accuracy, comparison.pair_table(), comparison)

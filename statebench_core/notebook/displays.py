@@ -1,0 +1,56 @@
+"""How problems, prompts, plans and trials show themselves in Jupyter. Attached here, so that they need not import views."""
+
+from dataclasses import dataclass
+
+from statebench_core.formats.loading import load_format
+from statebench_core.formats.prompt import Prompt, render
+from statebench_core.problems.problem import Problem
+from statebench_core.runs.plan import Plan
+from statebench_core.runs.trial import Trial
+
+
+def styled(*markup: object) -> str:
+    from statebench_core.views.markup import scoped, stylesheet
+
+    # The class keeps Jupyter from typesetting dollar signs in a reply as mathematics.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{stylesheet()}{scoped(*markup)}</div>'
+
+
+@dataclass(frozen=True, repr=False)
+class Html:
+    markup: object
+
+    def _repr_html_(self) -> str:
+        return styled(self.markup)
+
+
+def _prompt_html(prompt: Prompt) -> str:
+    from statebench_core.views.problem_html import prompt_card
+
+    return styled(prompt_card(prompt))
+
+
+def _problem_html(problem: Problem) -> str:
+    return _prompt_html(render(problem, load_format("integer-code")))
+
+
+def _plan_html(plan: Plan) -> str:
+    from statebench_core.views.markup import facts
+
+    return styled(facts(plan.summary()))
+
+
+def _trial_html(trial: Trial) -> str:
+    from statebench_core.views.trial_html import trial_view
+
+    return styled(trial_view(trial))
+
+
+def attach() -> None:
+    for kind, method in (
+        (Problem, _problem_html),
+        (Prompt, _prompt_html),
+        (Plan, _plan_html),
+        (Trial, _trial_html),
+    ):
+        kind._repr_html_ = method  # type: ignore[attr-defined]

@@ -1,0 +1,83 @@
+"""Making and looking at problems."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from statebench_core.errors import check_range, unknown
+from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
+from statebench_core.formats.own_program import render_elsewhere
+from statebench_core.formats.prompt import Prompt
+from statebench_core.notebook.displays import Html, styled
+from statebench_core.problems.problem import Problem, make_problem
+from statebench_core.problems.spec import MAX_VARIABLES, Spec
+from statebench_core.problems.tiers import TIERS
+
+if TYPE_CHECKING:
+    import ipywidgets
+
+    from statebench_core.datasets.reading import Dataset
+
+
+def problem(
+    tier: str = Spec.tier,
+    *,
+    variables: int = Spec.variables,
+    length: int = Spec.length,
+    values: int = Spec.values,
+    seed: int = Spec.seed,
+    index: int = 0,
+    filler: float = 0.0,
+    filler_level: str = "easy",
+    strict: bool = False,
+) -> Problem:
+    """Problem number `index` of a seed. `length` counts the assignments after the initial ones."""
+    return make_problem(Spec(tier, variables, length, values, seed, index, filler, filler_level, strict))
+
+
+def render(problem: Problem, format: str | Path = BUILTIN_FORMATS[0]) -> Prompt:
+    """Put a problem into a built-in format, or the one in a TOML file."""
+    return render_elsewhere(problem, load_format(format))
+
+
+def step_through(prompt: Prompt, done: int | None = None, follow: str | None = None) -> Html:
+    """The state and the braid after `done` statements (default: all), with the variable `follow` traced back."""
+    from statebench_core.views.stepper import stepper
+
+    trace = prompt.problem.trace
+    done = len(trace) if done is None else done
+    check_range("The number of statements done", done, 0, len(trace))
+    if follow is not None and follow not in prompt.names:
+        raise unknown("variable", follow, prompt.names)
+    return Html(stepper(trace, prompt.format, done, None if follow is None else prompt.names.index(follow)))
+
+
+def load_dataset(path: str | Path) -> "Dataset":
+    """The prompts in a file, a folder or `hub:CONFIG/STRATUM`. Index it, iterate it or run it."""
+    from statebench_core.datasets.reading import Dataset
+
+    return Dataset(path)
+
+
+def explore() -> "ipywidgets.VBox":
+    """Controls for tier, variables, length and format, above the prompt that they make."""
+    import ipywidgets as widgets
+
+    from statebench_core.views.problem_html import prompt_card
+
+    tier = widgets.ToggleButtons(options=TIERS, value=Spec.tier, description="Tier")
+    variables = widgets.IntSlider(Spec.variables, min=2, max=MAX_VARIABLES, description="Variables")
+    length = widgets.SelectionSlider(
+        options=[2**power for power in range(2, 17)], value=Spec.length, description="Length"
+    )
+    format = widgets.Dropdown(options=BUILTIN_FORMATS, description="Format")
+    view = widgets.HTML()
+
+    def redraw(change: object = None) -> None:
+        view.value = styled(
+            prompt_card(render(problem(tier.value, variables=variables.value, length=length.value), format.value))
+        )
+
+    for control in (tier, variables, length, format):
+        control.observe(redraw, "value")
+    redraw()
+    return widgets.VBox([tier, widgets.HBox([variables, length, format], layout={"flex_flow": "row wrap"}), view])

@@ -1,0 +1,193 @@
+"""Rows from a JSONL, JSON, CSV or Parquet file, gzipped or not. The content tells which, not the name."""
+
+import codecs
+import csv
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any
+
+import orjson
+
+from statebench_core.errors import WorkbenchError
+from statebench_core.textfiles import sniff_encoding
+
+MAX_FILE_BYTES = 4 * 2**30
+MAX_ROW_BYTES = 256 * 2**20
+_TITLE_ROWS = 20
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
+
+Located = tuple[str, dict[str, Any]]
+"""Where a row stands, such as `runs.csv, line 7`, and the row under tidied column names."""
+
+
+def _as_windows_text(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("statebench-windows", _as_windows_text)
+
+
+def read_rows(path: Path, known_columns: Collection[str], label: str = "") -> Iterator[Located]:
+    """`known_columns` lets a CSV file's header be told from a title above it. With none, CSV is refused."""
+    label = label or path.name
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise _too_large(label)
+        with ExitStack() as stack:
+            file: Any = stack.enter_context(path.open("rb"))
+            if file.peek(2)[:2] == b"\x1f\x8b":
+                file = stack.enter_context(gzip.open(file))
+            head = file.peek(4)[:4]
+            if head == b"PAR1":
+                yield from _parquet_rows(file, label)
+            elif head in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+                raise WorkbenchError(f"{label} is a workbook or a zip file. Save it as CSV, or unpack it.")
+            else:
+                text = io.TextIOWrapper(file, sniff_encoding(head), "statebench-windows")
+                yield from _text_rows(_bounded_lines(text, label), label, known_columns)
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
+        raise WorkbenchError(f"Cannot read {label}: {cause}. Check the path, or copy the file again.") from None
+
+
+def _too_large(label: str) -> WorkbenchError:
+    return WorkbenchError(
+        f"{label} is over the limit of {MAX_FILE_BYTES >> 30} GiB a file and {MAX_ROW_BYTES >> 20} MiB a row, "
+        "unpacked. Split it."
+    )
+
+
+def _bounded_lines(text: IO[str], label: str) -> Iterator[str]:
+    total = 0
+    while line := text.readline(MAX_ROW_BYTES + 1):
+        total += len(line)
+        if len(line) > MAX_ROW_BYTES or total > MAX_FILE_BYTES:
+            raise _too_large(label)
+        yield line.removeprefix("\ufeff")
+
+
+def _tidy(name: object) -> str:
+    return re.sub(r"[\s-]+", "_", str(name).strip().lower())
+
+
+def _tidied(row: object, where: str) -> Located:
+    if not isinstance(row, dict):
+        raise WorkbenchError(f'{where} is not a JSON object. Give each row as {{"column": value, …}}.')
+    return where, {
+        name if name.isidentifier() and name.islower() else _tidy(name): value for name, value in row.items()
+    }
+
+
+def _text_rows(lines: Iterator[str], label: str, known_columns: Collection[str]) -> Iterator[Located]:
+    opening: list[str] = []
+    for line in lines:
+        opening.append(line)
+        if line.strip():
+            break
+    else:
+        return
+    first = opening[-1].strip()
+    numbered = enumerate(chain(opening, lines), 1)
+    if first.startswith("["):
+        yield from _json_array_rows(chain(opening, lines), label)
+    elif first.startswith("{"):
+        for number, line in numbered:
+            if line.strip(" \t\n\x1a"):
+                yield _tidied(_json(line, f"{label}, line {number}", "each row on one line"), f"{label}, line {number}")
+    elif not known_columns:
+        raise WorkbenchError(f"{label}, line {len(opening)} does not start a JSON row. Use JSONL or Parquet.")
+    else:
+        yield from _csv_rows(chain(opening, lines), label, known_columns)
+
+
+def _json(text: str, where: str, shape: str) -> Any:
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError as error:
+        raise WorkbenchError(f"{where} is not valid JSON ({error}). Mend or remove it; keep {shape}.") from None
+
+
+def _json_array_rows(lines: Iterable[str], label: str) -> Iterator[Located]:
+    text = io.StringIO()
+    for line in lines:
+        if text.write(line) and text.tell() > MAX_ROW_BYTES:
+            raise WorkbenchError(f"{label} is one JSON array of over {MAX_ROW_BYTES >> 20} MiB. Save it as JSON Lines.")
+    for number, row in enumerate(_json(text.getvalue(), label, "one array of rows"), 1):
+        yield _tidied(row, f"{label}, row {number}")
+
+
+def _csv_rows(lines: Iterator[str], label: str, known_columns: Collection[str]) -> Iterator[Located]:
+    top = list(islice(lines, _TITLE_ROWS))
+
+    def recognised(candidate: tuple[int, str]) -> int:
+        cells = top[candidate[0]][:10_000].split(candidate[1])
+        return sum(_tidy(cell.strip().strip("\"'")) in known_columns for cell in cells)
+
+    skipped, delimiter = best = max(((index, mark) for index in range(len(top)) for mark in ",;\t|"), key=recognised)
+    if recognised(best) < 2:
+        raise WorkbenchError(
+            f"{label} is not JSONL or Parquet, and has no header row with columns such as "
+            f"{', '.join(islice(known_columns, 3))}. Check that it is the right file."
+        )
+    csv.field_size_limit(MAX_ROW_BYTES)
+    reader = csv.reader(chain(top[skipped:], lines), delimiter=delimiter, skipinitialspace=True)
+    try:
+        header = [_tidy(cell) for cell in next(reader)]
+        if twice := [name for name in known_columns if header.count(name) > 1]:
+            raise WorkbenchError(f"{label} has the column {twice[0]} twice. Remove one.")
+        start = reader.line_num + 1
+        for cells in reader:
+            where, start = f"{label}, line {skipped + start}", reader.line_num + 1
+            if not "".join(cells).strip(" \t\x1a") or [_tidy(cell[:40]) for cell in cells] == header:
+                continue
+            if "".join(cells[len(header) :]).strip():
+                raise WorkbenchError(f"{where} has more cells than the header. Check its quotes and separators.")
+            yield where, {name: unguard(cell) or None for name, cell in zip(header, cells, strict=False)}
+    except csv.Error as error:
+        raise WorkbenchError(
+            f"{label}, line {skipped + reader.line_num} is not valid CSV ({error}). Mend it."
+        ) from None
+
+
+def _parquet_rows(file: IO[bytes], label: str) -> Iterator[Located]:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        table = pyarrow.parquet.ParquetFile(file)
+        groups = [table.metadata.row_group(index) for index in range(table.num_row_groups)]
+        if sum(group.total_byte_size for group in groups) > MAX_FILE_BYTES:
+            raise _too_large(label)
+        # Rows range from a kilobyte to many megabytes, so batches are sized by bytes.
+        row_bytes = max((group.total_byte_size // max(1, group.num_rows) for group in groups), default=1)
+        batches = table.iter_batches(batch_size=max(1, min(256, 2**24 // max(1, row_bytes))))
+        for number, row in enumerate(chain.from_iterable(batch.to_pylist() for batch in batches), 1):
+            yield _tidied(row, f"{label}, row {number}")
+    except (pyarrow.ArrowException, ValueError) as error:
+        raise WorkbenchError(f"{label} is not a whole Parquet file ({str(error)[:80]}). Copy it again.") from None
+
+
+def _needs_guard(text: str) -> bool:
+    return text.lstrip("' ").startswith(_FORMULA_STARTS) or text.lstrip("'").startswith(" ")
+
+
+def guard(cell: object) -> object:
+    """An apostrophe keeps a spreadsheet from taking text for a formula, or dropping its leading space."""
+    return f"'{cell}" if isinstance(cell, str) and _needs_guard(cell) else cell
+
+
+def unguard(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _needs_guard(cell) else cell
+
+
+def write_csv(file: IO[str], header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    # Quoting all text keeps it in one cell even where the list separator is a semicolon.
+    writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    writer.writerows(map(guard, row) for row in chain([header], rows))

@@ -1,0 +1,125 @@
+"""The Curves page's sidebar: which trials, and how to lay them out. All of it lives in the URL."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from statebench_core.analysis.accuracy import METRICS
+from statebench_core.analysis.curves import AXES, GROUPINGS, Layout, condition_labels, natural_facet
+from statebench_core.analysis.findings import LENGTH_RUN
+from statebench_core.analysis.frame import OWN, RECORDED, Results, short_name
+from statebench_core.problems.tiers import TIERS
+from statebench_core.runs.lookup import DEFAULT_MODEL
+from statebench_core.runs.trial import Run
+
+YOURS, ALL_RECORDED, BOTH = "Your trials", "Recorded: all", "Yours and recorded"
+_AUTOMATIC, _NONE = "automatic", "none"
+_FILTERS = {
+    "models": "setup",
+    "tiers": "tier",
+    "formats": "format",
+    "variable-counts": "variables",
+    "lengths": "length",
+    "conditions": "condition",
+}
+_DEFAULTS: dict[str, Any] = {name: [] for name in _FILTERS} | {
+    "x": "length",
+    "color": "tier",
+    "panels": _AUTOMATIC,
+    "metric": "exact",
+    "view": "Curves",
+}
+
+_SMALL = {"show": ALL_RECORDED, "models": [short_name(DEFAULT_MODEL)], "formats": ["integer-code"]}
+_FIVE = {"variable-counts": ["5"], "conditions": ["no filler"]}
+TOURS: dict[str, dict[str, Any]] = {
+    "Accuracy falls with length": {"show": f"Recorded: {LENGTH_RUN}"},
+    "A larger model": _SMALL | _FIVE | {"models": [short_name(DEFAULT_MODEL), "SmolLM2-360M-Instruct"]},
+    "Algorithms, out to 64,000": {
+        "show": ALL_RECORDED,
+        "models": [short_name(f"baseline/{name}") for name in ("first-write", "last-write", "accumulate", "exact")],
+        "color": "model",
+        "panels": "tier",
+    },
+    "Filler": _SMALL | {"tiers": ["aperiodic"], "variable-counts": ["4"], "x": "filler"},
+    "More variables": _SMALL | {"tiers": ["aperiodic"], "conditions": ["no filler"], "view": "Heat map"},
+    "Strict against matched deltas": _SMALL | {"tiers": ["solvable"]},
+    "Why generated answers go wrong": {"show": "Recorded: generate", "view": "Diagnosis"},
+}
+
+
+def _bound(key: str) -> dict[str, Any]:
+    return {"key": key, "bind": "query-params"}
+
+
+def run_labels(results: Results) -> dict[str, tuple[Run, str]]:
+    labels = {}
+    for run, (origin, _) in results.runs().items():
+        label = f"{origin.capitalize()}: {run.name}"
+        labels[f"{label} ({run.run_id[:6]})" if label in labels else label] = run, origin
+    return labels
+
+
+def _setter(values: Callable[[], dict[str, Any]]) -> Callable[[], None]:
+    return lambda: st.session_state.update(values())
+
+
+def _source(results: Results) -> pd.DataFrame:
+    runs, frame = run_labels(results), results.frame()
+    has_own = bool(((frame["origin"] == OWN) & ~frame["ad_hoc"]).any())
+    options = [YOURS, ALL_RECORDED, BOTH, *runs]
+    opening = f"Recorded: {LENGTH_RUN}"
+    clear_filters = _setter(lambda: {name: [] for name in _FILTERS})
+    shown = st.selectbox(
+        "Trials",
+        options,
+        options.index(opening) if opening in options and not has_own else 0,
+        on_change=clear_filters,
+        **_bound("show"),
+    )
+    if shown in runs:
+        frame = results.run_frame(runs[shown][0].run_id, runs[shown][1])
+    elif shown != BOTH:
+        frame = frame[frame["origin"] == (OWN if shown == YOURS else RECORDED)]
+    frame = frame[~frame["ad_hoc"]]
+    if shown == BOTH:
+        frame = frame.assign(setup=frame["setup"] + " · " + frame["origin"])
+    return frame.assign(condition=condition_labels(frame))
+
+
+def curve_controls(results: Results) -> tuple[pd.DataFrame, Layout]:
+    with st.sidebar:
+        take_tour = _setter(lambda: _DEFAULTS | TOURS.get(st.session_state.tour, {}) | {"tour": None})
+        st.selectbox(
+            "Tour of the recorded runs",
+            list(TOURS),
+            None,
+            placeholder="Pick a question",
+            key="tour",
+            on_change=take_tour,
+        )
+        everything = frame = _source(results)
+        left, right = st.columns(2)
+        x = left.selectbox("Along", list(AXES), **_bound("x"))
+        metric = right.selectbox("Accuracy", list(METRICS), **_bound("metric"))
+        color = left.selectbox("Colour", list(GROUPINGS), 1, **_bound("color"))
+        panels = right.selectbox("Panels", [_AUTOMATIC, _NONE, *GROUPINGS], **_bound("panels"))
+        for name, column in _FILTERS.items():
+            present = sorted(everything[column].unique().tolist(), key=TIERS.index if column == "tier" else None)
+            by_label = dict(zip(map(str, present), present, strict=True))
+            if chosen := st.multiselect(
+                name.replace("-", " ").capitalize(),
+                list(by_label),
+                placeholder="All",
+                select_all=False,
+                **_bound(name),
+            ):
+                frame = frame[frame[column].isin([by_label.get(label) for label in chosen])]
+    return frame, Layout(
+        x,
+        color,
+        natural_facet(frame, color) if panels == _AUTOMATIC else None if panels == _NONE else panels,
+        metric,
+    )

@@ -1,0 +1,24 @@
+"""The home page's finding, and what Ai2 reports."""
+
+import streamlit as st
+
+from statebench_core.analysis.findings import Finding
+from statebench_core.ui.display import plain
+from statebench_core.ui.format_study import gap_panel
+from statebench_core.ui.probing import curve_panel
+from statebench_core.views.reported import CITATION, REPORTED
+
+
+def finding_panel(finding: Finding) -> None:
+    st.caption(plain(f"MEASURED HERE ON {finding.trials['setup'].iloc[0]}: {finding.title}"))
+    if finding.comparison:
+        gap_panel(finding.comparison, "finding", with_tests=False)
+    else:
+        st.markdown(f"##### {plain(finding.sentence)}", anchors=False)
+        curve_panel(finding.trials, "finding")
+
+
+def reported_panel() -> None:
+    st.subheader("Reported by Ai2, not measured here", anchor=False)
+    st.markdown("\n".join(f"- {finding}" for finding in REPORTED))
+    st.caption(CITATION)

@@ -1,0 +1,1 @@
+"""Charts and HTML, the same for the app, notebooks and reports."""

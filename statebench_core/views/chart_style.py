@@ -1,0 +1,63 @@
+"""What all charts share."""
+
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import altair as alt
+import pandas as pd
+
+from statebench_core.errors import WorkbenchError
+from statebench_core.views.colors import CATEGORICAL, MUTED, TIER_COLORS
+
+Chart: TypeAlias = alt.Chart | alt.LayerChart | alt.FacetChart
+
+MAX_ROWS = 5_000
+MAX_PANELS = 30
+ACCURACY_SCALE = alt.Scale(domain=[0, 1])
+_SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross")
+
+
+def series_scales(names: Iterable[str]) -> tuple[alt.Scale, alt.Scale]:
+    """Colour and shape, so that colour is never the only cue. A tier looks the same in every chart."""
+    present = sorted(set(names))
+    if set(present) <= set(TIER_COLORS):
+        styles = {
+            tier: (color, shape)
+            for (tier, color), shape in zip(TIER_COLORS.items(), _SHAPES, strict=False)
+            if tier in present
+        }
+    else:
+        styles = {
+            name: (CATEGORICAL[i % len(CATEGORICAL)], _SHAPES[i % len(_SHAPES)]) for i, name in enumerate(present)
+        }
+    colors, shapes = zip(*styles.values(), strict=True) if styles else ((MUTED,), _SHAPES[:1])
+    return alt.Scale(domain=list(styles), range=list(colors)), alt.Scale(domain=list(styles), range=list(shapes))
+
+
+def base_chart(table: pd.DataFrame) -> alt.Chart:
+    if len(table) > MAX_ROWS:
+        raise WorkbenchError(f"This chart would have {len(table):,} marks, too many to read. Filter the trials.")
+    return alt.Chart(table)
+
+
+def finished(chart: Any, panels: Iterable[str] = (), height: int = 340) -> Chart:
+    """Lay out one panel for each value of the `panel` column, with type large enough for a projector."""
+    names = sorted(set(panels), key=lambda name: (list(TIER_COLORS).index(name) if name in TIER_COLORS else 0, name))
+    if len(names) > MAX_PANELS:
+        raise WorkbenchError(f"This chart would have {len(names)} panels, too many to read. Filter the trials.")
+    if len(names) > 1:
+        columns, width = (2, 400) if len(names) in (2, 4) else (3, 255)
+        header = alt.Header(labelFontSize=14, labelFontWeight="bold", labelColor=MUTED, labelLimit=width + 30)
+        chart = chart.properties(width=width, height=min(height, round(width * 0.75)))
+        chart = chart.facet(alt.Facet("panel:N", title=None, sort=names, header=header), columns=columns)
+        chart = chart.resolve_axis(x="independent")
+    else:
+        chart = chart.properties(width=720, height=height)
+    styled: Chart = (
+        chart.configure_axis(labelFontSize=13, titleFontSize=14, titleFontWeight="normal", labelLimit=260)
+        .configure_legend(
+            orient="top", labelFontSize=14, titleFontSize=13, labelLimit=340, symbolSize=130, symbolOpacity=1
+        )
+        .configure_view(stroke=None)
+    )
+    return styled

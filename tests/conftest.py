@@ -1,0 +1,73 @@
+"""Every test gets its own data folder and working folder, and sees no real key or provider."""
+
+import io
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from statebench_core.models.keys import KEY_VARIABLES
+from statebench_core.runs.store import Store
+
+ROOT = Path(__file__).parents[1]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("STATEBENCH_HOME", str(tmp_path / "home"))
+    for name in ("STATEBENCH_DEMO", *(name for names in KEY_VARIABLES.values() for name in names)):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def store():
+    """The store that the app and the command line use in this test."""
+    opened = Store()
+    yield opened
+    opened.close()
+
+
+@dataclass
+class Finished:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(monkeypatch):
+    """Run `statebench ...` in this process."""
+    from statebench_core.cli import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["statebench", *map(str, arguments)])
+        out, err = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True), io.StringIO()
+        with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as ending:
+            main()
+        return Finished(ending.value.code, out.buffer.getvalue().decode(), err.getvalue())
+
+    return run
+
+
+@pytest.fixture
+def open_page():
+    """Open a page from a cold deep link, in Streamlit's AppTest."""
+    from streamlit.testing.v1 import AppTest
+
+    def open_(name, **query):
+        app = AppTest.from_file(str(ROOT / "app.py"), default_timeout=120)
+        if name != "home":
+            app.switch_page(f"pages/{name}.py")
+        app.query_params.update(query)
+        app.run()
+        assert not app.exception
+        return app
+
+    return open_
