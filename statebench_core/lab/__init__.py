@@ -1,0 +1,1 @@
+"""Six small architectures, trained from scratch on generated problems."""

@@ -1,0 +1,97 @@
+"""Everything that fixes one training run. Needs no torch."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from statebench_core.errors import WorkbenchError, check_range, unknown
+from statebench_core.problems.spec import MAX_SEED, MAX_VARIABLES
+from statebench_core.problems.tiers import parse_tier
+
+ARCHITECTURES = {
+    "transformer-rope": "Attention with rotary positions.",
+    "transformer-nope": "Attention with no positions.",
+    "gdn-positive": "Gated DeltaNet with eigenvalues in [0, 1].",
+    "gdn-signed": "Gated DeltaNet with eigenvalues in [−1, 1].",
+    "hybrid-positive": "Gated DeltaNet with eigenvalues in [0, 1], then attention with no positions.",
+    "hybrid-signed": "Gated DeltaNet with eigenvalues in [−1, 1], then attention with no positions.",
+}
+SHORTEST = 8
+HYBRID_PERIOD = 5
+
+# Chosen on validation problems; docs/lab.md has the comparisons.
+_VALUES_AND_STEPS = {
+    "r-trivial": (8, 1000),
+    "aperiodic": (8, 1000),
+    "solvable": (3, 2000),
+    "general": (8, 1500),
+}
+_LEARNING_RATES = {"transformer": 0.01, "gdn": 0.01, "hybrid": 0.02}
+
+_RANGES = {
+    "variables": (2, MAX_VARIABLES),
+    "values": (2, 1_000),
+    "length": (SHORTEST, 4_000),
+    "steps": (1, 10_000_000),
+    "batch": (1, 4_096),
+    "layers": (1, 48),
+    "width": (8, 2_048),
+    "heads": (1, 64),
+    "seed": (0, MAX_SEED),
+}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    architecture: str
+    tier: str
+    values: int
+    steps: int
+    learning_rate: float
+    variables: int = 5
+    length: int = 64
+    """The longest training problem."""
+    batch: int = 16
+    layers: int = 2
+    width: int = 48
+    heads: int = 6
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, (low, high) in _RANGES.items():
+            check_range(name.capitalize(), getattr(self, name), low, high)
+        if self.architecture not in ARCHITECTURES:
+            raise unknown("architecture", self.architecture, ARCHITECTURES)
+        if not 0 < self.learning_rate <= 1:
+            raise WorkbenchError(f"The learning rate must be above 0 and at most 1; got {self.learning_rate}.")
+        if self.width % (2 * self.heads):
+            raise WorkbenchError(
+                f"A width of {self.width} does not give {self.heads} heads an even size each. "
+                f"Use a multiple of {2 * self.heads}, or change the number of heads."
+            )
+        if self.architecture.startswith("hybrid") and self.layers < 2:
+            raise WorkbenchError("A hybrid has two kinds of layer. Give it at least 2 layers.")
+
+    @classmethod
+    def of(cls, architecture: str, tier: str, **changes: Any) -> "Recipe":
+        """The tuned recipe, with any changes that are not None."""
+        architecture, tier = architecture.strip().lower().replace("_", "-"), parse_tier(tier)
+        if architecture not in ARCHITECTURES:
+            raise unknown("architecture", architecture, ARCHITECTURES)
+        tuned = cls(architecture, tier, *_VALUES_AND_STEPS[tier], _LEARNING_RATES[architecture.split("-")[0]])
+        return replace(tuned, **{name: value for name, value in changes.items() if value is not None})
+
+    @property
+    def registers(self) -> int:
+        return self.variables + 1
+
+    @property
+    def attention_layers(self) -> tuple[bool, ...]:
+        """Which layers are attention. A hybrid's are every fifth and the last, which fits the paper's ten."""
+        family = self.architecture.partition("-")[0]
+        if family != "hybrid":
+            return (family == "transformer",) * self.layers
+        return tuple(n % HYBRID_PERIOD == 0 or n == self.layers for n in range(1, self.layers + 1))
+
+    @property
+    def recurrent(self) -> bool:
+        return not any(self.attention_layers)
