@@ -1,0 +1,70 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from statebench_core.lab.checkpoints import user_folder
+from statebench_core.lab.curriculum import standard_test
+from statebench_core.ui import lab_training
+
+WITHOUT_TORCH = """
+import sys
+from streamlit.testing.v1 import AppTest
+
+sys.modules["torch"] = sys.modules["safetensors"] = None
+app = AppTest.from_file(sys.argv[1], default_timeout=120).switch_page("pages/lab.py")
+for section in ("Results", "Eigenvalues", "Set-up", "Train one now"):
+    (app.segmented_control(key="lab").set_value(section) if section != "Results" else app).run()
+    assert not app.exception and not app.error, section
+    print(len(app.get("vega_lite_chart")))
+print(app.info[0].value)
+"""
+
+
+def press(app, label):
+    next(button for button in app.button if button.label == label).click().run()
+    assert not app.exception
+
+
+def finish(app):
+    lab_training._latest()[user_folder()].thread.join(120)
+    app.run()
+    assert not app.exception
+
+
+def test_without_torch_the_results_show_and_training_says_how_to_add_it():
+    command = [sys.executable, "-c", WITHOUT_TORCH, str(Path(__file__).parents[2] / "app.py")]
+    finished = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert finished.stdout.split()[:4] == ["4", "2", "0", "0"], finished.stderr
+    assert "pip install" in finished.stdout
+
+
+def test_training_shows_its_progress_and_adds_its_curve(open_page, monkeypatch):
+    pytest.importorskip("torch")
+    monkeypatch.setattr(lab_training, "standard_test", lambda recipe: standard_test(recipe, problems=1))
+    app = open_page("lab", lab="Train one now")
+    app.number_input(key="lab-steps-general").set_value(2)
+    press(app, "Train")
+    finish(app)
+    assert "lab/my-gdn-signed-general" in app.success[0].value
+    *progress, curves = app.get("vega_lite_chart")
+    assert len(progress) == 2
+    assert "my-gdn-signed-general" in curves.proto.spec
+
+
+def test_training_can_be_stopped(open_page):
+    pytest.importorskip("torch")
+    app = open_page("lab", lab="Train one now")
+    press(app, "Train")
+    press(app, "Stop")
+    finish(app)
+    assert "No model was saved" in app.info[0].value
+    assert not list(user_folder().iterdir())
+
+
+def test_a_demo_offers_no_training(open_page, monkeypatch):
+    monkeypatch.setenv("STATEBENCH_DEMO", "1")
+    app = open_page("lab", lab="Train one now")
+    assert not app.button
+    assert "switched off" in app.info[0].value
