@@ -22,6 +22,6 @@ with page("Probe", "Ask a model about one problem, or sweep a grid to find where
     else:
         orders = model_controls(several=True)
         prompt = choice.prompt()
-        with st.expander("The problem", expanded=True):
-            show(prompt_block(prompt))
         ask_panel("probe", orders, prompt)
+        st.subheader("The problem", anchor=False)
+        show(prompt_block(prompt))

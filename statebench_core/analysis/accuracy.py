@@ -10,6 +10,8 @@ from statebench_core.analysis.statistics import effective_count, wilson
 
 METRICS = {"exact": "Exact match", "per-variable": "Per-variable accuracy"}
 _COLUMNS = {"exact": ("correct", "chance"), "per-variable": ("variable_accuracy", "variable_chance")}
+# Below these, guessers are known to work. Elsewhere the best of them must clear a 99.9% interval.
+_SAFE_VARIABLES, _SAFE_LENGTH, _Z_BEST_OF_MANY = 5, 64, 3.29
 _QUESTION = ["problem_id", "tier", "format", "filler", "filler_level", "strict"]
 
 
@@ -53,11 +55,12 @@ def accuracy_by(frame: pd.DataFrame, keys: Sequence[str], metric: str = "exact")
     unparsed = np.bincount(cell_of, (frame["outcome"] == "unparsed").to_numpy(), len(cells))
     cells["unparsed"] = unparsed.astype(int)
     cells["cut_off"] = np.bincount(cell_of, (frame["outcome"] == "cut-off").to_numpy(), len(cells)).astype(int)
-    return _with_shortcuts(cells, scored["shortcuts"], cell_of[is_scored], metric)
+    return _with_shortcuts(cells, scored, cell_of[is_scored], metric)
 
 
-def _with_shortcuts(cells: pd.DataFrame, stored: "pd.Series[str]", cell_of: np.ndarray, metric: str) -> pd.DataFrame:
-    """The best guesser's score on the very same problems, where its interval lies above chance."""
+def _with_shortcuts(cells: pd.DataFrame, scored: pd.DataFrame, cell_of: np.ndarray, metric: str) -> pd.DataFrame:
+    """The best guesser's score on the very same problems, in settings that it is known or seen to beat."""
+    stored = scored["shortcuts"]
     cells["shortcut"], cells["shortcut_name"] = np.nan, ""
     guessable = (stored != "{}").to_numpy()
     if metric != "exact" or not guessable.any():
@@ -68,7 +71,11 @@ def _with_shortcuts(cells: pd.DataFrame, stored: "pd.Series[str]", cell_of: np.n
     # In a cell that mixes in the easier tiers, the guessers' score would not be the cell's.
     whole = cells.loc[means.index]
     best = means.max(axis=1)
-    beats = (wilson(best, whole["problems"])[0] > whole["chance"]) & (sizes == whole["scored"])
+    matched = (scored["tier"] == "solvable") & ~scored["strict"]
+    leaky = matched | (scored["variables"] < _SAFE_VARIABLES) | (scored["length"] < _SAFE_LENGTH)
+    is_known = leaky.groupby(cell_of).any()[means.index] & (best > whole["chance"] + 1e-9)
+    is_seen = wilson(best, whole["problems"], _Z_BEST_OF_MANY)[0] > whole["chance"]
+    beats = (is_known | is_seen) & (sizes == whole["scored"])
     cells.loc[best.index[beats], "shortcut"] = best[beats]
     cells.loc[best.index[beats], "shortcut_name"] = means.idxmax(axis=1)[beats]
     return cells

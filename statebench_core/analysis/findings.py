@@ -43,14 +43,14 @@ def recorded_runs() -> dict[str, pd.DataFrame]:
 def headline(runs: dict[str, pd.DataFrame]) -> Finding | None:
     if HEADLINE_RUN in runs and (comparison := FormatComparison(runs[HEADLINE_RUN])).has_gap:
         return Finding(
-            "Same problems, same model, different wording",
+            "the wording changes the score",
             comparison.sentence,
             runs[HEADLINE_RUN],
             comparison,
         )
     if LENGTH_RUN in runs:
         return Finding(
-            "The kind of update decides what a model can follow",
+            "the kind of update decides what a model can follow",
             tier_sentence(runs[LENGTH_RUN]),
             runs[LENGTH_RUN],
         )

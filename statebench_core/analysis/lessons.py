@@ -26,10 +26,10 @@ LADDER_PROBLEMS = 20
 
 
 def teaching_spec(seed: int, variables: int = 3, length: int = 10, first_index: int = 0) -> Spec:
-    """A seed's first problem that is mostly swaps and has a reset. Most short ones are nearly all resets."""
+    """A seed's first problem that has just one reset. Most short ones are nearly all resets."""
     for index in range(first_index, first_index + 100):
         spec = Spec("general", variables, length, 10, seed, index)
-        if 0.7 * length <= np.count_nonzero(make_problem(spec).trace.kinds == COPY) < length:
+        if np.count_nonzero(make_problem(spec).trace.kinds == COPY) == length - 1:
             break
     return spec
 

@@ -19,11 +19,11 @@ _PERMUTATIONS = 9_999
 _PERMUTED_CELLS = 20_000_000
 
 
-def wilson(share: ArrayLike, count: ArrayLike) -> tuple[Floats, Floats]:
-    """The 95% score interval (Wilson 1927). `count` may be an effective, fractional one."""
+def wilson(share: ArrayLike, count: ArrayLike, z: float = Z_95) -> tuple[Floats, Floats]:
+    """The score interval (Wilson 1927). `count` may be an effective, fractional one."""
     p, n = np.asarray(share, dtype=float), np.asarray(count, dtype=float)
-    centre = (p * n + Z_95**2 / 2) / (n + Z_95**2)
-    half = Z_95 * np.sqrt(n * p * (1 - p) + Z_95**2 / 4) / (n + Z_95**2)
+    centre = (p * n + z**2 / 2) / (n + z**2)
+    half = z * np.sqrt(n * p * (1 - p) + z**2 / 4) / (n + z**2)
     return np.clip(centre - half, 0, p), np.clip(centre + half, p, 1)
 
 

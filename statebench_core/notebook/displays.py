@@ -35,9 +35,9 @@ def _problem_html(problem: Problem) -> str:
 
 
 def _plan_html(plan: Plan) -> str:
-    from statebench_core.views.markup import facts
+    from statebench_core.views.trial_html import plan_facts
 
-    return styled(facts(plan.summary()))
+    return styled(plan_facts(plan))
 
 
 def _trial_html(trial: Trial) -> str:

@@ -69,9 +69,9 @@ def _outcomes(frame: pd.DataFrame, layout: Layout) -> None:
 def _heat_map(frame: pd.DataFrame, layout: Layout) -> None:
     cells = heat_cells(frame, layout.metric)
     if frame["scored"].any():
-        show_chart(heat_map(cells), "heat-map", "Accuracy by length and number of variables", cells)
+        show_chart(heat_map(cells, layout.metric), "heat-map", "Accuracy by length and number of variables", cells)
     pooled = f" Tiles pool {frame['format'].nunique()} formats." * (frame["format"].nunique() > 1)
-    show_counts(frame, cells, f"Each tile says how many replies were wholly right.{pooled}")
+    show_counts(frame, cells, f"Darker is more accurate.{pooled}")
 
 
 def _effective_length(frame: pd.DataFrame, layout: Layout) -> None:

@@ -46,6 +46,7 @@ def _save_button(label: str, data: Any, name: str, mime: str) -> None:
         key=f"save-{file_name}",
         on_click="ignore",
         type="tertiary",
+        size="small",
         icon=":material/download:",
     )
 
@@ -75,7 +76,7 @@ def show_table(table: pd.DataFrame, name: str, *, selectable: bool = False, **op
 
 
 def percent_columns(*names: str) -> dict[str, Any]:
-    return {name: st.column_config.NumberColumn(format="percent", step=0.001) for name in names}
+    return {name: st.column_config.NumberColumn(format="percent") for name in names}
 
 
 def show_counts(trials: pd.DataFrame, cells: pd.DataFrame, remark: str = "") -> None:

@@ -33,7 +33,7 @@ def choose_comparison() -> FormatComparison:
     if not comparisons:
         raise WorkbenchError("No model has met two formats yet. Use “Run it live”.")
     wide, narrow = st.columns([3, 1])
-    comparison = comparisons[wide.selectbox("Results", list(comparisons), key="study", bind="query-params")]
+    comparison = comparisons[wide.selectbox("Model and problems", list(comparisons), key="study", bind="query-params")]
     trials = comparison.attempted
     tiers = [tier for tier in TIERS if (trials["tier"] == tier).any()]
     tier = narrow.selectbox(

@@ -10,7 +10,7 @@ from statebench_core.views.reported import CITATION, REPORTED
 
 
 def finding_panel(finding: Finding) -> None:
-    st.caption(plain(f"MEASURED HERE ON {finding.trials['setup'].iloc[0]}: {finding.title}"))
+    st.subheader(plain(f"Measured here on {finding.trials['setup'].iloc[0]}: {finding.title}"), anchor=False)
     if finding.comparison:
         gap_panel(finding.comparison, "finding", with_tests=False)
     else:

@@ -24,7 +24,7 @@ from statebench_core.runs.runner import MAX_CONCURRENCY
 from statebench_core.runs.task import Order
 from statebench_core.ui.display import plain
 from statebench_core.ui.frame import explained
-from statebench_core.ui.problem_controls import kept
+from statebench_core.ui.problem_controls import kept, shared
 from statebench_core.ui.session import is_demo, not_in_demo
 from statebench_core.views.trial_html import ALGORITHM_NOTE
 
@@ -54,12 +54,12 @@ def model_controls(several: bool = False, mode: str | None = None) -> list[Order
     }
     names = [
         model_column.selectbox(
-            "Model", suggestions, help="Choose one, or type any PROVIDER/ID.", **choosing, **kept("model")
+            "Model", suggestions, help="Choose one, or type any PROVIDER/ID.", **choosing, **shared("model")
         )
         or DEFAULT_MODEL
     ]
     if not mode:
-        mode = mode_column.selectbox("Mode", [_DEFAULT, *MODES], help=MODE_HELP, **kept("mode"))
+        mode = mode_column.selectbox("Mode", [_DEFAULT, *MODES], help=MODE_HELP, **shared("mode"))
     if several:
         names += st.multiselect(
             "Also ask, side by side",

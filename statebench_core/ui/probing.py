@@ -56,4 +56,4 @@ def watch_sweep(place: str) -> None:
         if not task.active:
             link("Curves", "Explore these trials on Curves")
 
-    watch(place, draw, every=1.5)
+    watch(place, draw, every=2)

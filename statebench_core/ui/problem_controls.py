@@ -153,7 +153,7 @@ def numbers_control(
         list(map(str, default)),
         accept_new_options=any_number,
         select_all=False,
-        **kept(key),
+        **shared(key),
     )
     try:
         return [int(number.replace(",", "")) for number in chosen]
@@ -163,7 +163,9 @@ def numbers_control(
 
 def formats_control(default: Sequence[str], key: str) -> list[Format]:
     offered = formats_on_offer()
-    return [offered[name] for name in st.multiselect("Formats", list(offered), default, **kept(key)) if name in offered]
+    return [
+        offered[name] for name in st.multiselect("Formats", list(offered), default, **shared(key)) if name in offered
+    ]
 
 
 def grid_controls(
@@ -177,7 +179,7 @@ def grid_controls(
     spec = choice.spec
     is_published = bool(spec.source_id)
     wide, narrow = st.columns([3, 2])
-    chosen_tiers = wide.multiselect("Tiers", TIERS, tiers, **kept(f"{key}_tiers"))
+    chosen_tiers = wide.multiselect("Tiers", TIERS, tiers, **shared(f"{key}_tiers"))
     with narrow:
         formats = formats_control(["integer-code"], f"{key}_formats")
     first, second, third = st.columns([3, 1.1, 0.9])
@@ -185,8 +187,10 @@ def grid_controls(
         chosen_lengths = numbers_control("Lengths", ai2_test.BUCKETS, lengths, f"{key}_lengths", not is_published)
     with second:
         offered, default = (ai2_test.VARIABLE_COUNTS, [4]) if is_published else ((2, 3, 4, 5, 8, 16), [5])
-        variables = numbers_control("Variables", offered, default, f"{key}_variables_{is_published}", not is_published)
-    count = third.number_input("Problems a cell", 1, 100_000, problems, **kept(f"{key}_problems"))
+        variables = numbers_control(
+            "Variables", offered, default, f"{key}_{'published_' * is_published}variables", not is_published
+        )
+    count = third.number_input("Problems a cell", 1, 100_000, problems, **shared(f"{key}_problems"))
     if max(chosen_lengths, default=0) > longest_length():
         raise WorkbenchError(f"Lengths here go up to {longest_length():,}. Remove the longer ones.")
     grid = Grid(

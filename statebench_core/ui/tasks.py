@@ -1,7 +1,6 @@
 """Starting runs from a page, and watching them. The calls themselves are made on worker threads."""
 
 from collections.abc import Callable, Sequence
-from datetime import timedelta
 
 import streamlit as st
 
@@ -21,7 +20,7 @@ from statebench_core.ui.session import (
     tab_id,
     workspace,
 )
-from statebench_core.views.markup import facts
+from statebench_core.views.trial_html import plan_facts
 
 
 def tasks_at(place: str) -> list[Task]:
@@ -83,7 +82,7 @@ def show_standing(task: Task, with_progress: bool = True) -> None:
     """The plan, the request for consent, the progress and the reason for an early end: whichever applies."""
     state, key = task.state, id(task)
     if task.plan and (with_progress or state == "waiting"):
-        show(facts(task.plan.summary()))
+        show(plan_facts(task.plan))
     if state == "waiting":
         with st.container(horizontal=True):
             label = "Yes, spend it" if task.plan and task.plan.needs_consent else "Start"
@@ -116,5 +115,6 @@ def _progress_text(job: Job, status: str) -> str:
     elif status:
         parts.append(status)
     elif job.seconds_left is not None:
-        parts.append(f"about {timedelta(seconds=round(job.seconds_left))} left")
+        left = job.seconds_left
+        parts.append(f"about {left:.0f} s left" if left < 100 else f"about {left / 60:,.0f} min left")
     return " · ".join(parts + [f"{dollars(job.budget.spent)} spent"] * bool(job.budget.spent))

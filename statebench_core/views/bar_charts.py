@@ -32,12 +32,11 @@ def _interval_bars(table: pd.DataFrame, label: str, color: Any, tooltip: list[An
         )
 
     layers = [
-        rows.mark_bar(height={"band": 0.62}, cornerRadiusEnd=3, opacity=0.85).encode(
+        rows.mark_bar(height={"band": 0.62}, cornerRadiusEnd=3, opacity=0.45).encode(
             x=x("accuracy"), color=color, tooltip=tooltip
         ),
-        rows.mark_errorbar(ticks={"size": 10}, thickness=2, color=MUTED).encode(
-            x=x("low"), x2="high:Q", tooltip=alt.value(None)
-        ),
+        rows.mark_rule(strokeWidth=3, strokeCap="round").encode(x=x("low"), x2="high:Q", color=color),
+        rows.mark_circle(size=130, opacity=1).encode(x=x("accuracy"), color=color, tooltip=tooltip),
     ]
     first = plain.transform_filter(alt.datum.is_first)
     for column, text, dash in (("chance", "chance", [5, 5]), ("shortcut", "best shortcut", [2, 3])):
@@ -54,7 +53,7 @@ def format_chart(accuracy: pd.DataFrame) -> Chart:
     about = table["tokens_exact"].map({True: "", False: "≈"})
     table = table.assign(
         label=table["format"] + "  (" + about + table["mean_tokens"].map("{:,.0f} tokens)".format),
-        note=table["accuracy"].map("{:.0%}  ".format) + table["score"],
+        note=table["accuracy"].map("{:.0%} (".format) + table["score"] + ")",
     )
     layers = _interval_bars(table, "label", alt.value(ACCENT), cell_tooltips("format:N"))
     notes = (
@@ -62,7 +61,7 @@ def format_chart(accuracy: pd.DataFrame) -> Chart:
         .mark_text(align="left", dx=8, fontSize=15, fontWeight="bold")
         .encode(x="high:Q", text="note:N", color=alt.value(MUTED))
     )
-    return finished(alt.layer(*layers, notes), height=max(190, 70 + 44 * len(table)))
+    return finished(alt.layer(*layers, notes), height=130 + 44 * len(table))
 
 
 def audit_chart(report: pd.DataFrame) -> Chart:

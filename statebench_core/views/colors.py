@@ -2,7 +2,7 @@
 
 GREEN, BLUE, ORANGE, PINK, SKY, VERMILION = "#009E73", "#0072B2", "#E69F00", "#CC79A7", "#56B4E9", "#D55E00"
 MUTED = "#7B8591"
-ACCENT = "#6A5FD1"
+ACCENT = "#7569DD"
 
 TIER_COLORS = {"r-trivial": GREEN, "aperiodic": BLUE, "solvable": ORANGE, "general": PINK}
 # For anything but tiers. It opens with colours that no tier has.

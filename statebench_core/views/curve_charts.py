@@ -36,11 +36,20 @@ def _x_axis(points: pd.DataFrame, axis: str) -> alt.X:
         title = f"{AXES[axis]} (estimated; log scale)"
     number_format = ".0%" if axis in ("filler", "sensitivity") else ",d"
     return alt.X(
-        "x:Q",
+        "drawn_at:Q",
         title=title,
         scale=alt.Scale(type=kind, nice=False, zero=False, padding=16),
         axis=alt.Axis(values=ticks, format=number_format, grid=False, labelOverlap="greedy", labelSeparation=6),
     )
+
+
+def _dodged(points: pd.DataFrame, axis: str) -> "pd.Series[float]":
+    """Series are nudged a few pixels apart, so that equal points can each be seen and clicked."""
+    x, rank = points["x"], points["series"].rank(method="dense")
+    nudge = (rank - (rank.max() + 1) / 2) * min(0.012, 0.04 / rank.max())
+    if axis in ("length", "tokens", "dependency"):
+        return (x + 1) * ((x.max() + 1) / (x.min() + 1)) ** nudge - 1
+    return x + (x.max() - x.min()) * nudge
 
 
 def curve_layers(points: pd.DataFrame, layout: Layout, selectable: bool = False) -> alt.LayerChart:
@@ -48,6 +57,7 @@ def curve_layers(points: pd.DataFrame, layout: Layout, selectable: bool = False)
     table = with_scores(points.dropna(subset="accuracy"))
     line = ["panel", "series", "variant"]
     table = table.assign(
+        drawn_at=_dodged(table, layout.x),
         alone=table.groupby(line)["x"].transform("size") == 1,
         line=table["series"] + table["variant"],
         names_chance=table.index.isin(table.groupby("panel")["x"].idxmax()),
@@ -154,23 +164,22 @@ def outcome_chart(mix: pd.DataFrame, axis: str) -> Chart:
 
 
 def accuracy_tiles(table: pd.DataFrame, x: alt.X, y: alt.Y, label_size: int = 13) -> alt.LayerChart:
-    """A grid shaded by `accuracy` and labelled with `score`."""
+    """A grid shaded by `accuracy` and labelled with `label`."""
     base = base_chart(table).encode(x=x, y=y)
     scale = alt.Scale(domain=[0, 1], range=["#EEF0FA", "#31288F"])
-    tiles = base.mark_rect(cornerRadius=3).encode(
-        color=alt.Color("accuracy:Q", scale=scale, legend=alt.Legend(format=".0%", title="Accuracy"))
-    )
+    tiles = base.mark_rect(cornerRadius=3).encode(color=alt.Color("accuracy:Q", scale=scale, legend=None))
     ink = alt.when(alt.datum.accuracy > 0.5).then(alt.value("white")).otherwise(alt.value("#1B2027"))
-    layered: Any = tiles + base.mark_text(fontSize=label_size).encode(text="score:N", color=ink)
+    layered: Any = tiles + base.mark_text(fontSize=label_size).encode(text="label:N", color=ink)
     return layered  # type: ignore[no-any-return]
 
 
-def heat_map(cells: pd.DataFrame) -> Chart:
+def heat_map(cells: pd.DataFrame, metric: str) -> Chart:
     table = with_scores(cells.dropna(subset="accuracy"))
-    table = table.assign(panel=_panel_names(table))
+    label = table["score"] if metric == "exact" else table["accuracy"].map("{:.0%}".format)
+    table = table.assign(panel=_panel_names(table), label=label)
     gaps = alt.Scale(paddingInner=0.06)
     x = alt.X("x:O", title=AXES["length"], axis=alt.Axis(labelAngle=0, format=",d", labelOverlap=True), scale=gaps)
     tiles = accuracy_tiles(table, x, alt.Y("variables:O", title="Variables", sort="descending", scale=gaps), 11)
     return finished(
-        tiles.encode(tooltip=cell_tooltips()), table["panel"], height=20 + 44 * table["variables"].nunique()
+        tiles.encode(tooltip=cell_tooltips()), table["panel"], height=80 + 44 * table["variables"].nunique()
     )

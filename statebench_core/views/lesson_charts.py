@@ -19,9 +19,10 @@ def ladder_chart(cells: pd.DataFrame) -> Chart:
         scale=gaps,
     )
     y = alt.Y("strategy:N", sort=LADDER, title="Algorithm", axis=alt.Axis(labelFontSize=15), scale=gaps)
-    return finished(accuracy_tiles(with_scores(cells.astype({"right": int})), x, y, 16), height=240).configure_legend(
-        disable=True
-    )  # type: ignore[no-any-return]
+    return finished(
+        accuracy_tiles(with_scores(cells.astype({"right": int})).rename(columns={"score": "label"}), x, y, 16),
+        height=240,
+    )
 
 
 def reading_chart(lines: pd.DataFrame) -> Chart:

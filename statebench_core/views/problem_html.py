@@ -6,7 +6,7 @@ from markupsafe import Markup
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format
-from statebench_core.formats.parsing import scan
+from statebench_core.formats.parsing import scan, split_prompt
 from statebench_core.formats.prompt import LETTERS, Prompt
 from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.views.markup import badge, facts, join, note, stack, table, tag
@@ -54,6 +54,15 @@ def _kind(line: str, format: Format) -> str:
 def prompt_block(prompt: Prompt, mode: str | None = None) -> Markup:
     """What `mode` sends, or with no mode the prefix alone."""
     return text_block(prompt.text(mode) if mode else prompt.prefix, prompt.format if prompt.problem.filler else None)
+
+
+def compact_prompt_block(prompt: Prompt) -> Markup:
+    """A program of short lines is set in columns, so that all of it fits on a slide."""
+    opening, program, closing = split_prompt(prompt.prefix, prompt.format)
+    lines = program[:SHOWN_CHARACTERS].split("\n")
+    if not 12 < len(lines) <= 45 or max(map(len, lines)) > 14:
+        return prompt_block(prompt)
+    return tag("pre", opening, tag("span", program, css="in-columns"), closing.removeprefix("\n"))
 
 
 def value_cell(given: str | None, true: str) -> Markup:

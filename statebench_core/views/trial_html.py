@@ -7,13 +7,19 @@ from statebench_core.analysis.diagnosis import diagnose
 from statebench_core.formats.prompt import LETTERS
 from statebench_core.models.base import is_algorithm
 from statebench_core.models.pricing import dollars
+from statebench_core.runs.plan import Plan
 from statebench_core.runs.reply_text import split_reasoning
 from statebench_core.runs.trial import Trial
-from statebench_core.views.markup import badge, folded, note, stack, table, tag
-from statebench_core.views.problem_html import prompt_block, text_block, value_cell
+from statebench_core.views.markup import badge, facts, folded, note, stack, table, tag
+from statebench_core.views.problem_html import compact_prompt_block, prompt_block, text_block, value_cell
 
 ALGORITHM_NOTE = "An algorithm, not a language model."
 _REPLY_CHARACTERS = 30_000
+
+
+def plan_facts(plan: Plan) -> Markup:
+    summary = plan.summary()
+    return stack(note(f"{summary.pop('Model')}, {summary.pop('Mode')} mode"), facts(summary))
 
 
 def reply_block(text: str, reasoning: str) -> Markup:
@@ -42,6 +48,13 @@ def reading_table(trial: Trial, explain: bool = False) -> Markup:
         for name, given, true in zip(key.names, reading, key.spelled(key.answer), strict=True)
     ]
     return table(["Variable", "Model", "Truth", *["Why"] * bool(causes)], rows)
+
+
+def _reading_across(trial: Trial) -> Markup:
+    key, reading = trial.key, trial.score.reading
+    truth = key.spelled(key.answer)
+    rows = [[tag("b", "Model"), *map(value_cell, reading, truth)]] if reading else []
+    return table(["", *key.names], [*rows, [tag("b", "Truth"), *map(value_cell, truth, truth)]])
 
 
 def _option_scores(trial: Trial) -> Markup:
@@ -100,8 +113,8 @@ def side_by_side(trials: dict[str, Trial]) -> Markup:
     cards = (
         stack(
             tag("div", name, badge(trial.outcome), css="heading"),
-            prompt_block(trial.prompt()),
-            reading_table(trial),
+            compact_prompt_block(trial.prompt()),
+            _reading_across(trial),
             css="card",
         )
         for name, trial in trials.items()

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+
+from statebench_core.analysis.statistics import gap_interval, holm, problems_needed, sign_flip_p, spread_test, wilson
+
+
+@pytest.mark.parametrize(
+    ("right", "count", "interval"), [(17, 20, (0.640, 0.948)), (20, 20, (0.839, 1)), (0, 10, (0, 0.278))]
+)
+def test_wilson(right, count, interval):
+    assert wilson(right / count, count) == pytest.approx(interval, abs=5e-4)
+
+
+@pytest.mark.parametrize(("ahead", "behind", "p"), [(5, 0, 0.0625), (6, 0, 0.031), (9, 1, 0.021), (0, 0, 1), (4, 4, 1)])
+def test_one_pair_a_problem_is_exact_mcnemar(ahead, behind, p):
+    assert sign_flip_p([1] * ahead + [-1] * behind + [0] * 7) == pytest.approx(p, abs=5e-4)
+
+
+def test_mcnemar_agrees_with_scipy_on_many_flips():
+    assert sign_flip_p([1] * 530 + [-1] * 470) == pytest.approx(binomtest(470, 1000).pvalue)
+
+
+def test_copied_pairs_add_no_evidence():
+    differences = np.array([1] * 9 + [-1] + [0] * 10)
+    assert sign_flip_p(3 * differences) == pytest.approx(sign_flip_p(differences))
+    assert gap_interval(3 * differences, [3] * 20) == pytest.approx(gap_interval(differences, [1] * 20))
+
+
+def test_the_gaps_interval_covers_the_truth():
+    draws = np.random.default_rng(0).choice([1, -1, 0], size=(1000, 40), p=[0.25, 0.05, 0.7])
+    covered = [low <= 0.2 <= high for low, high in (gap_interval(draw, np.ones(40)) for draw in draws)]
+    assert 0.93 < np.mean(covered) < 0.98
+
+
+def test_five_equal_formats_spread_24_points_by_chance():
+    tests = [spread_test(table, 20) for table in np.random.default_rng(0).random((30, 20, 5)) < 0.7]
+    assert np.mean([test.by_chance for test in tests]) == pytest.approx(0.24, abs=0.015)
+    assert sum(test.p < 0.05 for test in tests) <= 3
+
+
+def test_a_real_spread_is_found_and_no_spread_is_not():
+    assert spread_test(np.random.default_rng(0).random((60, 3)) < [0.8, 0.8, 0.3], 60).p < 0.001
+    assert spread_test(np.ones((20, 3)), 20).p == 1
+
+
+def test_holm():
+    assert holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
+
+
+def test_problems_needed():
+    assert (problems_needed(0.2, 0.3), problems_needed(0.1, 0.3)) == (52, 228)

@@ -1,0 +1,79 @@
+"""Reports, pictures, tables and worksheets."""
+
+import csv
+import io
+import re
+
+import orjson
+import pandas as pd
+
+from statebench_core.analysis.findings import headline, recorded_runs
+from statebench_core.formats.grid import Grid
+from statebench_core.views.bar_charts import format_chart
+from statebench_core.views.downloads import chart_png, chart_svg, table_csv
+from statebench_core.views.trial_html import trial_view
+from statebench_core.views.worksheet import worksheet
+from tests.helpers import record
+
+HOSTILE = '<script>alert(1)</script><img src="x"> ![x](y)'
+
+
+def test_the_report_is_self_contained(cli, tmp_path):
+    assert cli("report", "out.html", "--samples").code == 0
+    html = (tmp_path / "out.html").read_text(encoding="utf-8")
+    assert headline(recorded_runs()).sentence.replace("<", "&lt;") in html
+    assert all(
+        words in html for words in ("flips in 150 paired problems", "Method", "Reported by Ai2, not measured here")
+    )
+    assert {source[:19] for source in re.findall(r'(?:src|href)="([^"]*)', html)} == {"data:image/svg+xml;"}
+
+
+def test_text_from_users_and_models_stays_text(cli, store, tmp_path):
+    job = record(store, lambda _: f"<think>{HOSTILE}</think>{HOSTILE}", Grid(problems=1), name=HOSTILE)
+    assert cli("report", "out.html").code == 0
+    for html in (trial_view(job.latest), (tmp_path / "out.html").read_text(encoding="utf-8")):
+        assert "&lt;script&gt;" in html
+        assert "<script" not in html
+        assert '<img src="x"' not in html
+
+
+def test_an_empty_store_says_what_to_do(cli, tmp_path):
+    refused = cli("report", "out.html")
+    assert (refused.code, "--samples" in refused.err, (tmp_path / "out.html").exists()) == (2, True, False)
+    assert "statebench run" in cli("results").err
+
+
+def test_results_lists_each_trial_once(cli, store):
+    grid = Grid(tiers=["r-trivial", "general"], lengths=64, problems=1)
+    record(store, "baseline/first-write", grid)
+    record(store, "baseline/first-write", list(grid)[:1])
+    rows = [orjson.loads(line) for line in cli("results", "--json").out.splitlines()]
+    assert [(row["tier"], row["outcome"]) for row in rows] == [("r-trivial", "correct"), ("general", "wrong")]
+    assert rows[0]["problem_id"] == rows[1]["problem_id"]
+    assert len(list(csv.DictReader(io.StringIO(cli("results", "--csv").out)))) == 2
+    assert "first-write (algorithm)" in cli("results").out
+    assert len(cli("results", "--samples", "--run", "headline", "--json").out.splitlines()) == 300
+
+
+def test_charts_save_as_pictures():
+    chart = format_chart(headline(recorded_runs()).comparison.accuracy)
+    assert chart_png(chart).startswith(b"\x89PNG")
+    assert "spreadsheet" in chart_svg(chart)
+
+
+def test_no_cell_of_a_saved_table_can_act_as_a_formula():
+    table = pd.DataFrame({"=name": ["=1+1", "+a", "-a", "@a", " =a", "a"], "gap": [-0.5] * 6})
+    header, *rows = csv.reader(io.StringIO(table_csv(table).decode("utf-8-sig")))
+    assert [header[0], *(row[0] for row in rows)] == ["'=name", "'=1+1", "'+a", "'-a", "'@a", "' =a", "a"]
+    assert rows[0][1] == "-0.5"
+
+
+def test_the_worksheets_key_is_what_python_gives():
+    sheet, key = worksheet(3).split("Answer key")
+    programs = sheet.split("<b>Program ")[1:]
+    assert len(programs) == 4
+    for program in programs:
+        state = {}
+        exec("\n".join(re.findall(r"</span>([^<]+)</div>", program)), {}, state)
+        assert ", ".join(f"{name} = {state[name]}" for name in ("a", "b", "c", "TMP")) in key
+    assert worksheet(3) == worksheet(3) != worksheet(4)

@@ -1,0 +1,101 @@
+"""Starting the app, and working its widgets as a person would."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from statebench_core.ui.frame import PAGES
+
+PATIENCE = 120_000
+
+
+@contextmanager
+def served(folder, *flags, command=(sys.executable, "-m", "statebench_core", "app", "--port")):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    environment = os.environ | {"STREAMLIT_SERVER_HEADLESS": "true", "STATEBENCH_HOME": str(folder / "home")}
+    log = folder / "server.log"
+    with log.open("w") as output:
+        server = subprocess.Popen(
+            [*command, str(port), *flags], cwd=folder, env=environment, stdout=output, stderr=output
+        )
+    try:
+        while "URL:" not in log.read_text():
+            assert server.poll() is None, log.read_text()
+            time.sleep(0.1)
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        server.kill()
+        server.wait()
+    assert "Traceback" not in log.read_text(), log.read_text()
+    assert "deprecat" not in log.read_text().lower(), log.read_text()
+
+
+def settled(page, picture=None):
+    page.wait_for_selector("h1")
+    page.wait_for_timeout(300)
+    page.wait_for_selector('[data-testid="stApp"][data-test-script-state="notRunning"]')
+    expect(page.get_by_test_id("stException")).to_have_count(0)
+    if picture and (folder := os.environ.get("SCREENSHOTS")):
+        page.wait_for_timeout(1200)
+        page.screenshot(path=Path(folder, f"{picture}.png"))
+
+
+def visit_every_page(page, url):
+    """By cold deep links, the home page last."""
+    for name in reversed(PAGES):
+        page.goto(f"{url}/{name.lower()}".removesuffix("home"))
+        settled(page)
+        expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
+        expect(page).to_have_title(re.compile("StateBench Workbench"))
+    sees(page, "for python against")
+
+
+def go(page, name):
+    page.locator(".st-key-navigation").get_by_role("link", name=name).click()
+    expect(page.locator("h1")).to_have_text("StateBench Workbench" if name == "Home" else name)
+    settled(page)
+
+
+def press(page, label):
+    page.locator("button:visible").filter(has=page.get_by_text(label, exact=True)).first.click()
+    settled(page)
+
+
+def field(page, label):
+    return page.locator(f'input[aria-label="{label}"], input[aria-label$=". {label}"]').first
+
+
+def choose(page, label, option):
+    field(page, label).click()
+    field(page, label).fill(option)
+    page.get_by_role("option").filter(has_text=option).first.click()
+    settled(page)
+
+
+def enter(page, label, value):
+    field(page, label).fill(str(value))
+    field(page, label).press("Enter")
+    settled(page)
+
+
+def sees(page, text):
+    expect(page.get_by_test_id("stMain")).to_contain_text(text)
+
+
+def marks(page):
+    """The points of the curves on the page."""
+    return page.locator('[data-testid="stVegaLiteChart"] path[aria-label*="right / scored"]')
+
+
+def saved(page, label):
+    with page.expect_download() as download:
+        press(page, label)
+    return Path(download.value.path())

@@ -1,0 +1,31 @@
+"""Small steps that many tests share."""
+
+from statebench_core.models.function import FunctionModel
+from statebench_core.runs.lookup import find_model
+from statebench_core.runs.plan import make_plan
+from statebench_core.runs.runner import Job
+
+
+def record(store, model, prompts, name=None, **options):
+    """Run a named model, or a function, to the end."""
+    answerer = FunctionModel(model, "1") if callable(model) else find_model(model)
+    job = Job(make_plan(answerer, prompts, store, **options), store, name=name).start().wait()
+    assert not job.failure
+    return job
+
+
+def widget(elements, label):
+    [found] = [element for element in elements if element.label == label]
+    return found
+
+
+def page_text(app):
+    """All that an AppTest page says, with Markdown's escapes taken out."""
+    said = [
+        element.value
+        for kind in ("markdown", "caption", "subheader", "info", "warning", "error", "success", "text")
+        for element in app.get(kind)
+    ]
+    return " ".join(
+        [*said, *(element.proto.body for element in app.get("html") if "<style>" not in element.proto.body)]
+    ).replace("\\", "")
