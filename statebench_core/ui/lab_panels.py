@@ -6,7 +6,7 @@ import streamlit as st
 from statebench_core.lab.checkpoints import Spread, TrainingLog, read_logs, shipped_folder, user_folder
 from statebench_core.lab.recipe import ARCHITECTURES, Recipe
 from statebench_core.problems.tiers import TIER_RULES, TIERS
-from statebench_core.ui.display import hint, plain, show_chart, show_table
+from statebench_core.ui.display import hint, show_chart, show_table
 from statebench_core.ui.session import is_demo, workspace
 from statebench_core.views.lab_charts import eigenvalue_chart, length_chart
 from statebench_core.views.lab_results import (
@@ -37,7 +37,10 @@ def tier_curves(points: pd.DataFrame, tier: str) -> None:
     points = points[points["tier"] == tier]
     description = f"Exact match against length on the {tier} tier, for each architecture"
     show_chart(length_chart(points, Recipe.length), f"lab-{tier}", description, points[_POINT_COLUMNS])
-    st.caption(plain(f"Bars are 95% Wilson intervals, and the dashed line is chance. {not_run_note(points)}"))
+    st.caption(
+        "One line for each model and seed, nudged sideways so that none hides another. Bars are 95% Wilson "
+        f"intervals, and the dashed line is chance. {not_run_note(points)}"
+    )
 
 
 def results_panel() -> None:

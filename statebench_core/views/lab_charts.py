@@ -13,9 +13,12 @@ from statebench_core.views.chart_style import ACCURACY_SCALE, Chart, base_chart,
 from statebench_core.views.colors import ACCENT, CATEGORICAL, MUTED
 from statebench_core.views.lab_results import series_order
 
+# In the order of the architectures, then the user's models. The signed GDN, which matters most, gets the accent.
+_COLORS = (*CATEGORICAL[1:4], CATEGORICAL[0], *CATEGORICAL[4:])
 _SHAPES = ("triangle-up", "triangle-down", "square", "circle", "cross", "diamond")
 # Many models sit at exactly 0% or 100%, where they would hide each other.
-_DODGE_PIXELS = 4
+_NUDGE = 1.045
+_SWAP_LINES = {"swap line 1": "1. TMP <- a", "swap line 2": "2. a <- b", "swap line 3": "3. b <- TMP"}
 _EIGENVALUE_LABELS = "['−1 reflects', '0 erases', '1 keeps'][datum.value + 1]"
 
 
@@ -28,12 +31,12 @@ def length_chart(points: pd.DataFrame, trained_to: int) -> Chart:
     names = series_order(points)
     table = points.dropna(subset="accuracy")
     table = table.assign(
-        dodge=(table["series"].map(names.index) % len(_SHAPES) - 2.5) * _DODGE_PIXELS,
+        x=table["length"] * _NUDGE ** (table["series"].map(names.index) % len(_SHAPES) - 2.5),
         stroke=table["own"].map({True: 4.5, False: 2}),
     )
     ticks = sorted({SHORTEST, *points["length"].tolist()})
     x = alt.X(
-        "length:Q",
+        "x:Q",
         title="Assignments (log scale)",
         scale=alt.Scale(type="log", nice=False, domain=[SHORTEST, 1.3 * ticks[-1]]),
         axis=alt.Axis(values=ticks, format=",d", grid=False, labelOverlap="greedy"),
@@ -43,15 +46,17 @@ def length_chart(points: pd.DataFrame, trained_to: int) -> Chart:
         return alt.Scale(domain=names, range=list(islice(cycle(choices), len(names))))
 
     legend = alt.Legend(title=None, columns=3)
-    base = base_chart(table).encode(x=x, detail="model:N")
-    marks = base.encode(
-        xOffset=alt.XOffset("dodge:Q", scale=None),
+    marks = base_chart(table).encode(
+        x=x,
+        detail="model:N",
         y=_accuracy("accuracy", "Exact match"),
-        color=alt.Color("series:N", scale=styles(CATEGORICAL), legend=legend),
+        color=alt.Color("series:N", scale=styles(_COLORS), legend=legend),
     )
     shares = [alt.Tooltip(f"{column}:Q", format=".1%") for column in ("accuracy", "low", "high")]
-    training = base_chart(pd.DataFrame({"length": [SHORTEST], "end": [trained_to]})).encode(x=x)
-    chance = base.transform_filter(~alt.datum.own).encode(y=_accuracy("chance", "Exact match"))
+    training = base_chart(pd.DataFrame({"x": [SHORTEST], "end": [trained_to]})).encode(x=x)
+    chance = base_chart(table.loc[~table["own"]].drop_duplicates("length")[["x", "chance"]]).encode(
+        x=x, y=_accuracy("chance", "Exact match")
+    )
     chart = alt.layer(
         training.mark_rect(color=MUTED, opacity=0.16).encode(x2="end:Q"),
         training.mark_text(text="training lengths", color=MUTED, angle=270, dy=14, fontSize=13),
@@ -63,7 +68,7 @@ def length_chart(points: pd.DataFrame, trained_to: int) -> Chart:
             tooltip=["model:N", "seed:Q", "length:Q", alt.Tooltip("score:N", title="right / scored"), *shares],
         ),
     )
-    return finished(chart, height=380)
+    return finished(chart, height=470)
 
 
 def progress_charts(progress: Sequence[Progress], steps: int) -> tuple[Chart, Chart]:
@@ -84,12 +89,13 @@ def eigenvalue_chart(log: TrainingLog) -> Chart:
     table = pd.DataFrame(log.eigenvalues, columns=Spread._fields)
     table = table[table["statement"].str.startswith("swap")]
     table = table.assign(row="layer " + table["layer"].astype(str) + ", head " + table["head"].astype(str))
+    table = table.assign(statement=table["statement"].map(_SWAP_LINES))
     colors, shapes = series_scales(table["statement"])
     legend = alt.Legend(title=None)
 
     def x(column: str) -> alt.X:
-        axis = alt.Axis(values=[-1, 0, 1], labelExpr=_EIGENVALUE_LABELS, labelFlush=True)
-        return alt.X(f"{column}:Q", title="Eigenvalue", scale=alt.Scale(domain=[-1.06, 1.06], nice=False), axis=axis)
+        axis = alt.Axis(values=[-1, 0, 1], labelExpr=_EIGENVALUE_LABELS)
+        return alt.X(f"{column}:Q", title="Eigenvalue", scale=alt.Scale(domain=[-1.2, 1.2], nice=False), axis=axis)
 
     base = base_chart(table).encode(
         y=alt.Y("row:N", title=None, sort=list(dict.fromkeys(table["row"]))),
@@ -102,4 +108,4 @@ def eigenvalue_chart(log: TrainingLog) -> Chart:
         tooltip=["row:N", "statement:N", "low:Q", "median:Q", "high:Q"],
     )
     chart: Any = base.mark_rule(strokeWidth=2, opacity=0.6).encode(x=x("low"), x2="high:Q") + medians
-    return finished(chart, height=110 + 30 * table["row"].nunique())
+    return finished(chart, height=130 + 34 * table["row"].nunique())

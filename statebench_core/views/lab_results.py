@@ -81,23 +81,26 @@ def score_table(points: pd.DataFrame) -> pd.DataFrame:
     """Right over scored for one tier, with a row for each seed."""
     table = points.pivot(index=["series", "seed"], columns="length", values="score").fillna(NOT_RUN)
     table = table.reindex(series_order(points), level="series").rename(columns="{:,}".format)
-    return table.rename_axis(index=["model", "seed"], columns=None).reset_index()
+    return table.rename_axis(index=["model", "seed"], columns=None).reset_index().astype({"seed": str})
 
 
 def holds_to(points: pd.DataFrame, threshold: float = 0.9) -> str:
     """What one tier's recorded points show, as a Markdown list: how far each architecture stays accurate."""
-    reach: dict[tuple[int, ...], list[str]] = {}
+    reach: dict[tuple[int, int, bool], list[str]] = {}
     recorded = points[~points["own"]].dropna(subset="accuracy")
     for architecture in ARCHITECTURES:
-        seeds = recorded[recorded["series"] == architecture].sort_values("length").groupby("seed")
-        passed = [curve["length"][(curve["accuracy"] >= threshold).cummin()] for _, curve in seeds]
+        curves = recorded[recorded["series"] == architecture].sort_values("length")
+        passed = [curve["length"][(curve["accuracy"] >= threshold).cummin()] for _, curve in curves.groupby("seed")]
         if lengths := [int(max(each, default=0)) for each in passed]:
-            reach.setdefault((min(lengths), max(lengths)), []).append(architecture)
+            never_fails = bool((curves["accuracy"] >= threshold).all())
+            reach.setdefault((min(lengths), max(lengths), never_fails), []).append(architecture)
 
-    def span(worst: int, best: int) -> str:
+    def span(worst: int, best: int, never_fails: bool) -> str:
         if not best:
             return "at no length"
-        return f"to length {best:,}" if worst == best else f"to length {best:,} at best, {worst or 'none'} at worst"
+        if worst < best:
+            return f"to length {best:,} at best, {f'{worst:,}' if worst else 'none'} at worst"
+        return f"to length {best:,}" + ", the longest run" * never_fails
 
     lines = (f"- **{span(*key)}**: {', '.join(reach[key])}" for key in sorted(reach, reverse=True))
     return "\n".join([f"Exact match stays at {threshold:.0%} or more", "", *lines])
@@ -106,7 +109,7 @@ def holds_to(points: pd.DataFrame, threshold: float = 0.9) -> str:
 def not_run_note(points: pd.DataFrame) -> str:
     missing = points.loc[~points["own"] & (points["score"] == NOT_RUN), "length"]
     lengths = ", ".join(f"{length:,}" for length in sorted(set(missing)))
-    return lengths and f"Not run: length {lengths} for models with attention, whose cost grows with its square."
+    return lengths and f"Not run: length {lengths} for models with attention, which costs the square of the length."
 
 
 def budget_note(recorded: Mapping[str, TrainingLog], tier: str) -> str:
