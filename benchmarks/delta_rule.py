@@ -15,7 +15,7 @@ from statebench_core.lab.delta_rule import chunkwise, stepwise
 from statebench_core.lab.recipe import Recipe
 
 LENGTH = 256
-REPEATS = 15
+REPEATS = 11
 TARGET = 5
 
 
@@ -47,6 +47,8 @@ def compare(batch: int, heads: int, size: int, training: bool) -> None:
 if __name__ == "__main__":
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    for batch in (1, Recipe.batch):
-        for training in (False, True):
-            compare(batch, Recipe.heads, Recipe.width // Recipe.heads, training)
+    # The lab's own heads, then the size that larger models use.
+    for heads, size in ((Recipe.heads, Recipe.width // Recipe.heads), (2, 64)):
+        for batch in (1, Recipe.batch):
+            for training in (False, True):
+                compare(batch, heads, size, training)
