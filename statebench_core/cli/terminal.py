@@ -78,7 +78,9 @@ def run_in_terminal(job: Job) -> None:
             job.stop()
             job.wait()
     counts = ", ".join(f"{count:,} {outcome}" for outcome, count in job.outcomes.most_common())
-    spent = f" Spent {dollars(job.budget.spent)}." if job.budget.spent else ""
+    spent = (
+        f" Spent {'' if job.budget.is_exact else 'at most '}{dollars(job.budget.spent)}." if job.budget.spent else ""
+    )
     say(f"{job.done:,} of {job.total:,} trials{counts and ': '}{counts}.{spent}")
     for reason, count in job.common_reasons():
         say(f"{count:,} not scored: {reason}")

@@ -58,11 +58,8 @@ class Size:
         if window is None or tokens + room <= window:
             return cls(tokens, exact)
         prompt = f"{tokens:,}" if exact else f"About {tokens:,}"
-        return cls(
-            tokens,
-            exact,
-            f"{prompt} prompt tokens and {room:,} for the answer exceed the window of {window:,}.",
-        )
+        reason = f"{prompt} prompt tokens and {room:,} for the answer exceed the window of {window:,}."
+        return cls(tokens, exact, reason)
 
 
 @dataclass

@@ -42,4 +42,9 @@ def redact(text: str, *keys: str | None) -> str:
         # A stand-in such as "x" or "none", for a server that wants no key, is also an ordinary word.
         if key and len(key.strip()) >= 6:
             text = text.replace(key.strip(), _HIDDEN)
-    return _KEY_SHAPED.sub(_HIDDEN, text)
+    return storable(_KEY_SHAPED.sub(_HIDDEN, text))
+
+
+def storable(text: str) -> str:
+    """Half of a surrogate pair can arrive through JSON or a file name, and cannot be written as UTF-8."""
+    return text.encode(errors="replace").decode()

@@ -29,8 +29,10 @@ class Tariff:
         if not reply.input_tokens or reply.output_tokens is None:
             return None
         scored = max(1, len(reply.option_scores))
-        usage = (reply.output_tokens, reply.cached_tokens or 0, reply.cache_write_tokens or 0)
-        return self.cost(reply.input_tokens * scored + sum(count for _, count in reply.option_scores), *usage)
+        read = reply.input_tokens * scored + sum(count for _, count in reply.option_scores)
+        cached, written = reply.cached_tokens or 0, reply.cache_write_tokens or 0
+        # Counts that contradict each other are no bill.
+        return self.cost(read, reply.output_tokens, cached, written) if cached + written <= read else None
 
 
 def find_tariff(model: Model, price: tuple[float, float] | None = None) -> Tariff | None:

@@ -26,6 +26,8 @@ class Budget:
             )
         self.limit = math.inf if limit is None else limit
         self.spent = 0.0
+        self.is_exact = True
+        """False once a call whose bill never came has been counted at its ceiling."""
         self._held: list[float] = []
         self._changed = Condition()
 
@@ -41,8 +43,9 @@ class Budget:
                 channel.check()
             self._held.append(ceiling)
 
-    def settle(self, ceiling: float, cost: float) -> None:
+    def settle(self, ceiling: float, bill: float | None) -> None:
         with self._changed:
             self._held.remove(ceiling)
-            self.spent += cost
+            self.spent += ceiling if bill is None else bill
+            self.is_exact &= bill is not None
             self._changed.notify_all()

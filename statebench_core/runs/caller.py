@@ -4,8 +4,11 @@ import math
 import random
 import time
 from dataclasses import replace
+from typing import Any
 
+from statebench_core.errors import WorkbenchError
 from statebench_core.models.base import CallFailed, Channel, Reply, Request, Stopped, TooLong
+from statebench_core.models.keys import storable
 from statebench_core.runs.budget import Budget
 from statebench_core.runs.plan import Plan
 from statebench_core.runs.trial import Call, now
@@ -13,6 +16,7 @@ from statebench_core.runs.trial import Call, now
 MAX_ATTEMPTS = 4
 FIRST_BACKOFF_SECONDS = 1.0
 LONGEST_WAIT_SECONDS = 300.0
+_COUNTS = ("input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens", "reasoning_tokens")
 
 
 def make_call(plan: Plan, request: Request, budget: Budget, channel: Channel) -> Call:
@@ -34,26 +38,29 @@ def make_call(plan: Plan, request: Request, budget: Budget, channel: Channel) ->
 def _attempt(plan: Plan, request: Request, budget: Budget, channel: Channel) -> Call:
     ceiling = plan.tariff.ceiling(request, plan.model.max_output_tokens) if plan.tariff else 0.0
     budget.reserve(ceiling, channel)
-    # Unless the bill is known, assume the worst.
-    spent = ceiling
+    bill: float | None = None
     try:
         started = time.monotonic()
-        reply = plan.model.answer(request, channel)
-        cost = plan.tariff.charge(reply) if plan.tariff else None
-        spent = ceiling if cost is None else cost
+        reply = _tidied(plan.model.answer(request, channel))
+        bill = plan.tariff.charge(reply) if plan.tariff else None
     except (CallFailed, TooLong) as failure:
-        spent = ceiling if failure.maybe_billed else 0.0
+        bill = None if failure.maybe_billed else 0.0
+        raise
+    except WorkbenchError:
+        # A bad key, an unknown model or an empty account: the request never reached the model.
+        bill = 0.0
         raise
     finally:
-        budget.settle(ceiling, spent)
-    return Call(_checked(reply), round(time.monotonic() - started, 3), cost, now())
-
-
-def _checked(reply: Reply) -> Reply:
+        budget.settle(ceiling, bill)
     if reply.finish == "complete" and not reply.option_scores and not reply.text.strip():
         raise CallFailed("The reply was empty. Some servers answer this way when a prompt overflows their window.")
     if not all(math.isfinite(total) and tokens > 0 for total, tokens in reply.option_scores):
         raise CallFailed("The model gave an option no finite log-probability.")
-    # Half of a surrogate pair can arrive through JSON, and cannot be stored.
-    text, reasoning = (part.encode(errors="replace").decode() for part in (reply.text, reply.reasoning))
-    return replace(reply, text=text, reasoning=reasoning)
+    return Call(reply, round(time.monotonic() - started, 3), bill, now())
+
+
+def _tidied(reply: Reply) -> Reply:
+    """Nothing odd in a reply that is paid for may keep it out of the store."""
+    counts = {name: getattr(reply, name) for name in _COUNTS}
+    odd: dict[str, Any] = {name: None for name, n in counts.items() if not (isinstance(n, int) and 0 <= n < 2**40)}
+    return replace(reply, text=storable(reply.text), reasoning=storable(reply.reasoning), **odd)

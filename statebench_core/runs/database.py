@@ -40,13 +40,11 @@ CREATE TABLE run_trials (run_id TEXT NOT NULL, trial_id TEXT NOT NULL, PRIMARY K
 """
 
 _ELSEWHERE = "or set STATEBENCH_HOME to another folder"
+_DAMAGED = f"is damaged, and has been left as it is. Restore a backup, move it away, {_ELSEWHERE}"
 _FAULTS = {
     ("FULL",): "cannot be written because the disk is full. Free some space and run the same command again",
     ("BUSY", "LOCKED"): "is locked by another program. Close that program and try again",
-    (
-        "CORRUPT",
-        "NOTADB",
-    ): f"is damaged, and has been left as it is. Restore a backup, move it away, {_ELSEWHERE}",
+    ("CORRUPT", "NOTADB", "no such table", "no such column", "Could not decode"): _DAMAGED,
     ("READONLY", "CANTOPEN", "PERM"): f"cannot be written. Make its folder writable, {_ELSEWHERE}",
     ("IOERR",): f"cannot be read or written; the disk may be full or failing. Check it, {_ELSEWHERE}",
 }
@@ -69,7 +67,11 @@ class Database:
             self._connection = sqlite3.connect(
                 path or ":memory:", timeout=BUSY_SECONDS, check_same_thread=False, isolation_level=None
             )
-        self._prepare()
+        try:
+            self._prepare()
+        except WorkbenchError:
+            self.close()
+            raise
 
     def _prepare(self) -> None:
         with self.reading() as connection:
@@ -104,12 +106,31 @@ class Database:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.Error as error:
-            code = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_")
-            for codes, explanation in _FAULTS.items():
-                if code.startswith(codes):
-                    raise WorkbenchError(f"The store {self.path or 'in memory'} {explanation}.") from None
+        except Exception as error:
+            # pandas wraps SQLite's errors in its own.
+            cause = error if isinstance(error, sqlite3.Error) else error.__cause__
+            if isinstance(cause, sqlite3.Error):
+                code = getattr(cause, "sqlite_errorname", "").removeprefix("SQLITE_")
+                for signs, explanation in _FAULTS.items():
+                    if code.startswith(signs) or str(cause).startswith(signs):
+                        raise self._error(explanation) from None
             raise
+
+    def _error(self, explanation: str) -> WorkbenchError:
+        return WorkbenchError(f"The store {self.path or 'in memory'} {explanation}.")
+
+    @contextmanager
+    def decoding(self) -> Iterator[None]:
+        """SQLite keeps no checksums, so damage inside a row shows only when the row is decoded."""
+        try:
+            yield
+        except (ValueError, TypeError, LookupError):
+            raise self._error(_DAMAGED) from None
+
+    def check_writable(self) -> None:
+        with self.writing() as connection:
+            # This changes nothing, but it does write a page.
+            connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:

@@ -1,11 +1,12 @@
 """What a run would do and cost, worked out before any call is made."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from statebench_core.errors import WorkbenchError, check_range
-from statebench_core.formats.grid import Prompts
+from statebench_core.formats.grid import Grid, Prompts
 from statebench_core.formats.prompt import Prompt, parse_mode
 from statebench_core.hashing import digest
 from statebench_core.models.base import Channel, Model, Request, Size
@@ -75,6 +76,26 @@ class Plan:
             facts["Turned down"] = f"{self.objections.total():,}: {self.objections.most_common(1)[0][0]}"
         return facts
 
+    @property
+    def command(self) -> str:
+        """The command that would make this plan; empty if its prompts or its model exist only in Python."""
+        provider = self.model.name.partition("/")[0]
+        if not isinstance(self.prompts, Grid) or provider == "function":
+            return ""
+        settings = self.model.settings(self.mode)
+        flags = {
+            "--mode": self.mode,
+            "--base-url": provider in ("server", "ollama") and settings.get("address"),
+            "--effort": settings.get("effort"),
+            "--max-output-tokens": self.mode != "likelihood" and settings.get("max_output_tokens"),
+            "--context-window": settings.get("context_window"),
+            "--repeats": self.repeats > 1 and self.repeats,
+        }
+        words = ["statebench", "run", self.model.name]
+        words += [word for flag, value in flags.items() if value for word in (flag, str(value))]
+        words += ["--no-chat"] * (settings.get("chat") is False)
+        return f"{shlex.join(words)} {self.prompts.flags()}"
+
     def __repr__(self) -> str:
         return "\n".join(f"{label}: {value}" for label, value in self.summary().items())
 
@@ -129,5 +150,6 @@ def _count_new_call(plan: Plan, request: Request, size: Size) -> None:
     plan.tokens_exact &= size.exact
     if plan.tariff:
         shortest_answer = min(4 * len(request.names), plan.model.max_output_tokens)
-        plan.least_cost += plan.tariff.cost(size.tokens, shortest_answer, 0, 0)
+        readings = len(request.options) if request.mode == "likelihood" else 1
+        plan.least_cost += readings * plan.tariff.cost(size.tokens, shortest_answer, 0, 0)
         plan.most_cost += plan.tariff.ceiling(request, plan.model.max_output_tokens)

@@ -1,7 +1,7 @@
 """Find the state that a reply commits to. The right one is not known here.
 
 A reply is read as blocks of `name = value` pairs. The block after the last answer marker counts, unless the
-model goes on to correct it. With no marker, the last block counts.
+model goes on to correct it. With no marker, the closing block counts if it stands apart from the working.
 """
 
 import re
@@ -11,20 +11,19 @@ from functools import lru_cache
 
 from statebench_core.formats.format import Format
 from statebench_core.formats.parsing import any_of
-from statebench_core.runs.reply_text import undecorated
+from statebench_core.runs.reply_text import CORRECTION, FIRM_MARKER, undecorated
 
 Reading = tuple[str | None, ...]
+_Block = dict[int, str]
 
-_MARKER = re.compile(
-    r"\b(?P<answer>answer)(?: is)? ?(?P<colon>:)?(?(colon)|(?=[\n=]|(?<=is )))|\bfinal(?: [a-z]{1,12}){1,2} ?[:\n]",
-    re.IGNORECASE,
-)
-_CORRECTION = re.compile(r"\b(?:wait|actually|correction|corrected|sorry|mistake|oops|instead|revised?)\b", re.I)
+_MARKER = re.compile(rf"(?P<firm>{FIRM_MARKER})|(?i:\banswer(?: is\b:?| ?:)|\bfinal(?: [a-z]{{1,12}}){{1,3}} ?[:\n])")
+_WORKING_BEGINS = re.compile(r"\b(?:steps?|trac(?:e|ing)|let|initial(?:ly)?|start(?:ing)?)\b", re.IGNORECASE)
+_SETS_APART = re.compile(r"\n\n|:\n|\b(?:so|thus|therefore|hence|end|final|finally|result|last)\b", re.IGNORECASE)
 _VERBS = (
     r"(?:is|holds|has|contains|shows|displays|equals|ends|should be|will be|becomes|remains|stays)"
     r"(?: (?:now|up|still|finally|equal|set|painted|in|at|to|as|with|the|value|number|magic|colou?r|of)){0,5}:?"
 )
-_SIGNS = r"(?:\?=|:=|==|=>|<-|->|[=:|]|[-–—] |, value:)"
+_SIGNS = r"(?:\?=|:=|==|=>|<-|->|[=:|]|[-–—] |,\s?value:)"
 _NUMERAL = r"(?:[0-9]{1,3}(?:,[0-9]{3}){1,3}(?![0-9])|-?[0-9]{1,20})(?:\.0{1,3}(?![0-9]))?"
 # Working such as `7 + 5 =` may come before a value, but a value may not trail off into more of it.
 _WORKING = r"(?:\(?[0-9]{1,20} ?[-+%] ?[0-9() +%mod-]{1,40}= ?){0,3}"
@@ -44,6 +43,8 @@ class _Reader:
     def __init__(self, format: Format, names: tuple[str, ...]) -> None:
         self._count = len(names)
         self._registers = _aliases(names)
+        self._values = set(format.values)
+        self._as_asked = re.compile("ANSWER: " + "; ".join(f"{re.escape(name)} = ([^;]+)" for name in names))
         self._spellings = {undecorated(value).casefold(): value for value in format.values}
         name = any_of(self._registers)
         word = rf"{any_of(self._spellings)}(?!\w| or )|" if format.values else ""
@@ -51,7 +52,7 @@ class _Reader:
         between = undecorated(format.assertion.partition("{target}")[2].partition("{value}")[0])
         link = f"(?:{_SIGNS}|{_VERBS}" + (f"|{re.escape(between)})" if between else ")")
         # After a plain sign any word is an answer, if a wrong one. After a verb it is more likely prose.
-        other = rf"(?:\?=|==|=) ?(?P<other>\?|[^\W\d]\w{{0,30}}(?= ?(?:[;,.\n]|$)))"
+        other = r"(?:\?=|==|=) ?(?P<other>\?|[^\W\d]\w{0,30}(?= ?(?:[;,.\n]|$)))"
         self._pair = re.compile(
             rf"(?<![\w.+-])(?P<name>{name})(?!\w)(?:'s [a-z ]{{1,20}}?)?[)\]]? ?(?:\([^()\n]{{1,20}}\) ?)?"
             rf"(?:{link} ?(?:in )?(?:the )?[<(\[]?(?P<value>{known})|{other})",
@@ -59,29 +60,49 @@ class _Reader:
         )
         self._value = re.compile(rf"(?:the )?({known})", re.IGNORECASE)
         self._tuple = re.compile(
-            rf"[(\[]?(?P<names>{name}(?:, ?{name}){{1,{self._count}}})[)\]]? ?= ?[(\[]?(?P<values>[^()\[\]=\n;]{{1,2000}})",
+            rf"[(\[]?(?<!\w)(?P<names>{name}(?:, ?{name}){{1,{self._count}}})[)\]]? ?= ?[(\[]?"
+            rf"(?P<values>[^()\[\]=\n;]{{1,2000}})",
+            re.IGNORECASE,
+        )
+        self._shared = re.compile(
+            rf"(?<![\w=])(?<!= )(?P<names>{name}(?: ?= ?{name}){{1,{self._count}}}) ?= ?(?P<value>{known})",
             re.IGNORECASE,
         )
 
-    def read(self, text: str) -> Reading | None:
-        text = self._tuple.sub(self._unzip, self._flatten_tables(text))
+    def read(self, reply: str) -> Reading | None:
+        # The line as it was asked for is taken literally, since a format's own words may look like decoration.
+        if (line := self._as_asked.fullmatch(reply.strip().rpartition("\n")[2])) and self._values >= {*line.groups()}:
+            return line.groups()
+        text = self._flatten_tables(undecorated(reply))
+        state = self._committed(self._shared.sub(self._share, self._tuple.sub(self._unzip, text)))
+        return tuple(map(state.get, range(self._count))) if state else None
+
+    def _committed(self, text: str) -> _Block:
         markers = list(_MARKER.finditer(text))
-        # "ANSWER:" outranks looser markers such as "final values:", wherever they stand.
-        markers.sort(key=lambda marker: bool(marker["answer"]))
-        starts = sorted(marker.start() for marker in markers)
-        next_start = dict(zip(starts, [*starts[1:], len(text)], strict=False))
-        for marker in reversed(markers):
-            section = text[marker.end() : next_start[marker.start()]]
+        ends = [*(marker.start() for marker in markers[1:]), len(text)]
+        partial: _Block = {}
+        later: _Block = {}
+        for marker, end in reversed(list(zip(markers, ends, strict=False))):
+            section = text[marker.end() : end]
             if "<value>" in section.lstrip().partition("\n")[0]:
                 continue
-            if self._pair.search(section):
-                return self._in_order(self._after_marker(text[marker.end() :]))
-            if marker["colon"]:
-                return self._unnamed(section)
-        return self._in_order(self._unmarked(text))
+            state = self._after_marker(section)
+            if not marker["firm"]:
+                # Words such as "final step:" also come up in explanations, so they outrank nothing unless whole.
+                if not later and self._is_whole(whole := state if self._is_whole(state) else self._unmarked(section)):
+                    return whole
+                partial = partial or state
+                continue
+            # An answer may be spread over several markers, each with variables of its own.
+            if later and (not state or later.keys() & state.keys() or len(section) > _MAX_GAP):
+                break
+            later = state | later or partial
+            if not later or self._is_whole(later):
+                return later
+        return later or partial or self._unmarked(text)
 
-    def _in_order(self, state: dict[int, str]) -> Reading | None:
-        return tuple(map(state.get, range(self._count))) if state else None
+    def _is_whole(self, state: _Block) -> bool:
+        return len(state) == self._count
 
     def _pairs(self, text: str) -> list[_Pair]:
         return [
@@ -99,43 +120,48 @@ class _Reader:
             value = str(int(value.replace(",", "").partition(".")[0]))
         return self._spellings.get(value.casefold(), value)
 
-    def _after_marker(self, text: str) -> dict[int, str]:
-        state: dict[int, str] = {}
-        end, open_block = 0, True
-        for pair in self._pairs(text):
-            gap = text[end : pair.start]
-            if state and _CORRECTION.search(gap):
-                open_block, taken = True, set()
-            elif not state:
-                taken = set()
-            elif pair.register in taken or len(gap) > _MAX_GAP:
-                open_block = False
-            if open_block:
-                state[pair.register] = pair.value
-                taken.add(pair.register)
+    def _after_marker(self, section: str) -> _Block:
+        if not (pairs := self._pairs(section)):
+            return self._unnamed(section)
+        # Some models put the marker first, and the working after it.
+        if pairs[0].start > _MAX_GAP or _WORKING_BEGINS.search(section, 0, pairs[0].start):
+            return self._unmarked(section)
+        state: _Block = {}
+        end = pairs[0].start
+        for pair in pairs:
+            is_apart = pair.start - end > _MAX_GAP or CORRECTION.search(section, end, pair.start)
+            if is_apart or state.setdefault(pair.register, pair.value) != pair.value:
+                break
             end = pair.end
+        if correction := CORRECTION.search(section, end):
+            afterthought = section[correction.end() :]
+            blocks = _blocks_from_end(self._pairs(afterthought))
+            state |= _state(blocks[0]) if len(blocks) == 1 else self._unmarked(afterthought)
         return state
 
-    def _unmarked(self, text: str) -> dict[int, str]:
-        blocks: list[dict[int, str]] = []
-        pairs = self._pairs(text)
-        for pair, later in zip(reversed(pairs), [None, *reversed(pairs)], strict=False):
-            if later is None or pair.register in blocks[-1] or later.start - pair.end > _MAX_GAP:
-                blocks.append({})
-            blocks[-1][pair.register] = pair.value
-        if blocks and len(blocks[0]) == self._count:
-            return blocks[0]
+    def _unmarked(self, text: str) -> _Block:
+        pairs = self._pairs(text)[-3 * self._count :]
         # A closing remark may repeat part of the answer. If it disagrees, the model was still working.
-        if len(blocks) > 1 and len(blocks[1]) == self._count and blocks[0].items() <= blocks[1].items():
-            return blocks[1]
-        return blocks[0] if len(blocks) == 1 and len(text) - pairs[-1].end < 10 else {}
+        for kept in range(len(pairs), max(0, len(pairs) - self._count), -1):
+            last, *earlier = _blocks_from_end(pairs[:kept])
+            state = _state(last)
+            if self._is_whole(state) and all(state[pair.register] == pair.value for pair in pairs[kept:]):
+                if not earlier or len(earlier[0]) == self._count:
+                    return state
+                # The last lines of a program that was merely copied out are no answer.
+                return state if _SETS_APART.search(text, earlier[0][0].end, last[-1].start) else {}
+        is_all_there_is = len(blocks := _blocks_from_end(pairs)) == 1 and len(text) - pairs[-1].end < 10
+        return _state(blocks[0]) if is_all_there_is else {}
 
-    def _unnamed(self, section: str) -> Reading | None:
+    def _unnamed(self, section: str) -> _Block:
         """Bare values, one per register, are taken in the order that the prompt asked for."""
         line = section.strip().partition("\n")[0].strip("()[]. ")
         cells = re.split(r" ?[,;|] ?" if re.search("[,;|]", line) else " ", line.rstrip(";"))
         values = [match[1] for cell in cells if (match := self._value.fullmatch(cell))]
-        return tuple(map(self._spelling, values)) if len(values) == len(cells) == self._count else None
+        return dict(enumerate(map(self._spelling, values))) if len(values) == len(cells) == self._count else {}
+
+    def _share(self, match: re.Match[str]) -> str:
+        return "; ".join(f"{name.strip()} = {match['value']}" for name in match["names"].split("="))
 
     def _unzip(self, match: re.Match[str]) -> str:
         names, values = match["names"].split(","), match["values"].split(",")
@@ -144,7 +170,7 @@ class _Reader:
         )
 
     def _flatten_tables(self, text: str) -> str:
-        """Rewrite table rows as pairs. With a column per variable the last row counts; with a row each, the last cell."""
+        """Table rows as pairs. With a column per variable the last row counts; with a row each, the last cell."""
         lines: list[str] = []
         header: list[str] = []
         has_row = False
@@ -170,6 +196,20 @@ class _Reader:
         return "\n".join(lines)
 
 
+def _blocks_from_end(pairs: list[_Pair]) -> list[list[_Pair]]:
+    """Runs of nearby pairs that name no register twice. Both the blocks and their pairs come last first."""
+    blocks: list[list[_Pair]] = []
+    for pair in reversed(pairs):
+        if not blocks or blocks[-1][-1].start - pair.end > _MAX_GAP or pair.register in _state(blocks[-1]):
+            blocks.append([])
+        blocks[-1].append(pair)
+    return blocks
+
+
+def _state(block: list[_Pair]) -> _Block:
+    return {pair.register: pair.value for pair in block}
+
+
 def _aliases(names: tuple[str, ...]) -> dict[str, int]:
     """Each name, and the shorter ones that models use for it: `A1` for `cell A1`, `spare` for `the spare cell`."""
     full = [undecorated(name).casefold() for name in names]
@@ -185,6 +225,6 @@ def _aliases(names: tuple[str, ...]) -> dict[str, int]:
 _reader = lru_cache(maxsize=64)(_Reader)
 
 
-def read_state(text: str, format: Format, names: tuple[str, ...]) -> Reading | None:
-    """Each register's value as the format spells it, None for one left out. `text` is undecorated."""
-    return _reader(format, names).read(text)
+def read_state(reply: str, format: Format, names: tuple[str, ...]) -> Reading | None:
+    """Each register's value as the format spells it, None for one left out. `reply` is without its reasoning."""
+    return _reader(format, names).read(reply)

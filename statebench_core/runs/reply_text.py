@@ -7,11 +7,23 @@ _REASONING_TAG = re.compile(
     r"|<\|channel\|>(?P<channel>analysis|final)<\|message\|>",
     re.IGNORECASE,
 )
+# What a model says when it takes an answer back.
+CORRECTION = re.compile(
+    r"\b(?:wait|actually|correct(?:ion|ed)|sorry|mistake|oops|instead(?! of)|revised?|on second thought)\b",
+    re.IGNORECASE,
+)
+# The closing line that the prompt asks for, or a heading to the same effect; not "answer" in passing.
+FIRM_MARKER = (
+    r"ANSWER ?[:=]"
+    r"|(?i:(?:(?<![^\n])[#> -]{0,8}(?:(?:my|the|corrected|revised) )?|\bfinal )answer ?(?:[:=]|(?=\n)))"
+)
 _REWRITES = [
     (re.compile(pattern, re.IGNORECASE), replacement)
     for pattern, replacement in (
         (r"\r\n?|<br ?/?>|\\\\", "\n"),
         (r"~~[^~\n]{1,400}~~", " "),
+        # A box around one value of many begins no new answer.
+        (r"(?<=[=:])([ $]{0,3})\\boxed\b", r"\1"),
         (r"<(?:final_)?answer>|\\(?:boxed|fbox)\b", " ANSWER: "),
         (r"</(?:final_)?answer>|</?(?:b|i|em|strong|code|p|li|ul)>|<\|[a-z_]{1,20}\|>", " "),
         (r"```[a-z]{0,12}(?=\n)", ""),
@@ -24,8 +36,9 @@ _REWRITES = [
         (r"[*_`$\\\"“”{}\u200b]|(?<!\w)['‘’]|['‘’](?!\w)", ""),
         (r"−", "-"),
         (r"：", ":"),
-        (r"[；，]", ";"),
+        (r"[；，。]", ";"),
         (r" {2,}", " "),
+        (r" ?\n ?", "\n"),
     )
 ]
 

@@ -2,11 +2,11 @@
 
 import time
 from collections import Counter
-from threading import Event, Lock, Semaphore, Thread
-from weakref import WeakValueDictionary
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Condition, Event, Lock, Thread
 
 from statebench_core.errors import WorkbenchError, check_range
-from statebench_core.formats.grid import Grid
 from statebench_core.formats.prompt import Prompt
 from statebench_core.models.base import CallFailed, Channel, Request, Stopped, TooLong
 from statebench_core.models.keys import redact
@@ -22,9 +22,26 @@ OUTAGE_FAILURES = 20
 # How long a stopped run waits for its workers. One stuck on a silent socket is left behind.
 STOP_GRACE_SECONDS = 1.5
 
-# One turn per request in this process, so that two trials or two runs never pay for it twice.
-_turns: WeakValueDictionary[str, Semaphore] = WeakValueDictionary()
-_turns_lock = Lock()
+_turns: dict[str, Channel] = {}
+_turn_ended = Condition()
+
+
+@contextmanager
+def _turn(key: str, channel: Channel) -> Iterator[None]:
+    """One turn per request in this process, so that two trials or two runs never pay for it twice."""
+    with _turn_ended:
+        # A stopped run's worker may be stuck on a silent socket, and nobody should wait for that.
+        while key in _turns and not _turns[key].stop.is_set():
+            _turn_ended.wait(0.1)
+            channel.check()
+        _turns[key] = channel
+    try:
+        yield
+    finally:
+        with _turn_ended:
+            if _turns.get(key) is channel:
+                del _turns[key]
+            _turn_ended.notify_all()
 
 
 class Job:
@@ -53,11 +70,10 @@ class Job:
         """Why the run ended early, unless the user stopped it."""
         self.over_budget = False
 
-        if not command and isinstance(plan.prompts, Grid):
-            command = f"statebench run {plan.model.name} --mode {plan.mode} {plan.prompts.flags()}"
+        self._is_named = bool(name)
         size = f"{self.total:,} trial{'s' * (self.total != 1)}"
         name = checked_run_name(name or f"{plan.model.name.rpartition('/')[2][:80]}, {plan.mode}, {size}")
-        self.run = Run(plan.run_id, name, now(), redact(command), describe_environment(plan.model.name))
+        self.run = Run(plan.run_id, name, now(), redact(command or plan.command), describe_environment(plan.model.name))
 
         self._stop, self._ended = self.channel.stop, Event()
         self._stopped_at = self._started_at = 0.0
@@ -107,6 +123,10 @@ class Job:
 
     def _supervise(self) -> None:
         try:
+            # A store that cannot be written must show itself before anything is paid for.
+            self.store.check_writable()
+            if self._is_named:
+                self.store.rename_run(self.run.run_id, self.run.name)
             if self.plan.new:
                 self.plan.model.load(self.channel)
             self.channel.status = ""
@@ -145,9 +165,8 @@ class Job:
 
     def _try(self, prompt: Prompt, request: Request, step: Step) -> None:
         trial = Trial.unanswered(prompt, request, self.plan.model, self.plan.settings, step.size)
-        with _turns_lock:
-            turn = _turns.setdefault(trial.call_key, Semaphore())
-        with turn:
+        channel = Channel(self._stop)
+        with _turn(trial.call_key, channel):
             if call := self.store.call(trial.call_key):
                 trial = trial.answered(call)
             elif step.objection:
@@ -155,7 +174,7 @@ class Job:
             elif step.size.overflow:
                 trial = trial.failed("too-long", step.size.overflow)
             else:
-                trial = self._call(trial, request)
+                trial = self._call(trial, request, channel)
             self.store.save([(self.run, trial)])
         with self._tally_lock:
             self.latest = trial
@@ -168,8 +187,8 @@ class Job:
                 "Run again later to go on from here."
             )
 
-    def _call(self, trial: Trial, request: Request) -> Trial:
-        channel = self.channel = Channel(self._stop)
+    def _call(self, trial: Trial, request: Request, channel: Channel) -> Trial:
+        self.channel = channel
         channel.check()
         exhausted = False
         try:

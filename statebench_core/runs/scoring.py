@@ -1,6 +1,7 @@
 """From a stored reply to an outcome. Scores are derived, so they can always be derived again."""
 
 import math
+import re
 from dataclasses import dataclass
 
 from statebench_core.formats.format import Format
@@ -9,10 +10,10 @@ from statebench_core.models.base import Reply
 from statebench_core.problems.trace import State
 from statebench_core.runs.read_choice import read_choice
 from statebench_core.runs.read_state import Reading, read_state
-from statebench_core.runs.reply_text import split_reasoning, undecorated
+from statebench_core.runs.reply_text import split_reasoning
 
 # Raise this whenever reading changes: stores then rescore their replies when they are next opened.
-READER_VERSION = 1
+READER_VERSION = 2
 
 SCORED_OUTCOMES = ("correct", "wrong", "unparsed", "cut-off", "refused")
 UNSCORED_OUTCOMES = ("too-long", "error")
@@ -53,7 +54,7 @@ def score(reply: Reply, key: AnswerKey, mode: str) -> Score:
             return Score("unparsed", detail=f"Options {', '.join(LETTERS[index] for index in best)} tie.")
         return _compare(key.spelled(key.options[best[0]]), key, best[0])
 
-    text = undecorated(split_reasoning(reply.text)[1])
+    text = split_reasoning(reply.text)[1]
     if mode == "generate":
         if reading := read_state(text, key.format, key.names):
             return _compare(reading, key)
@@ -61,7 +62,7 @@ def score(reply: Reply, key: AnswerKey, mode: str) -> Score:
         picked = read_choice(text, len(key.options))
         options = [key.spelled(option) for option in key.options]
         # Writing out exactly one option, with no letter, is a commitment too.
-        if picked is None and text.count(key.names[-1]) == 1:
+        if picked is None and _mentions(key.names[-1], text) == 1:
             stated = read_state(text, key.format, key.names)
             picked = next((index for index, option in enumerate(options) if option == stated), None)
         if picked is not None:
@@ -73,6 +74,10 @@ _FINISH_DETAILS = {
     "cut-off": "The reply reached the output cap before it ended.",
     "refused": "The model or its provider declined to answer.",
 }
+
+
+def _mentions(name: str, text: str) -> int:
+    return len(re.findall(rf"(?<!\w){re.escape(name.removeprefix('the '))}(?!\w)", text, re.IGNORECASE))
 
 
 def _compare(reading: Reading, key: AnswerKey, picked: int | None = None) -> Score:

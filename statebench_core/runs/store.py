@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.locations import home
+from statebench_core.models.keys import storable
 from statebench_core.runs.database import Database
 from statebench_core.runs.rows import (
     CALL_COLUMNS,
@@ -61,6 +62,9 @@ class Store:
     def close(self) -> None:
         self._database.close()
 
+    def check_writable(self) -> None:
+        self._database.check_writable()
+
     def _select(self, query: str, *parameters: object) -> list[Any]:
         with self._database.reading() as connection:
             cursor = connection.execute(query, parameters)
@@ -74,7 +78,8 @@ class Store:
 
     def call(self, key: str) -> Call | None:
         rows = self._select("SELECT * FROM calls WHERE call_key = ?", key)
-        return call_from_row(rows[0]) if rows else None
+        with self._database.decoding():
+            return call_from_row(rows[0]) if rows else None
 
     def save(self, entries: Iterable[tuple[Run, Trial]]) -> int:
         """Add trials to runs, all or none. Returns how many trials were new, or newly answered."""
@@ -108,7 +113,9 @@ class Store:
         position = 0
         while rows := self._select(query, position, *parameters):
             position = rows[-1]["position"]
-            yield from map(trial_from_row, rows)
+            with self._database.decoding():
+                page = list(map(trial_from_row, rows))
+            yield from page
 
     def trial(self, trial_id: str) -> Trial | None:
         return next(self._trials_where("trial_id = ?", trial_id), None)
@@ -151,7 +158,7 @@ class Store:
 
 
 def checked_run_name(name: str) -> str:
-    name = " ".join(name.split())
+    name = " ".join(storable(name).split())
     if not 0 < len(name) <= MAX_RUN_NAME:
         raise WorkbenchError(f"A run's name needs 1 to {MAX_RUN_NAME} characters. Choose another.")
     return name

@@ -1,7 +1,7 @@
 """A run from start to end in the background: find the model, plan, wait for consent if need be, carry out."""
 
 from dataclasses import dataclass, field
-from threading import Thread
+from threading import Lock, Thread
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.grid import Prompts
@@ -35,6 +35,7 @@ class Task:
         self.job: Job | None = None
         self._ready: Job | None = None
         self._failure = ""
+        self._starting = Lock()
         self._channel = Channel(status=f"Getting {order.model} ready")
         self._planner = Thread(target=self._prepare, args=(store, name, hold), daemon=True)
         self._planner.start()
@@ -57,14 +58,15 @@ class Task:
             self._failure = redact(f"{unexpected}{error}", order.options.api_key)
 
     def approve(self) -> None:
-        ready, self._ready = self._ready, None
-        if ready and not self._channel.stop.is_set():
-            self.job = ready.start()
+        with self._starting:
+            if self._ready and not self.job and not self._channel.stop.is_set():
+                self.job = self._ready.start()
 
     def stop(self) -> None:
-        self._channel.stop.set()
-        if self.job:
-            self.job.stop()
+        with self._starting:
+            self._channel.stop.set()
+            if self.job:
+                self.job.stop()
 
     @property
     def state(self) -> str:

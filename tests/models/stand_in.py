@@ -56,7 +56,8 @@ class Script:
     text: str | Callable[[str], str] = right_answer
     reasoning: str = ""
     ending: str = "complete"
-    """complete, cap, refusal, or a fault's name. With no terminal event: cut (closed cleanly), drop or stall."""
+    """complete, cap, refusal or a fault's name; or with no terminal event cut (closed cleanly), drop, stall or
+    pings; or abrupt, for a connection dropped after it."""
     fault: str | tuple | None = None
     """An HTTP error in place of a stream: see `wire.FAULTS`."""
     headers: tuple[tuple[str, str], ...] = ()
@@ -91,6 +92,8 @@ class StandIn:
         self.window = 131_072
         """Told in the way of `flavour`: vllm, llama.cpp, lm-studio, or gateway for not at all. Ollama always tells."""
         self.flavour = "vllm"
+        self.loaded_window = None
+        """What Ollama says that it loaded; None for a version that does not say."""
         self.digest = "sha256:1"
         self.logprob = None
         """From a text and one of its tokens to a log-probability. With None, `echo` is accepted and ignored."""
@@ -162,6 +165,8 @@ class StandIn:
             "/props": self.flavour == "llama.cpp" and {"default_generation_settings": {"n_ctx": self.window}},
             "/api/v1/models": self.flavour == "lm-studio" and {"models": [{"loaded_instances": instances}]},
             "/api/tags": {"models": [{"name": f"{name}:latest", "digest": self.digest} for name in self.models]},
+            "/api/ps": self.loaded_window
+            and {"models": [{"digest": self.digest, "context_length": self.loaded_window}]},
             "/api/show": {"model_info": {"llama.context_length": self.window}},
         }.get(request.path) or None
 
@@ -230,8 +235,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _stream(self, provider, script, prompt):
         closing = self.server.stand_in.closing
         text = script.text(prompt) if callable(script.text) else script.text
-        unfinished = script.ending in ("cut", "drop", "stall")
-        ending = "complete" if unfinished else script.ending
+        unfinished = script.ending in ("cut", "drop", "stall", "pings")
+        ending = "complete" if unfinished or script.ending == "abrupt" else script.ending
         read = estimate_tokens(prompt) if script.input_tokens is None else script.input_tokens
         said = Said(text, script.reasoning, ending, read, script.output_tokens, script.reasoning_tokens)
         body, terminal = STREAMS[provider](said)
@@ -239,11 +244,15 @@ class _Handler(BaseHTTPRequestHandler):
         kind = "application/x-ndjson" if provider == "ollama" else "text/event-stream"
         self._begin(200, ("content-type", kind), ("transfer-encoding", "chunked"))
         for frame in filter(None, frames if script.pause else ["".join(frames)]):
-            self.wfile.write(b"%x\r\n%s\r\n" % (len(frame), frame.encode()))
+            self._send_chunk(frame)
             closing.wait(script.pause)
-        if script.ending == "stall":
-            closing.wait()
-        if script.ending in ("drop", "stall"):
+        while script.ending in ("stall", "pings") and not closing.wait(0.02):
+            if script.ending == "pings":
+                self._send_chunk("\n" if provider == "ollama" else ": ping\n\n")
+        if script.ending in ("drop", "stall", "pings", "abrupt"):
             self.close_connection = True
         else:
-            self.wfile.write(b"0\r\n\r\n")
+            self._send_chunk("")
+
+    def _send_chunk(self, text):
+        self.wfile.write(b"%x\r\n%s\r\n" % (len(text.encode()), text.encode()))

@@ -63,8 +63,11 @@ def fault_body(provider, fault, key=""):
     message = message.replace("{key}", key)
     if provider == "ollama":
         return status, {"error": message}
+    if provider == "anthropic":
+        details = {"details": {"error_code": code}} if code else {}
+        return status, {"type": "error", "error": {"type": kind, "message": message, **details}}
     error = {name: value for name, value in (("type", kind), ("code", code), ("message", message)) if value}
-    return status, {"type": "error", "error": error} if provider == "anthropic" else {"error": error}
+    return status, {"error": error}
 
 
 def _pieces(text):
@@ -182,7 +185,7 @@ def _chat(said):
 
 def _ollama(said):
     def line(done=False, **fields):
-        return json.dumps({"done": done, **fields}) + "\n"
+        return json.dumps({"done": done, **fields}, ensure_ascii=False) + "\n"
 
     body = [line(message={"content": "", "thinking": piece}) for piece in _pieces(said.reasoning)]
     body += [line(message={"content": piece}) for piece in _pieces(said.text)]

@@ -8,16 +8,8 @@ from typing import Any
 import torch
 import transformers
 
-from statebench_core.models.base import (
-    CallFailed,
-    Channel,
-    Model,
-    ModelOptions,
-    Reply,
-    Request,
-    Size,
-    TooLong,
-)
+from statebench_core.errors import WorkbenchError
+from statebench_core.models.base import CallFailed, Channel, Model, ModelOptions, Reply, Request, Size, TooLong
 from statebench_core.models.hf.files import Source, locate
 from statebench_core.models.hf.likelihood import Scorer, common_length
 from statebench_core.models.hf.network import Continuation, best_device
@@ -25,6 +17,7 @@ from statebench_core.models.hf.network import Continuation, best_device
 GENEROUS_CAP = 32_000
 VALUE_TOKENS = 12
 _CHOICE_PRIMER = "\n\nANSWER:"
+_OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|not enough memory", re.IGNORECASE)
 _loading = Lock()
 
 
@@ -46,6 +39,8 @@ class HuggingFaceModel(Model):
         transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         self._source = locate(self._location, channel)
         self._tokenizer = self._part(transformers.AutoTokenizer, channel)
+        if not self._encode("a"):
+            raise WorkbenchError(f"{self._location} has no tokenizer. Save the model's tokenizer beside it.")
         config = self._part(transformers.AutoConfig, channel).get_text_config()
         # A recurrent model has no limit of its own.
         self._window = getattr(config, "max_position_embeddings", None) or 2**31
@@ -58,8 +53,21 @@ class HuggingFaceModel(Model):
     def load(self, channel: Channel) -> None:
         channel.status = f"Loading {self._location}"
         dtype = torch.float32 if best_device() == "cpu" else "auto"
-        network = self._part(transformers.AutoModelForCausalLM, channel, weights=True, dtype=dtype)
-        self._network = network.to(best_device()).eval()
+        network, report = self._part(
+            transformers.AutoModelForCausalLM, channel, weights=True, dtype=dtype, output_loading_info=True
+        )
+        # transformers fills the gaps with random numbers, and the results would carry this model's name.
+        if missing := report["missing_keys"]:
+            raise WorkbenchError(
+                f"{self._location} lacks weights that a causal language model needs, such as {min(missing)}. "
+                "Choose a text-generation model."
+            )
+        try:
+            self._network = network.to(best_device()).eval()
+        except RuntimeError as error:
+            if not _OUT_OF_MEMORY.search(str(error)):
+                raise
+            raise WorkbenchError(f"{self._location} does not fit in this device. Choose a smaller model.") from None
         self._scorer = Scorer(self._network)
 
     def _part(self, auto_class: Any, channel: Channel, **options: Any) -> Any:
@@ -85,7 +93,9 @@ class HuggingFaceModel(Model):
         return tokens
 
     def _decode(self, tokens: list[int]) -> str:
-        return str(self._tokenizer.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False))
+        # A chat model's reasoning tags may be special tokens, and the reader needs them.
+        options = {"skip_special_tokens": not self._chat, "clean_up_tokenization_spaces": False}
+        return str(self._tokenizer.decode(tokens, **options))
 
     def _chat_text(self, request: Request) -> str:
         messages = [{"role": "user", "content": request.text}]
@@ -120,7 +130,9 @@ class HuggingFaceModel(Model):
             if self._chat:
                 return self._converse(request, state, len(context), channel)
             return self._complete(request, state, len(context), channel)
-        except torch.OutOfMemoryError:
+        except RuntimeError as error:
+            if not _OUT_OF_MEMORY.search(str(error)):
+                raise
             raise TooLong(f"{len(context):,} tokens do not fit in this device's memory.") from None
 
     def _score(self, request: Request, context: list[int], channel: Channel) -> Reply:
@@ -137,10 +149,7 @@ class HuggingFaceModel(Model):
 
     def _converse(self, request: Request, state: Continuation, input_tokens: int, channel: Channel) -> Reply:
         configured = self._network.generation_config.eos_token_id
-        endings = {
-            self._tokenizer.eos_token_id,
-            *(configured if isinstance(configured, list) else [configured]),
-        }
+        endings = {self._tokenizer.eos_token_id, *(configured if isinstance(configured, list) else [configured])}
         # Some templates open the reasoning block themselves, and the reader must see that it is open.
         opening = "<think>" if self._chat_text(request).rstrip().endswith("<think>") else ""
         tokens: list[int] = []
@@ -149,7 +158,9 @@ class HuggingFaceModel(Model):
             if token in endings:
                 break
             tokens.append(token)
-            if not (text := opening + self._decode(tokens)).endswith("\ufffd"):
+            # Decoding starts from the beginning each time, so a long reply is shown in larger steps.
+            is_due = len(tokens) % (1 + len(tokens) // 256) == 0
+            if is_due and not (text := opening + self._decode(tokens)).endswith("\ufffd"):
                 channel.emit(text[len(shown) :])
                 shown = text
         return Reply(

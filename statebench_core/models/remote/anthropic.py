@@ -7,6 +7,7 @@ import anthropic
 
 from statebench_core.models.base import Channel, Reply, Request
 from statebench_core.models.remote.base import LOOKUP_TIMEOUT, Limits, RemoteModel
+from statebench_core.models.remote.pacing import Pacer
 
 _CUT_OFF = ("max_tokens", "model_context_window_exceeded")
 
@@ -15,7 +16,7 @@ class AnthropicModel(RemoteModel):
     provider = "anthropic"
     address_variable = "ANTHROPIC_BASE_URL"
     efforts = ("low", "medium", "high", "xhigh", "max")
-    known_limits = (("claude-opus-5-5", Limits(1_000_000, 128_000)),)
+    known_limits = (("claude-opus-5-5", Limits(output=128_000, window=1_000_000)),)
 
     def _open_client(self, key: str) -> anthropic.Anthropic:
         return anthropic.Anthropic(api_key=key, max_retries=0, timeout=self.idle_timeout)
@@ -23,7 +24,7 @@ class AnthropicModel(RemoteModel):
     def _list_ids(self) -> Iterable[str]:
         return [model.id for model in self.client.models.list(timeout=LOOKUP_TIMEOUT)]
 
-    def _stream(self, request: Request, channel: Channel) -> Reply | None:
+    def _stream(self, request: Request, channel: Channel, pacer: Pacer) -> Reply | None:
         extras: dict[str, Any] = {"output_config": {"effort": self.effort}} if self.effort else {}
         # These models think in any case, and this only asks to see a summary. For others it would turn thinking on.
         if self.model_id.startswith("claude-opus-5-5"):
@@ -35,17 +36,18 @@ class AnthropicModel(RemoteModel):
             stream=True,
             **extras,
         ) as stream:
+            pacer.watch(stream.response)
             usage: dict[str, Any] = {}
             stop_reason, stopped = None, False
-            for event in self.paced(stream):
+            for event in stream:
                 if event.type == "message_start":
-                    usage = event.message.usage.to_dict(exclude_none=True)
+                    usage = _given(event.message.usage)
                 elif event.type == "content_block_delta":
                     channel.emit(getattr(event.delta, "text", None))
                     channel.emit(getattr(event.delta, "thinking", None), reasoning=True)
                 elif event.type == "message_delta":
                     stop_reason = event.delta.stop_reason
-                    usage |= event.usage.to_dict(exclude_none=True)
+                    usage |= _given(event.usage)
                 stopped |= event.type == "message_stop"
         if not (stopped and stop_reason):
             return None
@@ -56,5 +58,9 @@ class AnthropicModel(RemoteModel):
             cached_tokens=cached,
             cache_write_tokens=written,
             output_tokens=usage.get("output_tokens"),
-            reasoning_tokens=usage.get("output_tokens_details", {}).get("thinking_tokens"),
+            reasoning_tokens=getattr(usage.get("output_tokens_details"), "thinking_tokens", None),
         )
+
+
+def _given(usage: Any) -> dict[str, Any]:
+    return {name: count for name, count in usage or () if count is not None}

@@ -1,27 +1,25 @@
 """What all remote models share: keys, limits, deadlines and the handling of faults."""
 
 import os
-import time
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from statebench_core.errors import WorkbenchError, unknown
 from statebench_core.formats.tokens import estimate_tokens
-from statebench_core.models.base import Channel, Model, ModelOptions, Reply, Request, Size, Stopped, TooLong
+from statebench_core.models.base import CallFailed, Channel, Model, ModelOptions, Reply, Request, Size, Stopped, TooLong
 from statebench_core.models.keys import KEY_VARIABLES, find_key, redact
 from statebench_core.models.remote.faults import Fault, Refused, verdict
+from statebench_core.models.remote.pacing import Pacer
 
 GENEROUS_CAP = 32_000
 DEFAULT_TIMEOUT = 1_800.0
-# Reasoning models can be silent for minutes, but not for this long.
+# Reasoning models can be silent for minutes. Whoever expects a longer silence sets a timeout.
 LONGEST_SILENCE = 600.0
 LOOKUP_TIMEOUT = 10.0
-
-Event = TypeVar("Event")
 
 
 @dataclass(frozen=True)
@@ -29,6 +27,8 @@ class Limits:
     input: int | None = None
     output: int | None = None
     efforts: tuple[str, ...] | None = None
+    window: int | None = None
+    """What input and output share."""
 
 
 class RemoteModel(Model):
@@ -51,11 +51,20 @@ class RemoteModel(Model):
         self.max_output_tokens = options.max_output_tokens or min(GENEROUS_CAP, self.limits.output or GENEROUS_CAP)
         if self.max_output_tokens > (self.limits.output or self.max_output_tokens):
             raise WorkbenchError(f"{self.name} writes at most {self.limits.output:,} tokens. Lower the output cap.")
-        self.window = options.context_window
+        self.set_window(options.context_window or self.limits.window)
         self.timeout = options.timeout or DEFAULT_TIMEOUT
-        self.idle_timeout = min(self.timeout, LONGEST_SILENCE)
+        self.idle_timeout = options.timeout or LONGEST_SILENCE
         self._key_variable = KEY_VARIABLES.get(self.provider, ("the server's access settings",))[0]
         self._key = (options.api_key or "").strip() or find_key(self.provider)
+        # The HTTP library would quote such a key in its own error, escaped so that `redact` misses it.
+        if self._key and not (self._key.isascii() and self._key.isprintable() and " " not in self._key):
+            raise WorkbenchError(f"The key for {self.name} has spaces or odd characters. Copy it again.")
+
+    def set_window(self, window: int | None) -> None:
+        """Unless the user chose a cap, the prompt keeps at least half of the window."""
+        self.window = window
+        if window and not self.options.max_output_tokens:
+            self.max_output_tokens = max(1, min(self.max_output_tokens, window // 2))
 
     @property
     def address(self) -> str:
@@ -66,7 +75,7 @@ class RemoteModel(Model):
     def _open_client(self, key: str) -> Any: ...
 
     @abstractmethod
-    def _stream(self, request: Request, channel: Channel) -> Reply | None:
+    def _stream(self, request: Request, channel: Channel, pacer: Pacer) -> Reply | None:
         """Emit the text, and return how it ended with its usage; None if the terminal event never came."""
 
     @abstractmethod
@@ -76,10 +85,9 @@ class RemoteModel(Model):
     def client(self) -> Any:
         if not self._key and self.provider in ("openai", "anthropic", "google"):
             raise WorkbenchError(
-                f"{self.name} needs a key. Set {self._key_variable} in the environment or in .env, or type it in the app."
+                f"{self.name} needs a key. Set {self._key_variable} in the environment or in .env, "
+                "or type it in the app."
             )
-        if self._key and not (self._key.isascii() and self._key.isprintable() and " " not in self._key):
-            raise WorkbenchError(f"The key for {self.name} has spaces or odd characters. Copy it again.")
         return self._open_client(self._key or "none")
 
     def load(self, channel: Channel) -> None:
@@ -100,14 +108,14 @@ class RemoteModel(Model):
 
     def size(self, request: Request) -> Size:
         tokens = estimate_tokens(request.text)
-        if self.window or not self.limits.input:
-            return Size.within(self.window, tokens, self.max_output_tokens)
-        return Size.within(self.limits.input + self.max_output_tokens, tokens, self.max_output_tokens)
+        if self.limits.input and tokens > self.limits.input:
+            return Size(tokens, overflow=f"About {tokens:,} prompt tokens exceed the limit of {self.limits.input:,}.")
+        return Size.within(self.window, tokens, self.max_output_tokens)
 
     def answer(self, request: Request, channel: Channel) -> Reply:
         try:
             with self._judged():
-                ending = self._stream(request, channel)
+                ending = self._stream(request, channel, Pacer(self.timeout, channel))
                 if ending is None:
                     raise Fault("The stream ended before the reply was complete.")
         except Refused as refusal:
@@ -118,19 +126,11 @@ class RemoteModel(Model):
     def _without_key(self, text: str) -> str:
         return text.replace(self._key, "[hidden]") if self._key and len(self._key) >= 12 else text
 
-    def paced(self, events: Iterable[Event]) -> Iterator[Event]:
-        """A socket's timeout restarts with every byte, so a trickling stream needs a deadline of its own."""
-        deadline = time.monotonic() + self.timeout
-        for event in events:
-            yield event
-            if time.monotonic() > deadline:
-                raise Fault(f"The reply took longer than the timeout of {self.timeout:g} s.")
-
     @contextmanager
     def _judged(self) -> Iterator[None]:
         try:
             yield
-        except (Stopped, TooLong, WorkbenchError):
+        except (Stopped, TooLong, CallFailed, WorkbenchError):
             raise
         except Exception as error:
             fault = Fault.of(error)

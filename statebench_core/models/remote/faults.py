@@ -14,13 +14,13 @@ def _mentions(*phrases: str) -> re.Pattern[str]:
     return re.compile("|".join(phrases).replace(" ", "[ _]"), re.IGNORECASE)
 
 
-_REFUSED = _mentions("content blocked", "content filter", "content policy", "invalid prompt", "(?:bio|cyber) policy")
+_REFUSED = _mentions("content (?:blocked|filter|policy)", "invalid prompt", "(?:bio|cyber) policy", "policy violation")
 _OVERFLOW = _mentions(
     "context (?:length|window|size)",
     "prompt is too long",
     "input token count",
     "max model len",
-    "too large(?! for)",
+    "(?:request|entity|payload|content|input) (?:is )?too large(?! for)",
 )
 _NO_MONEY = _mentions(
     "insufficient quota",
@@ -60,7 +60,7 @@ class Fault(Exception):
         status = getattr(error, "status_code", None) or getattr(response, "status_code", None)
         causes = " ".join(type(cause).__name__ for cause in _chain(error))
         if status is None and not getattr(error, "body", None):
-            what = "timed out" if "Timeout" in causes else f"failed ({str(error)[:200] or causes})"
+            what = "timed out" if "Timeout" in causes else f"failed ({str(error) or causes})"
             return cls(f"The connection {what}.", reached_model=not re.search(r"\bConnect(Error|Timeout)", causes))
         fault = cls.from_body(getattr(error, "body", None) or str(error), status if status != 200 else None)
         fault.retry_after = retry_after(getattr(response, "headers", {}))
@@ -72,7 +72,10 @@ class Fault(Exception):
         details = body.get("error", body) if isinstance(body, dict) else body
         if not isinstance(details, dict):
             return cls(str(details), status)
-        codes = " ".join(str(details.get(key) or "") for key in ("type", "code", "error_code", "status"))
+        codes = " ".join(str(details.get(key) or "") for key in ("type", "code", "status"))
+        # Anthropic tells a spend limit from a rate limit only here.
+        if isinstance(more := details.get("details"), dict):
+            codes += f" {more.get('error_code', '')}"
         return cls(str(details.get("message") or details.get("detail") or details), status, codes)
 
 
@@ -86,7 +89,7 @@ def _chain(error: BaseException | None) -> list[BaseException]:
 
 def retry_after(headers: Any) -> float | None:
     try:
-        if milliseconds := headers.get("retry-after-ms"):
+        if re.fullmatch(r"[0-9.]+", milliseconds := headers.get("retry-after-ms", "")):
             return float(milliseconds) / 1000
         value = headers.get("retry-after", "")
         if re.fullmatch(r"[0-9.]+", value):
@@ -119,7 +122,9 @@ def verdict(fault: Fault, model: str, key_variable: str) -> Exception:
                 f"{model} was not found: {said} `statebench models {provider}` lists what is offered."
             )
     if status and status < 500 and status not in _TRANSIENT_STATUSES:
-        return WorkbenchError(f"{model} rejected the request ({status}): {said} Check the model's settings and access.")
+        return WorkbenchError(
+            f"{model} rejected the request ({status}): {said} Check the effort, the output cap and your access."
+        )
     return CallFailed(
         f"HTTP {status}: {said}" if status else said,
         retry=True,

@@ -8,6 +8,7 @@ from google import genai
 from statebench_core.models.base import Channel, Reply, Request
 from statebench_core.models.remote.base import LOOKUP_TIMEOUT, Limits, RemoteModel
 from statebench_core.models.remote.faults import Fault
+from statebench_core.models.remote.pacing import Pacer
 
 # Continuing would bill the input again for each hop, which no ceiling could bound. One hop is the cap.
 _CUT_OFF = ("incomplete", "requires_continuation", "budget_exceeded")
@@ -26,7 +27,7 @@ class GoogleModel(RemoteModel):
         models = self.client.models.list(config={"http_options": {"timeout": int(LOOKUP_TIMEOUT * 1000)}})
         return [model.name.removeprefix("models/") for model in models]
 
-    def _stream(self, request: Request, channel: Channel) -> Reply | None:
+    def _stream(self, request: Request, channel: Channel, pacer: Pacer) -> Reply | None:
         config: dict[str, Any] = {"max_output_tokens": self.max_output_tokens, "thinking_summaries": "auto"}
         with self.client.interactions.create(
             model=self.model_id,
@@ -37,8 +38,9 @@ class GoogleModel(RemoteModel):
             automatic_continuation=False,
             timeout=self.idle_timeout,
         ) as stream:
+            pacer.watch(stream.response)
             ending = None
-            for event in self.paced(stream):
+            for event in stream:
                 kind = getattr(event, "event_type", None)
                 if kind == "step.delta" and event.delta.type == "text":
                     channel.emit(event.delta.text)
@@ -55,10 +57,7 @@ def _ending(interaction: Any) -> Reply:
     if interaction.status not in ("completed", *_CUT_OFF):
         raise Fault(f"The interaction ended as {interaction.status}.")
     usage = interaction.usage
-    written, thought = (
-        getattr(usage, "total_output_tokens", None),
-        getattr(usage, "total_thought_tokens", None),
-    )
+    written, thought = getattr(usage, "total_output_tokens", None), getattr(usage, "total_thought_tokens", None)
     return Reply(
         finish="cut-off" if interaction.status in _CUT_OFF else "complete",
         input_tokens=getattr(usage, "total_input_tokens", None),

@@ -9,6 +9,7 @@ import openai
 from statebench_core.models.base import Channel, Reply, Request
 from statebench_core.models.remote.base import LOOKUP_TIMEOUT, Limits, RemoteModel
 from statebench_core.models.remote.faults import Fault
+from statebench_core.models.remote.pacing import Pacer
 
 
 class OpenAIModel(RemoteModel):
@@ -26,7 +27,7 @@ class OpenAIModel(RemoteModel):
     def _list_ids(self) -> Iterable[str]:
         return [model.id for model in self.client.models.list(timeout=LOOKUP_TIMEOUT)]
 
-    def _stream(self, request: Request, channel: Channel) -> Reply | None:
+    def _stream(self, request: Request, channel: Channel, pacer: Pacer) -> Reply | None:
         extras: dict[str, Any] = {"reasoning": {"effort": self.effort}} if self.effort else {}
         # Left to itself, the cache charges extra for storing prompts that will never come again.
         if (version := re.match(r"gpt-(\d+(?:\.\d+)?)", self.model_id)) and float(version[1]) >= 5.6:
@@ -39,9 +40,10 @@ class OpenAIModel(RemoteModel):
             store=False,
             **extras,
         ) as stream:
+            pacer.watch(stream.response)
             ending = None
             is_commentary = refused = False
-            for event in self.paced(stream):
+            for event in stream:
                 if event.type == "response.output_item.added":
                     is_commentary = getattr(event.item, "phase", None) == "commentary"
                 elif event.type == "response.output_text.delta":
@@ -65,10 +67,7 @@ def _ending(response: Any, incomplete: bool, refused: bool) -> Reply:
     refusal = "".join(part.refusal for part in parts if part.type == "refusal")
     refused |= bool(refusal) or getattr(response.incomplete_details, "reason", None) == "content_filter"
     usage = response.usage
-    inputs, outputs = (
-        getattr(usage, "input_tokens_details", None),
-        getattr(usage, "output_tokens_details", None),
-    )
+    inputs, outputs = getattr(usage, "input_tokens_details", None), getattr(usage, "output_tokens_details", None)
     return Reply(
         refusal,
         finish="refused" if refused else "cut-off" if incomplete else "complete",

@@ -1,6 +1,7 @@
 """What `server/` and `ollama/` share: an address of the user's, and a window that may be enforced silently."""
 
 import ipaddress
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -8,14 +9,18 @@ import httpx2
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.tokens import estimate_tokens
-from statebench_core.models.base import ModelOptions, Request, TooLong
+from statebench_core.models.base import ModelOptions, Request, Size, TooLong
 from statebench_core.models.remote.base import LOOKUP_TIMEOUT, RemoteModel
 from statebench_core.models.remote.faults import Fault, retry_after
 
-# Real tokenizers give at least 0.85 of the estimate on every built-in format; a cut prompt loses half or more.
-_SHORTFALL = 0.7
-# Servers report the tokens they kept, and no window is smaller than this.
-_SMALLEST_WINDOW = 256
+# On the built-in formats, the GPT-2 and SmolLM2 tokenizers give 0.85 to 1.7 times the estimate. A prompt that may
+# not fit is held to the lower figure; any other gets more slack, for tokenizers with larger vocabularies.
+LEAST_SHARE, MOST_SHARE = 0.85, 1.7
+_LENIENT_SHARE = 0.7
+# A shorter prompt is taken to fit, unless the window is known to be that small.
+_SHORT_PROMPT = 256
+# What asking a server for something that it does not have can raise.
+NOT_THERE = (Fault, httpx2.HTTPError, ValueError, LookupError, TypeError, AttributeError, StopIteration)
 
 
 class SelfHostedModel(RemoteModel):
@@ -31,26 +36,38 @@ class SelfHostedModel(RemoteModel):
     def address(self) -> str:
         return self._address
 
-    def fit_cap_to_window(self) -> None:
-        if self.window and not self.options.max_output_tokens:
-            self.max_output_tokens = min(self.max_output_tokens, self.window // 2)
-
-    def fetch(self, url: str, body: object = None) -> Any:
-        """JSON from the server itself. A redirect is not followed, so that the key goes nowhere else."""
+    @cached_property
+    def http(self) -> httpx2.Client:
+        """It follows no redirect, so that the key goes nowhere else."""
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
-        response = httpx2.request("POST" if body else "GET", url, json=body, headers=headers, timeout=LOOKUP_TIMEOUT)
+        return httpx2.Client(headers=headers, timeout=self.idle_timeout, limits=httpx2.Limits(max_connections=None))
+
+    def fetch(self, url: str, body: object = None, timeout: float = LOOKUP_TIMEOUT) -> Any:
+        response = self.http.request("POST" if body else "GET", url, json=body, timeout=timeout)
         raise_for_fault(response)
         return response.json()
 
-    def check_whole(self, request: Request, received: int | None) -> None:
-        """Zero or no count means that the server does not say."""
-        expected = estimate_tokens(request.text)
-        if received and expected > _SMALLEST_WINDOW and received < _SHORTFALL * expected:
+    def checked_count(self, request: Request, received: int | None) -> int | None:
+        """The server's count of prompt tokens, if it shows that the whole prompt was read. Zero means unknown."""
+        if not received:
+            return None
+        # The estimate may have been low, and then the reply had less room than its cap.
+        if overflow := Size.within(self.window, received, self.max_output_tokens, exact=True).overflow:
+            raise TooLong(overflow, maybe_billed=True)
+        if self.falls_short(request, received):
             raise TooLong(
-                f"The server read {received:,} of about {expected:,} prompt tokens, so it cut the prompt. "
-                "Load the model with a larger window.",
+                f"The server read {received:,} of about {estimate_tokens(request.text):,} prompt tokens, so it cut "
+                "the prompt. Load the model with a larger window.",
                 maybe_billed=True,
             )
+        return received
+
+    def falls_short(self, request: Request, received: int) -> bool:
+        # Other scripts are left out, because the estimate takes each of their letters for a token.
+        expected = estimate_tokens(request.text.encode("ascii", "ignore").decode())
+        if self.window and MOST_SHARE * expected > self.window:
+            return received < LEAST_SHARE * expected
+        return expected > _SHORT_PROMPT and received < _LENIENT_SHARE * expected
 
 
 def raise_for_fault(response: httpx2.Response) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
+from threading import Lock
 from urllib.parse import urlsplit
 
 import httpx2
@@ -10,13 +10,15 @@ import openai
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.prompt import MODES
-from statebench_core.models.base import Channel, ModelOptions, Reply, Request
+from statebench_core.models.base import CallFailed, Channel, ModelOptions, Reply, Request
 from statebench_core.models.remote.base import LOOKUP_TIMEOUT
 from statebench_core.models.remote.faults import Fault
-from statebench_core.models.remote.self_hosted import SelfHostedModel
+from statebench_core.models.remote.pacing import Pacer
+from statebench_core.models.remote.self_hosted import NOT_THERE, SelfHostedModel
 
 _PROOF = "One, two, three, four, five"
-_NOT_THERE = (Fault, httpx2.HTTPError, ValueError, LookupError, TypeError, AttributeError, StopIteration)
+# How servers say that they have no completions, or no `echo`.
+_UNSUPPORTED = (400, 404, 405, 422, 500, 501)
 
 
 class ServerModel(SelfHostedModel):
@@ -33,6 +35,7 @@ class ServerModel(SelfHostedModel):
         super().__init__(model_id, options)
         if not urlsplit(self._address).path:
             self._address += "/v1"
+        self._proven, self._proving = False, Lock()
 
     def _open_client(self, key: str) -> openai.OpenAI:
         def keep_to_ourselves(request: httpx2.Request) -> None:
@@ -52,9 +55,9 @@ class ServerModel(SelfHostedModel):
         return [model.id for model in self.client.models.list(timeout=LOOKUP_TIMEOUT)]
 
     def connect(self, mode: str, channel: Channel) -> None:
-        self._mode = mode
-        self.window = self.window or self._loaded_window()
-        self.fit_cap_to_window()
+        if mode == "likelihood" and self.effort:
+            raise WorkbenchError("The likelihood mode does no reasoning. Drop --effort, or use generate or choice.")
+        self.set_window(self.window or self._loaded_window())
         if mode == "likelihood":
             self.max_output_tokens = 1
 
@@ -68,18 +71,18 @@ class ServerModel(SelfHostedModel):
                     raise
                 listing = None
         root = self.address.removesuffix("/v1")
-        with suppress(*_NOT_THERE):  # vLLM
+        with suppress(*NOT_THERE):  # vLLM
             return int(next(model["max_model_len"] for model in listing["data"] if model["id"] == self.model_id))
-        with suppress(*_NOT_THERE):  # llama.cpp, per slot
+        with suppress(*NOT_THERE):  # llama.cpp, per slot
             return int(self.fetch(f"{root}/props")["default_generation_settings"]["n_ctx"]) or None
-        with suppress(*_NOT_THERE):  # LM Studio
+        with suppress(*NOT_THERE):  # LM Studio
             loaded = (
                 item for model in self.fetch(f"{root}/api/v1/models")["models"] for item in model["loaded_instances"]
             )
             return int(next(item["config"]["context_length"] for item in loaded if item["id"] == self.model_id))
         return None
 
-    def _stream(self, request: Request, channel: Channel) -> Reply | None:
+    def _stream(self, request: Request, channel: Channel, pacer: Pacer) -> Reply | None:
         if request.mode == "likelihood":
             return self._score(request)
         with self.client.chat.completions.create(
@@ -90,9 +93,10 @@ class ServerModel(SelfHostedModel):
             stream_options={"include_usage": True},
             **({"reasoning_effort": self.effort} if self.effort else {}),
         ) as stream:
+            pacer.watch(stream.response)
             finish = usage = None
             refused = False
-            for chunk in self.paced(stream):
+            for chunk in stream:
                 usage = chunk.usage or usage
                 for choice in chunk.choices or []:
                     finish = choice.finish_reason or finish
@@ -103,52 +107,50 @@ class ServerModel(SelfHostedModel):
                         refused |= bool(delta.refusal)
         if finish in (None, "error", "abort"):
             return None
-        self.check_whole(request, getattr(usage, "prompt_tokens", None))
         refused |= finish == "content_filter"
         return Reply(
             finish="refused" if refused else "cut-off" if finish == "length" else "complete",
-            input_tokens=getattr(usage, "prompt_tokens", None) or None,
+            input_tokens=self.checked_count(request, getattr(usage, "prompt_tokens", None)),
             output_tokens=getattr(usage, "completion_tokens", None),
             reasoning_tokens=getattr(getattr(usage, "completion_tokens_details", None), "reasoning_tokens", None),
         )
 
     def _echo(self, texts: list[str]) -> list[list[tuple[str, float | None]]]:
         """The tokens of each text with their log-probabilities, less the one token generated after it."""
-        completion = self.client.completions.create(
-            model=self.model_id, prompt=texts, echo=True, logprobs=1, max_tokens=1, temperature=0
-        )
-        echoes: list[Any] = [choice.logprobs for choice in sorted(completion.choices, key=lambda c: c.index)]
-        return [
-            list(
-                zip(
-                    getattr(echo, "tokens", None) or [],
-                    getattr(echo, "token_logprobs", None) or [],
-                    strict=False,
-                )
-            )[:-1]
-            for echo in echoes
-        ]
+        # The SDK has deprecated this endpoint, which is the only one with `echo`.
+        body = {"model": self.model_id, "prompt": texts, "echo": True, "logprobs": 1, "max_tokens": 1, "temperature": 0}
+        choices = self.fetch(f"{self.address}/completions", body, self.idle_timeout)["choices"]
+        echoes = (choice["logprobs"] for choice in sorted(choices, key=lambda choice: choice["index"]))
+        return [list(zip(echo["tokens"], echo["token_logprobs"], strict=False))[:-1] for echo in echoes]
 
     def _score(self, request: Request) -> Reply:
+        self._prove_likelihood()
         echoes = self._echo([f"{request.prefix} {option}" for option in request.options])
         if len(echoes) != len(request.options) or not all(echoes):
             raise WorkbenchError(self._no_likelihood)
-        self.check_whole(request, len(echoes[0]))
+        self.checked_count(request, max(map(len, echoes)))
         tails = [_covering(echo, f" {option}") for echo, option in zip(echoes, request.options, strict=True)]
         if not all(tails):
-            raise Fault("The server's log-probabilities do not cover an option.")
+            raise CallFailed("The server's log-probabilities do not cover an option.", maybe_billed=True)
         scores = tuple((sum(tail), len(tail)) for tail in tails)
         return Reply(option_scores=scores, input_tokens=len(echoes[0]) - len(tails[0]), output_tokens=len(scores))
 
-    def load(self, channel: Channel) -> None:
-        super().load(channel)
-        if self._mode == "likelihood":
+    def _prove_likelihood(self) -> None:
+        """Part of the first call, so that it is retried like one and is never sent without room in the budget."""
+        with self._proving:
+            if self._proven:
+                return
             try:
                 echoes = self._echo([_PROOF, _PROOF])
-            except (openai.OpenAIError, AttributeError, TypeError):
+            except (ValueError, LookupError, TypeError):
+                echoes = []
+            except Fault as fault:
+                if fault.status not in _UNSUPPORTED:
+                    raise
                 echoes = []
             # Some servers accept `echo` and answer 200 with no more than the generated token, or with zeros.
-            if len(echoes) != 2 or not sum(_covering(echoes[0], _PROOF.removeprefix("One,"))) < 0:
+            self._proven = len(echoes) == 2 and sum(_covering(echoes[0], _PROOF.removeprefix("One,"))) < 0
+            if not self._proven:
                 raise WorkbenchError(self._no_likelihood)
 
     @property
@@ -160,7 +162,7 @@ class ServerModel(SelfHostedModel):
 
 
 def _covering(echo: list[tuple[str, float | None]], ending: str) -> list[float]:
-    """The log-probabilities of the last tokens, back to the one in which `ending` starts; empty if they do not spell it."""
+    """The last tokens' log-probabilities, back to the one in which `ending` starts; empty unless they spell it."""
     spelled = ""
     logprobs: list[float] = []
     for token, logprob in reversed(echo):

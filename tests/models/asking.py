@@ -1,0 +1,55 @@
+"""Short ways to put problems to a model, and to wait for what follows."""
+
+import time
+
+from statebench_core.formats.grid import Grid
+from statebench_core.models.base import ModelOptions
+from statebench_core.runs.lookup import find_model
+from statebench_core.runs.plan import make_plan
+from statebench_core.runs.runner import Job
+from statebench_core.runs.store import Store
+
+MODELS = {
+    "openai": "openai/gpt-6-sol",
+    "anthropic": "anthropic/claude-opus-5-5",
+    "google": "google/gemini-3.8-flash",
+    "server": "server/tiny",
+    "ollama": "ollama/tiny",
+}
+PAID = ("openai", "anthropic", "google")
+
+
+def problems(count=1, **settings):
+    return Grid(**{"tiers": "general", "lengths": 8, "problems": count} | settings)
+
+
+def remote(server, provider, **options):
+    """`provider` may also be a whole name."""
+    address = {"base_url": server.url} if provider.startswith("server") else {}
+    return find_model(MODELS.get(provider, provider), ModelOptions(**address | options))
+
+
+def start(model, prompts=None, store=None, *, budget=None, concurrency=None, name=None, **planning):
+    store = store or Store(":memory:")
+    plan = make_plan(model, prompts or problems(), store, **planning)
+    return Job(plan, store, budget=budget, concurrency=concurrency, name=name).start()
+
+
+def run(*arguments, **settings):
+    job = start(*arguments, **settings).wait(120)
+    assert job.finished
+    return job
+
+
+def ask(*arguments, **settings):
+    """The last trial of a run that did not end early."""
+    job = run(*arguments, **settings)
+    assert not job.failure
+    return job.latest
+
+
+def until(condition, every=0.01):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(every)

@@ -1,0 +1,77 @@
+"""SmolLM2 itself, in this process and behind a real server. It is downloaded on first use."""
+
+import os
+import socket
+import subprocess
+import sys
+from itertools import islice
+from pathlib import Path
+
+import httpx2
+import pytest
+
+from statebench_core.models.base import Channel, ModelOptions
+from statebench_core.runs.lookup import DEFAULT_MODEL, find_model
+from statebench_core.runs.samples import bundled_samples
+from tests.models.asking import ask, problems, run, until
+
+pytest.importorskip("torch")
+pytest.importorskip("transformers")
+
+
+def test_recorded_trials_replay_with_the_same_picks(store, monkeypatch):
+    monkeypatch.setattr("statebench_core.models.hf.model.best_device", lambda: "cpu")
+    [headline] = (run for run in bundled_samples().runs() if run.name == "headline")
+    recorded = list(islice(bundled_samples().trials(headline.run_id), 3))
+    job = run(find_model(DEFAULT_MODEL), [trial.prompt() for trial in recorded], store)
+    assert (job.failure, job.plan.new) == ("", 3)
+    for then, now in zip(recorded, store.trials(), strict=True):
+        assert (now.model, now.score.picked, now.tokens) == (then.model, then.score.picked, then.tokens)
+        for before, after in zip(then.call.reply.option_scores, now.call.reply.option_scores, strict=True):
+            assert after == pytest.approx(before, abs=1e-2)
+
+
+@pytest.fixture
+def real_server():
+    pytest.importorskip("fastapi")
+    # Loading it here fetches the files, so that the server needs no network.
+    model = find_model(DEFAULT_MODEL)
+    model.connect("generate", Channel())
+    model.load(Channel())
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_UPDATE_CHECK": "1"}
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    address, log = f"http://127.0.0.1:{port}", Path("serve.log")
+    command = [sys.executable, "-m", "transformers.cli.transformers", "serve", DEFAULT_MODEL.removeprefix("hf/")]
+    command += ["--host", "127.0.0.1", "--port", str(port), "--device", "cpu", "--dtype", "float32"]
+
+    def is_up():
+        assert process.poll() is None, log.read_text()
+        try:
+            return client.get(f"{address}/health").is_success
+        except httpx2.TransportError:
+            return False
+
+    with (
+        log.open("w") as output,
+        httpx2.Client() as client,
+        subprocess.Popen(command, stdout=output, stderr=output, env=offline) as process,
+    ):
+        try:
+            until(is_up, every=0.25)
+            yield address
+        finally:
+            process.kill()
+
+
+def test_a_real_server_streams_a_reply_and_is_refused_for_likelihood(real_server):
+    def served():
+        name = DEFAULT_MODEL.replace("hf/", "server/")
+        return find_model(name, ModelOptions(base_url=real_server, max_output_tokens=4))
+
+    prompts = problems(variables=3, lengths=3)
+    trial = ask(served(), prompts)
+    assert trial.outcome == "cut-off", trial.reason
+    assert trial.reply.strip()
+    assert (trial.tokens_exact, trial.call.reply.output_tokens) == (True, 4)
+    assert "log-probabilities" in run(served(), prompts, mode="likelihood").failure

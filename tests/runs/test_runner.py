@@ -1,0 +1,153 @@
+"""During a run: concurrency, stopping, resuming, and processes that share a store or die."""
+
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+from itertools import count
+from threading import Event
+
+import pytest
+
+from statebench_core.models.function import FunctionModel
+from statebench_core.runs.caller import MAX_ATTEMPTS
+from statebench_core.runs.lookup import find_model
+from statebench_core.runs.runner import OUTAGE_FAILURES
+from tests.models.asking import ask, problems, remote, run, start, until
+from tests.models.stand_in import Script
+
+
+def test_no_more_calls_are_in_flight_than_asked_for(server):
+    server.default = Script(gate=(gate := Event()))
+    job = start(remote(server, "ollama"), problems(12), concurrency=3)
+    server.wait_for_calls(3)
+    job.wait(0.1)
+    gate.set()
+    assert (job.wait(120).outcomes, server.most_in_flight) == ({"correct": 12}, 3)
+
+
+def test_a_rerun_tries_again_only_what_failed(server, store):
+    server.queue(Script(), Script(""), Script(fault="overflow"), Script(ending="cap"), Script("No idea."))
+    first = run(remote(server, "ollama"), problems(5), store)
+    assert first.outcomes == dict.fromkeys(["correct", "error", "too-long", "cut-off", "unparsed"], 1)
+    second = run(remote(server, "ollama"), problems(5), store, name="Second try")
+    assert [call.prompt for call in server.calls[5:]] == [call.prompt for call in server.calls[1:3]]
+    assert (second.plan.new, second.plan.cached) == (2, 3)
+    assert [trial.outcome for trial in store.trials()] == ["correct"] * 3 + ["cut-off", "unparsed"]
+    assert [(run.name, size) for run, size in store.runs().items()] == [("Second try", 5)]
+
+
+def test_repeats_are_separate_calls(store):
+    numbers = count()
+    run(FunctionModel(lambda _: f"Reply {next(numbers)}", "1"), problems(), store, repeats=5)
+    assert [trial.reply for trial in store.trials()] == [f"Reply {number}" for number in range(5)]
+
+
+def test_two_runs_at_once_pay_for_a_request_once(server, store):
+    server.default = Script(gate=(gate := Event()))
+    jobs = [start(remote(server, "ollama"), problems(size), store, concurrency=4) for size in (3, 4)]
+    server.wait_for_calls(4)
+    gate.set()
+    assert [job.wait(120).done for job in jobs] == [3, 4]
+    assert len(server.calls) == len(list(store.trials())) == 4
+
+
+def test_stop_keeps_what_arrived_and_a_stuck_call_does_not_hold_up_the_next_run(server, store, monkeypatch):
+    monkeypatch.setattr("statebench_core.runs.runner.STOP_GRACE_SECONDS", 0.05)
+    server.queue(Script(), Script(ending="stall"))
+    job = start(remote(server, "ollama"), problems(4), store)
+    until(lambda: job.done == 1 and len(server.calls) == 2 and job.channel.text)
+    job.stop()
+    assert job.wait(120).finished
+    assert len(list(store.trials())) == 1
+    assert run(remote(server, "ollama"), problems(4), store).outcomes == {"correct": 4}
+    assert not job.settled
+
+
+def test_stop_ends_a_wait_between_attempts(server):
+    server.default = Script(fault="rate-limit", headers=(("Retry-After", "250"),))
+    job = start(remote(server, "ollama"))
+    until(lambda: "Trying again in 250 s" in job.channel.status)
+    job.stop()
+    until(lambda: job.settled)
+    assert (len(server.calls), job.failure) == (1, "")
+
+
+def test_an_outage_ends_the_run(server):
+    server.default = Script(fault="overloaded")
+    job = run(remote(server, "ollama"), problems(100))
+    assert "Run again later" in job.failure
+    assert len(server.calls) == OUTAGE_FAILURES * MAX_ATTEMPTS
+
+
+def test_text_that_is_not_valid_unicode_is_still_saved(store):
+    def broken(prompt):
+        raise ValueError("half \ud83d")
+
+    assert ask(FunctionModel(lambda _: "half \ud83d\0", "1"), problems(), store, name="\udcff").outcome == "unparsed"
+    assert ask(FunctionModel(broken, "1"), problems(), store).outcome == "error"
+    assert [(trial.reply, trial.reason[-6:]) for trial in store.trials()] == [("half ?\0", ""), ("", "half ?")]
+
+
+def test_a_fault_of_our_own_ends_the_run_with_a_message(monkeypatch):
+    model = find_model("baseline/exact")
+    monkeypatch.setattr(model, "answer", lambda *_: 1 / 0)
+    assert "unexpected ZeroDivisionError" in run(model).failure
+
+
+def command(server, size, *flags):
+    grid = ["--tiers", "general", "--lengths", "8", "--problems", str(size)]
+    return ["run", "ollama/tiny", "--base-url", server.url, *grid, *flags]
+
+
+def test_errors_are_counted_beside_the_score_and_exit_1(server, cli):
+    server.queue(Script(), Script(""), Script(fault=(413, None, None, "Too \x1b[2Jbig")))
+    finished = cli(*command(server, 3))
+    assert finished.code == 1
+    assert "3 of 3 trials: 1 correct, 1 error, 1 too-long." in finished.err
+    assert "\x1b" not in finished.err
+    assert cli(*command(server, 3)).code == 0
+
+
+@contextmanager
+def statebench(arguments):
+    # A shell's background job ignores Ctrl-C, and so would its children.
+    program = "import runpy, signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
+    program += "runpy.run_module('statebench_core', run_name='__main__')"
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", program, *arguments], **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signals.")
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGKILL"])
+def test_after_ctrl_c_or_a_kill_only_the_calls_in_flight_are_repeated(server, store, cli, ending):
+    server.queue(*[Script()] * 5, *[Script(ending="stall")] * 2)
+    arguments = command(server, 10, "--concurrency", "2")
+    with statebench(arguments) as process:
+        server.wait_for_calls(7)
+        process.send_signal(getattr(signal, ending))
+        _, said = process.communicate(timeout=120)
+    if ending == "SIGINT":
+        assert (process.returncode, "What had arrived is saved" in said, "Traceback" in said) == (130, True, False)
+    assert len(list(store.trials())) == 5
+    assert cli(*arguments).code == 0
+    prompts = [call.prompt for call in server.calls]
+    assert {prompt for prompt in prompts if prompts.count(prompt) > 1} == set(prompts[5:7])
+    assert [trial.outcome for trial in store.trials()] == ["correct"] * 10
+
+
+def test_two_processes_write_to_one_store_at_once(server, store):
+    server.default = Script(gate=(gate := Event()))
+    before = store.version()
+    with statebench(command(server, 60, "--concurrency", "4", "--seed", "1")) as process:
+        job = start(remote(server, "ollama"), problems(60), store, concurrency=4)
+        server.wait_for_calls(8)
+        gate.set()
+        process.communicate(timeout=120)
+    assert (process.returncode, job.wait(120).failure) == (0, "")
+    assert list(store.runs().values()) == [60, 60]
+    assert store.version()[1] != before[1]
