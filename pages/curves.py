@@ -2,9 +2,10 @@
 
 import streamlit as st
 
+from statebench_core.analysis.accuracy import who_answered
 from statebench_core.ui.curve_controls import curve_controls
 from statebench_core.ui.curve_panels import VIEWS
-from statebench_core.ui.display import hint
+from statebench_core.ui.display import hint, plain
 from statebench_core.ui.frame import link, page, sections
 from statebench_core.ui.run_manager import report_button, runs_panel
 from statebench_core.ui.session import workspace
@@ -16,10 +17,12 @@ with page("Curves", "Where accuracy falls, and why. Choose the trials in the sid
         runs_panel()
     elif frame.empty:
         hint(
-            "No trials match. Loosen the filters, choose a recorded run in the sidebar, or make some trials of your own."
+            "No trials match. Loosen the filters, choose a recorded run in the sidebar, or make some trials of your"
+            " own."
         )
         link("Probe", "Run a sweep", probe="Sweep")
     else:
+        st.markdown(f"**{plain(who_answered(frame))}**")
         VIEWS[view](frame, layout)
     with st.sidebar:
         report_button()

@@ -25,7 +25,8 @@ with page(
     section = sections("Audit a grid", "Open a dataset", "Build", "Exchange results", key="data")
     if section == "Audit a grid":
         st.markdown(
-            "Guessers that track no state should score at chance. Where one does better, the options give the answer away."
+            "Guessers that track no state should score at chance. Where one does better, the options give the answer"
+            " away."
         )
         data_panels.audit_panel(grid_controls(problem_controls(sweeping=True), "audit", HARD_TIERS, (16, 1024), 200))
     elif section == "Exchange results":

@@ -34,12 +34,12 @@ class Recording:
     chat: bool = True
 
 
-def grid(**settings: Any) -> Grid:
-    return Grid(**{"seed": 1} | settings)
+def grid(seed: int = 1, **settings: Any) -> Grid:
+    return Grid(seed=seed, **settings)
 
 
 FORMATS = grid(tiers=["r-trivial", "aperiodic"], formats=BUILTIN_FORMATS, variables=4, lengths=16, problems=60)
-FILLED = {"tiers": "aperiodic", "variables": 4, "lengths": 16, "problems": 20}
+FILLED: dict[str, Any] = {"tiers": "aperiodic", "variables": 4, "lengths": 16, "problems": 20}
 RECORDINGS = {
     # The contrast was fixed before recording, and its seed is used nowhere else.
     "headline": Recording(

@@ -81,12 +81,21 @@ def _with_shortcuts(cells: pd.DataFrame, scored: pd.DataFrame, cell_of: np.ndarr
     return cells
 
 
+def who_answered(frame: pd.DataFrame) -> str:
+    setups = frame["setup"].unique()
+    modes = " and ".join(frame["mode"].unique())
+    return f"{setups[0].replace(f' · {modes}', '') if len(setups) == 1 else f'{len(setups)} models'}, {modes} mode"
+
+
 def counts_text(frame: pd.DataFrame) -> str:
     """What goes beside every score."""
     outcomes = frame["outcome"].value_counts()
     extras = [f"{outcomes[name]:,} {name}" for name in ("unparsed", "cut-off", "refused") if name in outcomes]
     scored = f"{frame['scored'].sum():,} scored" + (f" ({', '.join(extras)})" if extras else "")
-    return f"{len(frame):,} attempted, {scored}, {outcomes.get('too-long', 0):,} too long, {outcomes.get('error', 0):,} errors"
+    return (
+        f"{len(frame):,} attempted, {scored}, {outcomes.get('too-long', 0):,} too long, {outcomes.get('error', 0):,}"
+        " errors"
+    )
 
 
 def shortcut_advice(cells: pd.DataFrame) -> str:
@@ -94,14 +103,14 @@ def shortcut_advice(cells: pd.DataFrame) -> str:
     beaten = cells.dropna(subset="shortcut")
     if beaten.empty:
         return ""
-    best = beaten.loc[beaten["shortcut"].idxmax()]
+    best = beaten.nlargest(1, "shortcut").iloc[0]
     strict = (
         "draw the solvable tier's deltas independently (strict), "
         if "last-two-lines" in set(beaten["shortcut_name"])
         else ""
     )
     return (
-        f"A guesser that tracks no state ({best['shortcut_name']}) scores up to {best['shortcut']:.0%} on these options, "
-        f"so read scores against it and not against chance. To remove it, {strict}use five or more variables and "
-        "longer traces, or use the generate mode."
+        f"A guesser that tracks no state ({best['shortcut_name']}) scores up to {best['shortcut']:.0%} on these"
+        f" options, so read scores against it and not against chance. To remove it, {strict}use five or more variables"
+        " and longer traces, or use the generate mode."
     )

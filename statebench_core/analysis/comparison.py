@@ -57,11 +57,17 @@ class Pair:
     def shortfall(self) -> str:
         gap = max(abs(self.gap), _GAP_OF_INTEREST)
         needed = problems_needed(gap, (self.only_first + self.only_second) / self.pairs)
-        return f"An 80% chance of detecting a true gap of {gap * 100:.0f} points in one pair takes about {needed:,} problems."
+        return (
+            f"An 80% chance of detecting a true gap of {gap * 100:.0f} points in one pair takes about {needed:,}"
+            " problems."
+        )
 
     @property
     def sentence(self) -> str:
-        gap = f"{self.gap * 100:.0f} points (95% interval {self.low * 100:.0f} to {self.high * 100:.0f}; {self.test}, {p_text(self.p)})"
+        gap = (
+            f"{self.gap * 100:.0f} points (95% interval {self.low * 100:.0f} to {self.high * 100:.0f}; {self.test},"
+            f" {p_text(self.p)})"
+        )
         if self.p < SIGNIFICANCE:
             return f"On the same problems, accuracy is {self.scores}: a gap of {gap}."
         return f"There is no evidence of a gap: {self.scores}, a difference of {gap}. {self.shortfall}"
@@ -117,7 +123,7 @@ class FormatComparison:
         paired = self.attempted[self.attempted["trial_id"].isin(self._trial_ids.to_numpy().ravel())]
         cells = accuracy_by(paired, ["format"]).set_index("format")
         failures = accuracy_by(self.attempted, ["format"]).set_index("format")[["attempted", "too_long", "errors"]]
-        return cells.assign(**failures).loc[self.formats].reset_index()  # type: ignore[arg-type]
+        return cells.assign(**failures).loc[self.formats].reset_index()
 
     @cached_property
     def pairs(self) -> list[tuple[Pair, float]]:

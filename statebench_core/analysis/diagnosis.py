@@ -118,6 +118,9 @@ def locate(trials: Iterable[Trial]) -> tuple[str, pd.DataFrame]:
         outcome == "correct" for _, outcome in answered[first:]
     )
     return (
-        f"It is right after {answered[first - 1][0]:,} statements and first wrong after {answered[first][0]:,}.{recovers}",
+        (
+            f"It is right after {answered[first - 1][0]:,} statements and first wrong after"
+            f" {answered[first][0]:,}.{recovers}"
+        ),
         table,
     )

@@ -1,5 +1,6 @@
 """What the recorded runs and the user's own have to say."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -9,12 +10,16 @@ import pandas as pd
 from statebench_core.analysis.accuracy import accuracy_by
 from statebench_core.analysis.comparison import FormatComparison
 from statebench_core.analysis.curves import condition_labels
-from statebench_core.analysis.frame import OWN, RECORDED, Results
+from statebench_core.analysis.frame import OWN, RECORDED, Results, read_frame
 from statebench_core.errors import WorkbenchError
 from statebench_core.problems.tiers import TIERS
+from statebench_core.runs.samples import Samples, bundled_samples
+from statebench_core.runs.store import Store
+from statebench_core.runs.trial import Run
 
 HEADLINE_RUN = "headline"
 LENGTH_RUN = "length-135m"
+RECENT_RUNS = 12
 
 
 @dataclass(frozen=True)
@@ -27,17 +32,16 @@ class Finding:
     comparison: FormatComparison | None = None
 
 
+def _with_several_formats(source: Store | Samples, runs: Iterable[Run]) -> dict[Run, pd.DataFrame]:
+    several = (run for run in runs if source.table(["trial_id", "format_id"], run.run_id)["format_id"].nunique() > 1)
+    return {run: read_frame(source, run.run_id) for run in several}
+
+
 @cache
 def recorded_runs() -> dict[str, pd.DataFrame]:
     """The recorded runs of more than one format, by name, the headline first."""
-    results = Results(None)
-    several = results.frame().groupby("model")["format"].nunique().loc[lambda counts: counts > 1].index
-    runs = sorted(
-        (run for run in results.runs() if any(model in run.command for model in several)),
-        key=lambda run: (run.name != HEADLINE_RUN, run.name),
-    )
-    frames = {run.name: results.run_frame(run.run_id, RECORDED) for run in runs}
-    return {name: frame for name, frame in frames.items() if frame["format"].nunique() > 1}
+    runs = sorted(bundled_samples().runs(), key=lambda run: (run.name != HEADLINE_RUN, run.name))
+    return {run.name: frame for run, frame in _with_several_formats(bundled_samples(), runs).items()}
 
 
 def headline(runs: dict[str, pd.DataFrame]) -> Finding | None:
@@ -82,14 +86,23 @@ def describe_problems(frame: pd.DataFrame) -> str:
 
 
 def format_studies(results: Results) -> dict[str, pd.DataFrame]:
-    """Sets of trials in which one model met several formats: each recorded run, and each model of the user's."""
+    """Sets of trials in which one model met several formats: single runs, and each of the user's models overall."""
     studies = {}
     if RECORDED in results.sources:
         studies = {f"Recorded: {name} ({frame['setup'].iloc[0]})": frame for name, frame in recorded_runs().items()}
+    if not (store := results.sources.get(OWN)):
+        return studies
+    recent = [run for run, size in store.runs().items() if size > 1][:RECENT_RUNS]
+    by_run = _with_several_formats(store, recent)
+    studies |= {f"Yours: {run.name} ({run.run_id[:6]})": frame for run, frame in by_run.items()}
     frame = results.frame()
     for setup, trials in frame[(frame["origin"] == OWN) & ~frame["ad_hoc"]].groupby("setup"):
-        if trials["format"].nunique() > 1:
-            studies[f"Yours: {setup}"] = trials
+        # Only problems that every format met are compared, so a format that was barely tried would empty the table.
+        sizes = trials.groupby("format")["format"].transform("size")
+        trials = trials[sizes >= sizes.max() / 2]
+        is_one_run = any(trials["trial_id"].isin(run["trial_id"]).all() for run in by_run.values())
+        if trials["format"].nunique() > 1 and not is_one_run:
+            studies[f"Yours: all runs of {setup}"] = trials
     return studies
 
 

@@ -36,7 +36,7 @@ def effective_count(share: ArrayLike, variance: ArrayLike, clusters: ArrayLike, 
     p, variance, clusters = (np.asarray(values, dtype=float) for values in (share, variance, clusters))
     matching = np.divide(p * (1 - p), variance, out=clusters.copy(), where=variance > 1e-15)
     corrected = matching * (clusters - 1) / clusters
-    return np.clip(corrected, np.minimum(clusters, matching), np.asarray(distinct, dtype=float))
+    return np.asarray(np.clip(corrected, np.minimum(clusters, matching), np.asarray(distinct)), dtype=float)
 
 
 def sign_flip_p(differences: ArrayLike) -> float:

@@ -63,7 +63,8 @@ def results(
         (export_row(*entry) for entry in entries(source, chosen, once=True)),
         "csv" if csv else "jsonl",
     )
-    return sys.stdout.flush()
+    sys.stdout.flush()
+    return None
 
 
 def runs(samples: SamplesFlag = False) -> None:

@@ -1,4 +1,4 @@
-"""How problems, prompts, plans and trials show themselves in Jupyter. Attached here, so that they need not import views."""
+"""How problems, prompts, plans and trials show themselves. Attached here, so that they need not import views."""
 
 from dataclasses import dataclass
 
@@ -53,4 +53,4 @@ def attach() -> None:
         (Plan, _plan_html),
         (Trial, _trial_html),
     ):
-        kind._repr_html_ = method  # type: ignore[attr-defined]
+        kind._repr_html_ = method  # type: ignore[union-attr]

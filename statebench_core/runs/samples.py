@@ -26,10 +26,11 @@ class Samples:
         tables = [pq.read_table(path, read_dictionary=repeated) for path in sorted(folder.glob("*.parquet"))]
         self._table: Any = pa.concat_tables(tables) if tables else None
 
-    def _where(self, column: str, value: str | None) -> Any:
+    def _where(self, column: str, value: str | None, names: Sequence[str] = ()) -> Any:
         import pyarrow.compute as pc
 
-        return self._table.filter(pc.field(column) == value) if value else self._table
+        table = self._table.select(names) if names else self._table
+        return table.filter(pc.equal(self._table[column], value)) if value else table
 
     def version(self) -> tuple[int, int]:
         return 0, 0
@@ -50,8 +51,8 @@ class Samples:
         import pandas as pd
 
         if not self._table:
-            return pd.DataFrame(columns=names)
-        table: pd.DataFrame = self._where("run_id", run_id).select(names).to_pandas()
+            return pd.DataFrame(columns=list(names))
+        table: pd.DataFrame = self._where("run_id", run_id, names).to_pandas()
         return table.drop_duplicates("trial_id")
 
     def runs(self) -> dict[Run, int]:

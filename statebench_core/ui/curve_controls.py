@@ -10,6 +10,7 @@ from statebench_core.analysis.accuracy import METRICS
 from statebench_core.analysis.curves import AXES, GROUPINGS, Layout, condition_labels, natural_facet
 from statebench_core.analysis.findings import LENGTH_RUN
 from statebench_core.analysis.frame import OWN, RECORDED, Results, short_name
+from statebench_core.models.baselines import LADDER
 from statebench_core.problems.tiers import TIERS
 from statebench_core.runs.lookup import DEFAULT_MODEL
 from statebench_core.runs.trial import Run
@@ -35,13 +36,11 @@ _DEFAULTS: dict[str, Any] = {name: [] for name in _FILTERS} | {
 _SMALL = {"show": ALL_RECORDED, "models": [short_name(DEFAULT_MODEL)], "formats": ["integer-code"]}
 _FIVE = {"variable-counts": ["5"], "conditions": ["no filler"]}
 TOURS: dict[str, dict[str, Any]] = {
-    "Accuracy falls with length": {"show": f"Recorded: {LENGTH_RUN}"},
+    "Four tiers, by length": {"show": f"Recorded: {LENGTH_RUN}"},
     "A larger model": _SMALL | _FIVE | {"models": [short_name(DEFAULT_MODEL), "SmolLM2-360M-Instruct"]},
     "Algorithms, out to 64,000": {
         "show": ALL_RECORDED,
-        "models": [short_name(f"baseline/{name}") for name in ("first-write", "last-write", "accumulate", "exact")],
-        "color": "model",
-        "panels": "tier",
+        "models": [short_name(f"baseline/{name}") for name in LADDER],
     },
     "Filler": _SMALL | {"tiers": ["aperiodic"], "variable-counts": ["4"], "x": "filler"},
     "More variables": _SMALL | {"tiers": ["aperiodic"], "conditions": ["no filler"], "view": "Heat map"},

@@ -58,7 +58,8 @@ def _curves(frame: pd.DataFrame, layout: Layout) -> None:
 
 def _outcomes(frame: pd.DataFrame, layout: Layout) -> None:
     st.markdown(
-        "A **cut-off** reply ran out of output tokens, and a **too-long** prompt did not fit. Neither means that the model lost track."
+        "A **cut-off** reply ran out of output tokens, and a **too-long** prompt did not fit. Neither means that the"
+        " model lost track."
     )
     mix = outcome_mix(placed(frame, layout))
     show_chart(outcome_chart(mix, layout.x), "outcomes", "The share of each outcome", mix)
@@ -77,7 +78,8 @@ def _heat_map(frame: pd.DataFrame, layout: Layout) -> None:
 def _effective_length(frame: pd.DataFrame, layout: Layout) -> None:
     threshold = st.slider("Threshold", 0.05, 1.0, 0.5, 0.05, key="threshold", bind="query-params", width=400)
     st.markdown(
-        f"The last length before accuracy first falls under {threshold:.0%}. With few problems a cell, it is a rough figure."
+        f"The last length before accuracy first falls under {threshold:.0%}. With few problems a cell, it is a rough"
+        " figure."
     )
     show_table(effective_lengths(frame, threshold, layout.metric), "effective-length")
     show_counts(frame, accuracy_by(frame, ["setup", "tier", "variables", "length", "strict"], layout.metric))
@@ -97,7 +99,8 @@ def _two_models(frame: pd.DataFrame, layout: Layout) -> None:
     st.markdown(f"##### {plain(pair.sentence)}", anchors=False)
     st.markdown(
         plain(
-            f"Of {pair.pairs:,} questions that both completed, {pair.only_first:,} were right only for the first and {pair.only_second:,} only for the second. They span {', '.join(both['condition'].unique())}."
+            f"Of {pair.pairs:,} questions that both completed, {pair.only_first:,} were right only for the first and"
+            f" {pair.only_second:,} only for the second. They span {', '.join(both['condition'].unique())}."
         )
     )
     by_model = Layout(layout.x, "model", "tier", layout.metric)
@@ -113,7 +116,8 @@ def _diagnosis(frame: pd.DataFrame, layout: Layout) -> None:
     wrong = frame[(frame["mode"] == "generate") & (frame["outcome"] == "wrong")]
     if wrong.empty:
         return hint(
-            "Diagnosis needs wrong answers from the generate mode. Run a sweep in that mode on Probe, or take the last tour in the sidebar."
+            "Diagnosis needs wrong answers from the generate mode. Run a sweep in that mode on Probe, or take the last"
+            " tour in the sidebar."
         )
     setup = st.selectbox("Model", sorted(wrong["setup"].unique()), key="diagnosed", bind="query-params")
     wrong = wrong[wrong["setup"] == setup]

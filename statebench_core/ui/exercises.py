@@ -51,7 +51,7 @@ def _solve(tier: str, seed: int) -> None:
     view = numbered_lines(lines, [""] * len(lines))
     if submitted and None in given:
         hint("Give a value for every variable.")
-    elif submitted:
+    elif None not in given:
         result = lessons.feedback(problem, format, tuple(value or 0 for value in given))
         (st.success if result.correct else st.warning)(plain(result.message))
         if result.line is not None:

@@ -55,11 +55,11 @@ def gap_panel(comparison: FormatComparison, key: str, with_tests: bool = True) -
     with st.expander("The tests behind that sentence"):
         spread = comparison.spread
         st.markdown(
-            f"**Spread test.** Best and worst differ by {spread.observed * 100:.0f} points. With the format labels shuffled "
-            f"within each problem they differ by {spread.by_chance * 100:.0f} on average ({p_text(spread.p)}).\n\n"
-            f"**Paired tests** ({comparison.widest[0].test}), on the {len(comparison):,} questions that every format "
-            "completed. Flips count those that only the better, and only the worse, got right. Holm's correction allows "
-            "for the number of pairs."
+            f"**Spread test.** Best and worst differ by {spread.observed * 100:.0f} points. With the format labels"
+            f" shuffled within each problem they differ by {spread.by_chance * 100:.0f} on average"
+            f" ({p_text(spread.p)}).\n\n**Paired tests** ({comparison.widest[0].test}), on the {len(comparison):,}"
+            " questions that every format completed. Flips count those that only the better, and only the worse, got"
+            " right. Holm's correction allows for the number of pairs."
         )
         p_column = st.column_config.NumberColumn(format="%.2g")
         show_table(
@@ -93,7 +93,8 @@ def flip_panel(comparison: FormatComparison, key: str) -> None:
         number = presses[scope] % len(flips) if flips and scope in presses else None
         showing = "Below is the first problem, flipped or not." if number is None else f"Below is flip {number + 1}."
         st.markdown(
-            f"**{len(flips):,} of {len(comparison):,}** problems flipped: right in one format, wrong in another. {showing}"
+            f"**{len(flips):,} of {len(comparison):,}** problems flipped: right in one format, wrong in another."
+            f" {showing}"
         )
     trial_ids = comparison.problems(shown)[0] if number is None else flips[number]
     return show(side_by_side({name: workspace().results.trial(trial_id) for name, trial_id in trial_ids.items()}))

@@ -24,7 +24,7 @@ PAGES = {
 }
 _LAYOUT = """<style>
 [data-testid="stMainBlockContainer"] { max-width: 84rem; padding-inline: clamp(1rem, 3vw, 3rem); }
-.st-key-navigation { border-bottom: 1px solid color-mix(in srgb, currentColor 16%, transparent); padding-bottom: .7rem; }
+.st-key-navigation { border-bottom: 1px solid #7B859155; padding-bottom: .7rem; }
 h1 { padding-block: 0 .3rem !important; }
 </style>"""
 
@@ -73,6 +73,7 @@ def sections(*names: str, key: str) -> str:
         required=True,
         key=key,
         bind="query-params",
+        persist_state="session",
         label_visibility="collapsed",
     )
     return str(chosen)

@@ -72,6 +72,10 @@ def model_controls(several: bool = False, mode: str | None = None) -> list[Order
     providers = list(dict.fromkeys(split_name(name)[0] for name in names))
     if is_algorithm(names[0]):
         st.caption(f"{ALGORITHM_NOTE} {BASELINES.get(names[0].partition('/')[2], '')}")
+    if providers[0] == "lab":
+        st.caption(
+            "A lab model knows only the variables and values that it was trained on: for the bundled ones, 5 and 8."
+        )
     if not is_demo():
         with settings_column.popover("Settings", icon=":material/tune:", width="stretch"):
             _settings_controls(providers)
@@ -88,7 +92,10 @@ def _settings_controls(providers: list[str]) -> None:
             "Output cap, in tokens", 1, MAX_TOKENS, None, placeholder="generous", **kept("max_output_tokens")
         )
     if "chat" in taken:
-        help = "Off: the model is given each assertion and fills in the value, as a base model would. Small models do better so."
+        help = (
+            "Off: the model is given each assertion and fills in the value, as a base model would. Small models do"
+            " better so."
+        )
         st.toggle("Use the chat template", True, help=help, **kept("chat"))
     if "effort" in taken:
         right.selectbox("Reasoning effort", _EFFORTS, None, placeholder=_DEFAULT, **kept("effort"))
@@ -120,7 +127,10 @@ def _access_controls(provider: str) -> None:
         example = "http://127.0.0.1:" + ("11434" if provider == "ollama" else "8000/v1")
         st.text_input(f"Address for {provider}/", placeholder=example, **kept(f"base_url_{provider}"))
     if provider in KEY_VARIABLES:
-        help = f"Kept for this browser tab only. Or set {KEY_VARIABLES[provider][0]} in the environment, .env or Streamlit secrets."
+        help = (
+            f"Kept for this browser tab only. Or set {KEY_VARIABLES[provider][0]} in the environment, .env or Streamlit"
+            " secrets."
+        )
         st.text_input(
             f"Key for {provider}/",
             type="password",

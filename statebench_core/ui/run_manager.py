@@ -52,7 +52,8 @@ def _exported(source: Store | Samples, run: Run, kind: str) -> bytes:
 def _confirm_deletion(run: Run, size: int) -> None:
     st.text(run.name)
     st.markdown(
-        f"Its {size:,} trials and their replies go for good, except those that another run shares. Asking again would pay for them again."
+        f"Its {size:,} trials and their replies go for good, except those that another run shares. Asking again would"
+        " pay for them again."
     )
     with st.container(horizontal=True), explained():
         if st.button("Delete it", type="primary"):

@@ -20,6 +20,7 @@ DEMO_LENGTH = 2_048
 DEMO_TRIALS = 500
 DEMO_STORED_TRIALS = 5_000
 MAX_OWN_FORMATS = 20
+REMEMBERED_PLACES = 12
 
 
 def is_demo() -> bool:
@@ -42,6 +43,12 @@ class Workspace:
     results: Results
     tasks: dict[str, tuple[str, list[Task]]] = field(default_factory=dict)
     """By the place that shows them, with the tab that started them."""
+
+    def forget_old_tasks(self) -> None:
+        """Their results are in the store. The tasks themselves hold prompts and models, and would pile up."""
+        for place, (_, tasks) in list(self.tasks.items())[:-REMEMBERED_PLACES]:
+            if not any(task.active for task in tasks):
+                self.tasks.pop(place, None)
 
 
 def _open(path: Path | str) -> Workspace:

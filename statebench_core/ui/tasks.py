@@ -13,6 +13,7 @@ from statebench_core.runs.task import Order, Task
 from statebench_core.ui.display import plain, show
 from statebench_core.ui.frame import explained
 from statebench_core.ui.session import (
+    DEMO_LENGTH,
     DEMO_STORED_TRIALS,
     DEMO_TRIALS,
     is_demo,
@@ -39,17 +40,26 @@ def start(
     space = workspace()
     if not all(is_algorithm(order.model) for order in orders):
         not_in_demo("Any model but the baselines")
-    if is_demo() and (len(prompts) > DEMO_TRIALS or sum(space.store.runs().values()) > DEMO_STORED_TRIALS):
-        raise WorkbenchError(
-            f"This demo allows {DEMO_TRIALS} trials a run and {DEMO_STORED_TRIALS:,} in all. Ask for fewer, or delete a run."
-        )
+    if is_demo():
+        _check_demo_caps(prompts)
     if any(task.active for task in space.tasks.get(place, ("", []))[1]):
         raise WorkbenchError("A run started here is still going. Stop it, or wait for it to end.")
+    space.forget_old_tasks()
     space.tasks[place] = (
         tab_id(),
         [Task(order, prompts, space.store, name=name, hold=hold) for order in orders],
     )
     st.rerun()
+
+
+def _check_demo_caps(prompts: Prompts) -> None:
+    if len(prompts) > DEMO_TRIALS or sum(workspace().store.runs().values()) > DEMO_STORED_TRIALS:
+        raise WorkbenchError(
+            f"This demo allows {DEMO_TRIALS} trials a run and {DEMO_STORED_TRIALS:,} in all. "
+            "Ask for fewer, or delete a run."
+        )
+    if any(prompt.problem.length > DEMO_LENGTH for prompt in prompts):
+        raise WorkbenchError(f"This demo runs programs of up to {DEMO_LENGTH:,} assignments. Choose a shorter one.")
 
 
 def run_buttons(place: str, label: str, order: Order, prompts: Prompts) -> None:

@@ -14,6 +14,11 @@ Chart: TypeAlias = alt.Chart | alt.LayerChart | alt.FacetChart
 MAX_ROWS = 5_000
 MAX_PANELS = 30
 ACCURACY_SCALE = alt.Scale(domain=[0, 1])
+_CONFIG = alt.Config(
+    axis=alt.AxisConfig(labelFontSize=13, titleFontSize=14, titleFontWeight="normal", labelLimit=260),
+    legend=alt.LegendConfig(orient="top", labelFontSize=14, labelLimit=340, symbolSize=130, symbolOpacity=1),
+    view=alt.ViewConfig(stroke=None),
+)
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross")
 
 
@@ -40,9 +45,9 @@ def base_chart(table: pd.DataFrame) -> alt.Chart:
     return alt.Chart(table)
 
 
-def finished(chart: Any, panels: Iterable[str] = (), height: int = 340) -> Chart:
+def finished(chart: Any, panels: Iterable[str] = (), height: int = 440) -> Chart:
     """Lay out one panel for each value of the `panel` column, with type large enough for a projector."""
-    names = sorted(set(panels), key=lambda name: (list(TIER_COLORS).index(name) if name in TIER_COLORS else 0, name))
+    names = sorted(dict.fromkeys(panels), key=lambda name: list(TIER_COLORS).index(name) if name in TIER_COLORS else 0)
     if len(names) > MAX_PANELS:
         raise WorkbenchError(f"This chart would have {len(names)} panels, too many to read. Filter the trials.")
     if len(names) > 1:
@@ -53,11 +58,7 @@ def finished(chart: Any, panels: Iterable[str] = (), height: int = 340) -> Chart
         chart = chart.resolve_axis(x="independent")
     else:
         chart = chart.properties(width=720, height=height)
-    styled: Chart = (
-        chart.configure_axis(labelFontSize=13, titleFontSize=14, titleFontWeight="normal", labelLimit=260)
-        .configure_legend(
-            orient="top", labelFontSize=14, titleFontSize=13, labelLimit=340, symbolSize=130, symbolOpacity=1
-        )
-        .configure_view(stroke=None)
-    )
+    # Each of Altair's `configure_*` methods would copy the whole chart.
+    chart.config = _CONFIG
+    styled: Chart = chart
     return styled

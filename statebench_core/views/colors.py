@@ -1,6 +1,6 @@
-"""Colours from Okabe and Ito's palette for colour-blind readers. Each works on light and on dark."""
+"""Colours from Okabe and Ito's palette for colour-blind readers. The blue is lightened to work on dark too."""
 
-GREEN, BLUE, ORANGE, PINK, SKY, VERMILION = "#009E73", "#0072B2", "#E69F00", "#CC79A7", "#56B4E9", "#D55E00"
+GREEN, BLUE, ORANGE, PINK, SKY, VERMILION = "#009E73", "#1583C6", "#E69F00", "#CC79A7", "#56B4E9", "#D55E00"
 MUTED = "#7B8591"
 ACCENT = "#7569DD"
 

@@ -6,7 +6,7 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from statebench_core.analysis.accuracy import METRICS, counts_text, shortcut_advice
+from statebench_core.analysis.accuracy import METRICS, counts_text, shortcut_advice, who_answered
 from statebench_core.analysis.curves import AXES, POINT, Layout, pooling_note
 from statebench_core.views.chart_style import ACCURACY_SCALE, Chart, base_chart, finished, series_scales
 from statebench_core.views.colors import MUTED, OUTCOME_COLORS
@@ -45,8 +45,8 @@ def _x_axis(points: pd.DataFrame, axis: str) -> alt.X:
 
 def _dodged(points: pd.DataFrame, axis: str) -> "pd.Series[float]":
     """Series are nudged a few pixels apart, so that equal points can each be seen and clicked."""
-    x, rank = points["x"], points["series"].rank(method="dense")
-    nudge = (rank - (rank.max() + 1) / 2) * min(0.012, 0.04 / rank.max())
+    x, rank = points["x"].astype(float), points["series"].rank(method="dense")
+    nudge = (rank - (rank.max() + 1) / 2) * min(0.016, 0.06 / rank.max())
     if axis in ("length", "tokens", "dependency"):
         return (x + 1) * ((x.max() + 1) / (x.min() + 1)) ** nudge - 1
     return x + (x.max() - x.min()) * nudge
@@ -126,7 +126,9 @@ def curve_chart(points: pd.DataFrame, layout: Layout, selectable: bool = False) 
 
 def captioned(chart: Chart, trials: pd.DataFrame, points: pd.DataFrame) -> Chart:
     """For a chart with no page around it to say what was left out, pooled or guessable."""
-    lines = textwrap.wrap(f"{counts_text(trials)}. {pooling_note(trials)} {shortcut_advice(points)}", 125)
+    lines = textwrap.wrap(
+        f"{who_answered(trials)}. {counts_text(trials)}. {pooling_note(trials)} {shortcut_advice(points)}", 125
+    )
     return chart.properties(
         title=alt.Title(
             lines, orient="bottom", anchor="start", fontSize=12, fontWeight="normal", color=MUTED, offset=12
@@ -160,7 +162,7 @@ def outcome_chart(mix: pd.DataFrame, axis: str) -> Chart:
             tooltip=["outcome:N", "trials:Q", alt.Tooltip("share:Q", format=".0%")],
         )
     )
-    return finished(bars, table["panel"], height=260)
+    return finished(bars, table["panel"], height=360)
 
 
 def accuracy_tiles(table: pd.DataFrame, x: alt.X, y: alt.Y, label_size: int = 13) -> alt.LayerChart:
@@ -179,7 +181,7 @@ def heat_map(cells: pd.DataFrame, metric: str) -> Chart:
     table = table.assign(panel=_panel_names(table), label=label)
     gaps = alt.Scale(paddingInner=0.06)
     x = alt.X("x:O", title=AXES["length"], axis=alt.Axis(labelAngle=0, format=",d", labelOverlap=True), scale=gaps)
-    tiles = accuracy_tiles(table, x, alt.Y("variables:O", title="Variables", sort="descending", scale=gaps), 11)
+    tiles = accuracy_tiles(table, x, alt.Y("variables:O", title="Variables", sort="descending", scale=gaps), 12)
     return finished(
         tiles.encode(tooltip=cell_tooltips()), table["panel"], height=80 + 44 * table["variables"].nunique()
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from statebench_core.views.colors import MUTED, OUTCOME_COLORS, TIER_COLORS
 
@@ -13,7 +13,7 @@ _SIGNS = {"correct": "✓ ", "wrong": "✗ "}
 
 
 def join(parts: Iterable[object], separator: str = "") -> Markup:
-    return Markup(separator).join(parts)
+    return Markup(separator).join(map(escape, parts))
 
 
 def tag(name: str, *children: object, css: str = "", tint: str = "") -> Markup:
@@ -60,8 +60,8 @@ def folded(summary: str, *children: object) -> Markup:
 
 
 @cache
-def stylesheet() -> Markup:
-    return tag("style", Markup(Path(__file__).with_name("style.css").read_text(encoding="utf-8")))
+def stylesheet(name: str = "style.css") -> Markup:
+    return tag("style", Markup(Path(__file__).with_name(name).read_text(encoding="utf-8")))
 
 
 def scoped(*children: object) -> Markup:
@@ -70,16 +70,11 @@ def scoped(*children: object) -> Markup:
 
 def document(title: str, *children: object) -> str:
     """A whole page that needs no network and runs no script."""
-    page_style = (
-        "body{font-family:system-ui,sans-serif;color:#1B2027;background:#fff;max-width:62em;margin:2em auto;padding:0 1em}"
-        "h1,h2,h3,p{margin:0}h2{margin-top:1.2em}img{max-width:100%;align-self:start}.card{break-inside:avoid}"
-        ".new-page{break-before:page}@media print{body{margin:0}.sb pre{max-height:none}}"
-    )
     head = Markup(
         '<meta charset="utf-8"><meta name="viewport" content="width=device-width,initial-scale=1">'
-        "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none';img-src data:;style-src 'unsafe-inline'\">"
-    )
-    page = tag("head", head, tag("title", title), tag("style", Markup(page_style)), stylesheet()) + tag(
+        '<meta http-equiv="Content-Security-Policy" content="{}">'
+    ).format("default-src 'none'; img-src data:; style-src 'unsafe-inline'")
+    page = tag("head", head, tag("title", title), stylesheet("document.css"), stylesheet()) + tag(
         "body", scoped(tag("h1", title), *children)
     )
     return f'<!doctype html><html lang="en">{page}</html>'

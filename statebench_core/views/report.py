@@ -21,13 +21,19 @@ from statebench_core.views.reported import CITATION, REPORTED
 from statebench_core.views.trial_html import side_by_side
 
 METHOD = (
-    "Each problem is a program of assignments, and the model must give every variable's final value. Tiers, formats "
-    "and models all meet the same source problems, so every comparison is paired.",
-    "In likelihood mode the model picks the likeliest of the options, per token; in choice mode it names one; in "
-    "generate mode it writes the state out. Accuracy is correct replies over scored ones. Prompts that did not fit "
-    "and calls that failed are not scored, and are counted beside each score.",
-    "Intervals are 95% Wilson intervals, clustered on the source problem. Two formats are compared by the exact "
-    "McNemar test; more are compared by permuting format labels within each problem.",
+    (
+        "Each problem is a program of assignments, and the model must give every variable's final value. Tiers, formats"
+        " and models all meet the same source problems, so every comparison is paired."
+    ),
+    (
+        "In likelihood mode the model picks the likeliest of the options, per token; in choice mode it names one; in "
+        "generate mode it writes the state out. Accuracy is correct replies over scored ones. Prompts that did not fit "
+        "and calls that failed are not scored, and are counted beside each score."
+    ),
+    (
+        "Intervals are 95% Wilson intervals, clustered on the source problem. Two formats are compared by the exact "
+        "McNemar test; more are compared by permuting format labels within each problem."
+    ),
 )
 
 
@@ -40,7 +46,8 @@ def comparison_view(comparison: FormatComparison) -> Markup:
         tag("p", comparison.sentence),
         _drawn(format_chart(comparison.accuracy), "Accuracy in each format"),
         note(
-            f"{comparison.setup}: {describe_problems(comparison.attempted)}. {counts_text(comparison.attempted)}. {shortcut_advice(comparison.accuracy)}"
+            f"{comparison.setup}: {describe_problems(comparison.attempted)}. {counts_text(comparison.attempted)}."
+            f" {shortcut_advice(comparison.accuracy)}"
         ),
     )
 
@@ -93,7 +100,8 @@ def report_html(results: Results) -> str:
     return document(
         "Can the model keep track of state?",
         note(
-            f"A StateBench Workbench report, {now()[:10]}. Every number and chart is computed from the runs listed at the end."
+            f"A StateBench Workbench report, {now()[:10]}. Every number and chart is computed from the runs listed at"
+            " the end."
         ),
         *_format_sections(results),
         *_curve_sections(results),

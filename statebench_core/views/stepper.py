@@ -45,7 +45,8 @@ def stepper(trace: Trace, format: Format, done: int, followed: int | None = None
     remarks = [f"Showing statements {start + 1:,} to {stop:,} of {len(trace):,}."] * (stop - start < len(trace))
     if followed is not None:
         remarks.append(
-            f"The final value of {names[followed]} depends on {len(path):,} of {len(trace):,} statements, from statement {path[0] + 1:,} on."
+            f"The final value of {names[followed]} depends on {len(path):,} of {len(trace):,} statements, from"
+            f" statement {path[0] + 1:,} on."
         )
     return stack(tag("div", *cells, css="state"), tag("div", braid, lines, css="braid"), note(" ".join(remarks)))
 

@@ -100,11 +100,10 @@ def answer_card(trial: Trial) -> Markup:
 
 def trial_view(trial: Trial) -> Markup:
     about = note(f"{trial.format.name} · {trial.variables} variables · length {trial.length:,}")
-    sent = stack(
-        tag("div", badge(trial.tier), about, css="heading"),
-        prompt_block(trial.prompt(), trial.mode),
-        css="card",
-    )
+    is_guided = trial.mode == "generate" and orjson.loads(trial.settings).get("chat") is False
+    text = prompt_block(trial.prompt(), None if is_guided else trial.mode)
+    guidance = note("The model was then given each assertion in turn, and filled in its value.") if is_guided else ""
+    sent = stack(tag("div", badge(trial.tier), about, css="heading"), text, guidance, css="card")
     return tag("div", sent, answer_card(trial), css="columns")
 
 

@@ -37,7 +37,8 @@ def worksheet(seed: int) -> str:
         note(f"Name: ____________________   Sheet {seed}"),
         tag(
             "p",
-            "Run each program from top to bottom. Write down the final values, and name its tier. % 10 keeps the last digit.",
+            "Run each program from top to bottom. Write down the final values, and name its tier. % 10 keeps the last"
+            " digit.",
         ),
         note(" ".join(f"{tier}: {rule}" for tier, rule in TIER_RULES.items())),
         tag("div", *exercises, css="columns pairs"),

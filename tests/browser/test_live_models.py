@@ -1,0 +1,86 @@
+"""A paid provider in the browser, played by a stand-in on loopback."""
+
+from threading import Event
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.driving import choose, enter, field, go, press, sees, served, settled
+from tests.models.stand_in import Script, StandIn
+
+TYPED_KEY = "typed-in-this-tab-only"
+HOSTILE = '<img src="http://127.0.0.1:9/a"> ![b](http://127.0.0.1:9/b) [c](http://127.0.0.1:9/c) **d**\n'
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    with StandIn(Script()) as stand_in:
+        stand_in.redirect(monkeypatch)
+        monkeypatch.delenv("OPENAI_API_KEY")
+        yield stand_in
+
+
+def test_a_typed_key_pays_for_a_streamed_reply_that_stays_text(provider, page, context, tmp_path):
+    provider.queue(Script(text=HOSTILE * 2 + "ANSWER: a = 1", reasoning="Let me see.", pause=0.5))
+    with served(tmp_path) as url:
+        page.goto(f"{url}/probe")
+        choose(page, "Model", "openai/gpt-6-luna")
+        press(page, "Settings")
+        enter(page, "Key for openai/", TYPED_KEY)
+        settled(page, "probe-settings")
+        page.locator("h1").click()
+        press(page, "Ask")
+        sees(page, "to at most $")
+        assert not provider.calls
+        settled(page, "probe-consent")
+
+        page.get_by_text("Yes, spend it").click()
+        expect(page.locator(".sb .card:not(:has(.badge))")).to_be_visible()
+        sees(page, "✗ wrong")
+        sees(page, "[c](http://127.0.0.1:9/c) **d**")
+        expect(page.locator(".sb .card img, .sb .card a")).to_have_count(0)
+        expect(page.get_by_text("Let me see.")).to_be_hidden()
+        settled(page, "probe-reply")
+
+        other = context.new_page()
+        other.goto(f"{page.url}&seed=1")
+        press(other, "Ask")
+        press(other, "Yes, spend it")
+        sees(other, "needs a key")
+    assert len(provider.calls) == 1
+    assert TYPED_KEY not in page.url
+    assert not [path for path in tmp_path.rglob("*") if path.is_file() and TYPED_KEY.encode() in path.read_bytes()]
+
+
+def test_a_sweep_outlives_a_change_of_page_and_stop_keeps_what_arrived(provider, page, tmp_path, store):
+    held = Event()
+    provider.queue(*[Script()] * 3, *[Script(gate=held)] * 4)
+    with served(tmp_path) as url:
+        page.goto(f"{url}/probe?probe=Sweep")
+        field(page, "Model").fill("server/tiny")
+        field(page, "Model").press("Enter")
+        settled(page)
+        press(page, "Settings")
+        enter(page, "Address for server/", provider.url)
+        page.locator("h1").click()
+        press(page, "Run the sweep")
+        sees(page, "3 of 60 trials")
+        go(page, "Learn")
+        go(page, "Probe")
+        sees(page, "3 of 60 trials")
+        page.get_by_test_id("stMain").get_by_text("Stop", exact=True).click()
+        sees(page, "Stopped; run it again to go on")
+    held.set()
+    assert list(store.runs().values()) == [3]
+
+
+def test_twenty_tabs_at_once_see_no_error_in_a_demo(context, tmp_path):
+    pages = ["", "learn", "build", "formats", "curves", "probe", "program", "data", "lab", "learn?step=3. The ladder"]
+    with served(tmp_path, "--demo") as url:
+        tabs = [context.new_page() for _ in range(20)]
+        for tab, name in zip(tabs, pages * 2, strict=True):
+            tab.goto(f"{url}/{name}", wait_until="commit")
+        for tab in tabs:
+            settled(tab)
+            expect(tab.get_by_test_id("stAlertContentError")).to_have_count(0)
+    assert not (tmp_path / "home").exists()
