@@ -4,12 +4,14 @@ import codecs
 import csv
 import gzip
 import io
+import json
 import re
 import zlib
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import chain, islice
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO, Any
 
 import orjson
@@ -20,6 +22,7 @@ from statebench_core.textfiles import sniff_encoding
 MAX_FILE_BYTES = 4 * 2**30
 MAX_ROW_BYTES = 256 * 2**20
 _TITLE_ROWS = 20
+_GAPS = {"NaN": None}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
 
 Located = tuple[str, dict[str, Any]]
@@ -40,12 +43,17 @@ def read_rows(path: Path, known_columns: Collection[str], label: str = "") -> It
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise _too_large(label)
+        if not path.is_file():
+            # Rows are read twice, once to check or count them, and a pipe would be empty the second time.
+            raise WorkbenchError(f"{label} is a folder or a pipe. Give the path of a file.")
         with ExitStack() as stack:
             file: Any = stack.enter_context(path.open("rb"))
-            if file.peek(2)[:2] == b"\x1f\x8b":
+            if is_packed := file.peek(2)[:2] == b"\x1f\x8b":
                 file = stack.enter_context(gzip.open(file))
             head = file.peek(4)[:4]
             if head == b"PAR1":
+                # Parquet is read out of order, and gzip starts again from the top for each step back.
+                file = _unpacked(file, stack.enter_context(TemporaryFile()), label) if is_packed else file
                 yield from _parquet_rows(file, label)
             elif head in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
                 raise WorkbenchError(f"{label} is a workbook or a zip file. Save it as CSV, or unpack it.")
@@ -62,6 +70,13 @@ def _too_large(label: str) -> WorkbenchError:
         f"{label} is over the limit of {MAX_FILE_BYTES >> 30} GiB a file and {MAX_ROW_BYTES >> 20} MiB a row, "
         "unpacked. Split it."
     )
+
+
+def _unpacked(file: IO[bytes], copy: IO[bytes], label: str) -> IO[bytes]:
+    while block := file.read(2**20):
+        if copy.write(block) and copy.tell() > MAX_FILE_BYTES:
+            raise _too_large(label)
+    return copy
 
 
 def _bounded_lines(text: IO[str], label: str) -> Iterator[str]:
@@ -111,6 +126,9 @@ def _json(text: str, where: str, shape: str) -> Any:
     try:
         return orjson.loads(text)
     except orjson.JSONDecodeError as error:
+        with suppress(ValueError, KeyError, TypeError, RecursionError):
+            # Python's own writer puts NaN where a table has a gap. The trip through orjson checks all else.
+            return orjson.loads(orjson.dumps(json.loads(text, parse_constant=lambda word: _GAPS[word])))
         raise WorkbenchError(f"{where} is not valid JSON ({error}). Mend or remove it; keep {shape}.") from None
 
 
@@ -170,7 +188,7 @@ def _parquet_rows(file: IO[bytes], label: str) -> Iterator[Located]:
         batches = table.iter_batches(batch_size=max(1, min(256, 2**24 // max(1, row_bytes))))
         for number, row in enumerate(chain.from_iterable(batch.to_pylist() for batch in batches), 1):
             yield _tidied(row, f"{label}, row {number}")
-    except (pyarrow.ArrowException, ValueError) as error:
+    except (pyarrow.ArrowException, ValueError, OverflowError) as error:
         raise WorkbenchError(f"{label} is not a whole Parquet file ({str(error)[:80]}). Copy it again.") from None
 
 

@@ -34,6 +34,16 @@ def unify_line_ends(text: str) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
+def user_path(given: str | Path) -> Path:
+    """A path as typed, with `~` expanded where it names a home folder."""
+    if "\0" in str(given):
+        raise WorkbenchError("The path holds a NUL character. Type it again.")
+    try:
+        return Path(given).expanduser()
+    except RuntimeError:
+        return Path(given)
+
+
 def read_limited(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as file:

@@ -22,17 +22,19 @@ def audit(prompts: Iterable[Prompt], last_lines: int = LAST_LINES) -> pd.DataFra
     """A row for each guesser in each cell. A problem shown in several formats is one cluster, and counts once."""
     check_range("The number of last lines", last_lines, 1, MAX_LENGTH)
     positions: dict[tuple[object, ...], Counter[int]] = defaultdict(Counter)
-    seen = set()
+    asked: dict[tuple[object, ...], dict[int, int]] = defaultdict(dict)
     rows = []
     for prompt in prompts:
         problem = prompt.problem
         cell = (problem.tier, problem.strict, problem.variables, problem.length)
-        question = hash((problem.problem_id, cell, problem.options))
-        if (right := problem.correct_option) is None or question in seen:
+        # The right position in each list of options that this problem has come with so far.
+        versions, version = asked[cell, problem.problem_id], hash(problem.options)
+        if (right := problem.correct_option) is None or version in versions:
             continue
-        seen.add(question)
-        # Learning only from earlier rows keeps the best position from being chosen with hindsight.
-        history = [positions[cell][index] for index in range(len(problem.options))]
+        # Learning only from earlier problems keeps the best position from being chosen with hindsight.
+        others = positions[cell] - Counter(versions.values())
+        history = [others[index] for index in range(len(problem.options))]
+        versions[version] = right
         scores = guess_scores(problem, last_lines) | {
             "position": (history[right] == max(history)) / history.count(max(history))
         }

@@ -23,7 +23,7 @@ def audit(
     last_lines: Annotated[int, Option(help="How many statements the last-lines guesser runs.")] = LAST_LINES,
     json: Annotated[bool, Option("--json", help="One guesser and cell a line.")] = False,
 ) -> None:
-    """Score guessers that track no state, to see whether the options leak. A grid has 200 problems a cell by default."""
+    """Score guessers that track no state, to see whether the options leak. Default: 200 problems a cell."""
     from statebench_core.analysis.audit import audit as score_guessers
 
     if grid.problems is None and not (dataset or grid.preset):

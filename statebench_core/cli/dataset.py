@@ -38,7 +38,7 @@ def build(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a dataset that is already there.")] = False,
 ) -> None:
     """Write canonical and rendered rows, with a manifest and a dataset card."""
-    from statebench_core.datasets.build import Rendering, build_dataset
+    from statebench_core.datasets.build import MAX_WORKERS, Rendering, build_dataset
 
     prompts = grid.generated()
     sources: Splits | list[Source]
@@ -49,10 +49,8 @@ def build(
         say(f"Length {length:,} fits about {fit_tokens:,} tokens.")
         prompts = replace(grid, lengths=str(length)).generated()
     if isinstance(prompts, Grid):
-        sources, settings = (
-            Splits(prompts, validation, train),
-            f"{prompts.flags()} --validation {validation} --train {train}",
-        )
+        sources = Splits(prompts, validation, train)
+        settings = f"{prompts.flags()} --validation {validation} --train {train}"
     elif validation or train:
         raise WorkbenchError(f"{PRESET} is a test set. Drop --validation and --train, or build from a grid.")
     else:
@@ -73,7 +71,7 @@ def build(
             Rendering(tuple(prompts.tiers), tuple(prompts.formats), grid.strict, tokenizer),
             settings=settings,
             parquet=parquet,
-            workers=(os.cpu_count() or 1) if workers is None else workers,
+            workers=min(os.cpu_count() or 1, MAX_WORKERS) if workers is None else workers,
             shard=_shard(shard),
             overwrite=overwrite,
             progress=lambda done, total: counts.update(done=done, total=total),

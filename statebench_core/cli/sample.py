@@ -36,7 +36,7 @@ def sample(
         spec = replace(spec, length=fit_length(spec, surface, fit_tokens))
     prompt = render(make_problem(spec), surface)
     if json:
-        source_instance = problem_instance_id(make_problem(replace(spec, tier="general")))
+        source_instance = problem_instance_id(make_problem(spec.in_tier("general")))
         text = orjson.dumps(rendered_row(prompt, shared_columns(prompt.problem, source_instance, spec.length)))
     else:
         text = f"{prompt.prefix}\n{prompt.completion}".encode()

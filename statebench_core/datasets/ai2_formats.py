@@ -10,6 +10,8 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import PLACEHOLDER, Format
 from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
 from statebench_core.formats.parsing import any_of
+from statebench_core.formats.validation import MAX_WORD, MAX_WORDS
+from statebench_core.problems.spec import MAX_VARIABLES
 
 AI2_PREFIX = "ai2:"
 
@@ -74,12 +76,16 @@ def ai2_format(row: Row) -> Format:
     instruction, _, rest = row["prefix"].partition("\n\n")
     cue = rest.rpartition("\n\n")[2] if "\n\n" in rest else ""
     names = row.get("surface_variables") or _captures(assertion, "target", row["completion"])
-    scratch = row.get("temporary_variable", names[-1] if names else None) or ""
+    # With no list of names, the last is the scratch register, even if a table gave the row a gap for it.
+    scratch = row.get("temporary_variable") or ("" if row.get("surface_variables") or not names else names[-1])
+    if len(names) > MAX_VARIABLES + 1:
+        raise WorkbenchError(f"It has more than {MAX_VARIABLES} variables. Use rows with fewer.")
     values = row.get("surface_values")
     if values is None:
         seen = _captures(constant, "value", rest, any_of(names)) + _captures(assertion, "value", row["completion"])
         # A copy can look like a constant whose value is a name, or a phrase that holds one.
-        words = {value for value in seen if not re.search(rf"\b{any_of(names)}\b", value)}
+        holds_name = re.compile(rf"\b{any_of(names)}\b").search
+        words = {value for value in seen if not holds_name(value)}
         values = [] if all(map(str.isdigit, words)) else sorted(words)
     ordinary = tuple(name for name in names if name != scratch)
     base = _base(row["formatter"], shapes, ordinary, scratch, tuple(values))
@@ -88,26 +94,17 @@ def ai2_format(row: Row) -> Format:
 
 @lru_cache(maxsize=64)
 def _base(
-    name: str,
-    shapes: tuple[str, str, str, str],
-    names: tuple[str, ...],
-    scratch: str,
-    values: tuple[str, ...],
+    name: str, shapes: tuple[str, str, str, str], names: tuple[str, ...], scratch: str, values: tuple[str, ...]
 ) -> Format:
     constant, copy, increment, assertion = shapes
     # Only the modular formats print a value as its own index.
     words = () if values == tuple(map(str, range(len(values)))) else values
+    if len(words) > MAX_WORDS or not all(0 < len(word) <= MAX_WORD for word in (*names, *words, scratch or "none")):
+        raise WorkbenchError(
+            f"It may have {MAX_WORDS:,} values, and each name or value 1 to {MAX_WORD} characters. Mend the row."
+        )
     return Format(
-        AI2_PREFIX + name,
-        "",
-        names,
-        scratch,
-        constant,
-        assertion,
-        copy,
-        increment,
-        values=words,
-        foreign=True,
+        AI2_PREFIX + name, "", names, scratch, constant, assertion, copy, increment, values=words, foreign=True
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from itertools import product
 from random import Random
@@ -70,17 +70,8 @@ def published_sources(condition: int, variables: int) -> tuple[Source, ...]:
     for sample, (bucket, (share, level)) in enumerate(zip(buckets, filler_plan, strict=True)):
         parts = [NAME, SPLIT, "periodic-source", variables, VALUES, condition, sample]
         parts += [bucket] * bool(bucket) + [f"{share:.17g}", level] * bool(share)
-        spec = Spec(
-            "general",
-            variables,
-            bucket or UNBUCKETED_LENGTH,
-            VALUES,
-            SEED,
-            sample,
-            share,
-            level,
-            source_id=digest(*parts),
-        )
+        length = bucket or UNBUCKETED_LENGTH
+        spec = Spec("general", variables, length, VALUES, SEED, sample, share, level, source_id=digest(*parts))
         sources.append(Source(spec, bucket))
     return tuple(sources)
 
@@ -133,5 +124,5 @@ class PublishedPrompts:
 
     def __iter__(self) -> Iterator[Prompt]:
         for source, tier in product(self.sources, self.tiers):
-            problem = make_problem(replace(source.spec, tier=tier))
+            problem = make_problem(source.spec.in_tier(tier))
             yield from (render(problem, format) for format in self.formats)

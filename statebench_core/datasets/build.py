@@ -1,24 +1,24 @@
 """Write a dataset folder: streamed, in parallel, and whole or not at all."""
 
 import os
-import shutil
 import signal
 import tempfile
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from multiprocessing import get_context, parent_process
 from pathlib import Path
 from threading import Thread
-from typing import Any
 
 import orjson
 
 from statebench_core.datasets.ai2_test import Source
 from statebench_core.datasets.card import config_folder, dataset_card
+from statebench_core.datasets.folder import MANIFEST_VERSION, VERSION_KEY, Manifest, check_destination, publish
 from statebench_core.datasets.schema import (
     canonical_row,
     problem_instance_id,
@@ -35,14 +35,17 @@ from statebench_core.formats.prompt import render
 from statebench_core.output import cannot_write
 from statebench_core.problems.problem import make_problem
 from statebench_core.problems.tiers import ai2_tier_id
+from statebench_core.textfiles import user_path
 
-MANIFEST_VERSION = 1
 MAX_WORKERS = 256
+MAX_SHARDS = 99_999
 # Sources are handed to workers in batches of about this many lines.
 _BATCH_LINES = 20_000
 
 Batch = list[tuple[str, Source]]
-Chunks = dict[tuple[str, str], bytes]
+Chunks = dict[tuple[str, str], list[bytes]]
+
+_json_line = partial(orjson.dumps, option=orjson.OPT_APPEND_NEWLINE)
 
 
 @dataclass(frozen=True)
@@ -63,21 +66,19 @@ class Rendering:
     def chunks(self, batch: Batch) -> Chunks:
         """JSON Lines by config and split."""
         count_tokens = token_counter(self.tokenizer)
-        lines: dict[tuple[str, str], list[bytes]] = defaultdict(list)
+        lines: Chunks = defaultdict(list)
         for split, source in batch:
             general = make_problem(source.spec)
             source_instance = problem_instance_id(general)
             for tier in self.tiers:
-                problem = (
-                    general if tier == "general" else make_problem(replace(source.spec, tier=tier, strict=self.strict))
-                )
+                problem = general if tier == "general" else make_problem(source.spec.in_tier(tier, self.strict))
                 shared = shared_columns(problem, source_instance, source.bucket)
-                lines["canonical", split] += orjson.dumps(canonical_row(problem, shared)), b"\n"
+                lines["canonical", split].append(_json_line(canonical_row(problem, shared)))
                 for format in self.formats:
                     prompt = render(problem, format)
                     row = rendered_row(prompt, shared) | token_columns(count_tokens(prompt.prefix), not self.tokenizer)
-                    lines[f"{format.name}--{shared['complexity']}", split] += orjson.dumps(row), b"\n"
-        return {key: b"".join(parts) for key, parts in lines.items()}
+                    lines[f"{format.name}--{shared['complexity']}", split].append(_json_line(row))
+        return lines
 
 
 def build_dataset(
@@ -91,12 +92,12 @@ def build_dataset(
     shard: tuple[int, int] = (0, 1),
     overwrite: bool = False,
     progress: Callable[[int, int], None] = lambda done, total: None,
-) -> dict[str, Any]:
+) -> Manifest:
     """Returns the manifest. A list of sources is a test split. Shard i of n takes every nth source."""
     check_range("Workers", workers, 1, MAX_WORKERS)
-    out = out.expanduser().resolve()
-    _check_destination(out, overwrite)
-    if len(set(rendering.configs())) < len(rendering.configs()):
+    check_range("The number of shards", shard[1], 1, MAX_SHARDS)
+    out = user_path(out).resolve()
+    if len(set(map(str.casefold, rendering.configs()))) < len(rendering.configs()):
         raise WorkbenchError("Two of the formats have the same name, and would share a folder. Rename one.")
     token_counter(rendering.tokenizer)
     sizes = sources.sizes() if isinstance(sources, Splits) else {"test": len(sources)}
@@ -104,48 +105,36 @@ def build_dataset(
     first, stride = shard[0] % shard[1], shard[1]
     total = len(range(first, sum(sizes.values()), stride))
     suffix = f"-{first:05d}-of-{stride:05d}" * (stride > 1)
-    manifest: dict[str, Any] = {
-        "manifest_version": MANIFEST_VERSION,
+    manifest: Manifest = {
+        VERSION_KEY: MANIFEST_VERSION,
         "settings": settings,
         "file_type": "parquet" if parquet else "jsonl",
+        "shard": first,
+        "shards": stride,
         "splits": sizes,
         "split_guarantee": GUARANTEE if len(sizes) > 1 else "There is one split.",
         "tokenizer": rendering.tokenizer,
         "formats": {format.fingerprint: orjson.loads(format.definition) for format in rendering.formats},
     }
     try:
+        check_destination(out, manifest, overwrite)
         out.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=f".{out.name}.", suffix=".partial", dir=out.parent) as scratch:
             draft = Path(scratch, "draft")
             draft.mkdir()
-            batches = _batches(islice(everything, first, None, stride))
+            batches = in_batches(islice(everything, first, None, stride))
             with closing(_rendered(batches, rendering, workers)) as results:
                 ending = f"{suffix}.{manifest['file_type']}"
                 manifest["rows"] = _write(draft, results, ending, lambda done: progress(done, total))
             (draft / "README.md").write_text(dataset_card(manifest, rendering.configs()), encoding="utf-8")
             (draft / f"manifest{suffix}.json").write_bytes(orjson.dumps(manifest, option=orjson.OPT_INDENT_2))
-            _check_destination(out, overwrite)
-            if out.exists():
-                shutil.move(out, Path(scratch, "replaced"))
-            draft.rename(out)
+            publish(draft, out, manifest, overwrite)
     except OSError as error:
         raise cannot_write(out, error) from None
     return manifest
 
 
-def _check_destination(out: Path, overwrite: bool) -> None:
-    if not out.exists() or (out.is_dir() and not any(out.iterdir())):
-        return
-    is_ours = any(b'"manifest_version"' in path.read_bytes()[:100] for path in out.glob("manifest*.json"))
-    if not is_ours:
-        raise WorkbenchError(
-            f"{out} exists and is not a dataset built here, so it is left alone. Choose another folder."
-        )
-    if not overwrite:
-        raise WorkbenchError(f"{out} already holds a dataset. Choose another folder, or replace it with --overwrite.")
-
-
-def _batches(sources: Iterable[tuple[str, Source]]) -> Iterator[Batch]:
+def in_batches(sources: Iterable[tuple[str, Source]]) -> Iterator[Batch]:
     batch: Batch = []
     lines = 0.0
     for split, source in sources:
@@ -176,6 +165,8 @@ def _rendered(
                 size, future = in_flight.popleft()
                 yield size, future.result()
         yield from ((size, future.result()) for size, future in in_flight)
+    except BrokenExecutor:
+        raise WorkbenchError("A worker was killed, most likely for lack of memory. Use fewer --workers.") from None
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -208,6 +199,6 @@ def _write(
                     sinks[name] = (ParquetSink if ending.endswith("parquet") else JsonlSink)(folder / name, config)
                     stack.callback(sinks[name].close)
                 sinks[name].write(lines)
-                rows[name] += lines.count(b"\n")
+                rows[name] += len(lines)
             progress(done := done + size)
     return dict(rows)

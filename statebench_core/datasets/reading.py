@@ -1,7 +1,7 @@
 """A dataset in a file, in a folder or on the Hub, read a row at a time."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
 from copy import copy
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ import orjson
 from statebench_core.datasets import decoding
 from statebench_core.datasets.ai2_formats import AI2_PREFIX, own_format
 from statebench_core.datasets.decoding import blaming
+from statebench_core.datasets.folder import read_manifests
 from statebench_core.datasets.hub import HUB_PREFIX, fetch
 from statebench_core.datasets.schema import Row
 from statebench_core.errors import WorkbenchError
@@ -22,7 +23,7 @@ from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
 from statebench_core.formats.prompt import Prompt, render
 from statebench_core.problems.tiers import parse_tier
 from statebench_core.rowfiles import Located, read_rows
-from statebench_core.textfiles import decode, read_limited
+from statebench_core.textfiles import user_path
 
 MAX_FILES = 10_000
 _DATA_FILE = re.compile(r".+\.(?:jsonl|ndjson|parquet)(?:\.gz)?", re.IGNORECASE)
@@ -42,22 +43,24 @@ class Selection:
     def sieve(self) -> "Callable[[Entry, bool], bool]":
         """A test for one pass over the entries. Its flag says that the entry's format was chosen by this selection."""
         tiers = {parse_tier(tier) for tier in self.tiers}
-        seen: set[tuple[str, str]] = set()
+        formats = {str(name).casefold().removesuffix(".toml") for name in self.formats}
+        seen: set[tuple[object, ...]] = set()
         taken: Counter[tuple[object, ...]] = Counter()
 
         def keeps(entry: Entry, format_is_chosen: bool) -> bool:
             cell = (entry.tier, entry.format, entry.variables, entry.length)
-            format_names = {entry.format, entry.format.removeprefix(AI2_PREFIX)}
-            # `example_id` repeats across formats, and a row may be in more than one file.
+            format_names = {entry.format.casefold(), entry.format.removeprefix(AI2_PREFIX).casefold()}
+            # A row may be in more than one file. `example_id` repeats across formats, and ours across filler too.
+            key = (entry.example_id, entry.format, entry.filler, entry.filler_level)
             if kept := (
-                (entry.format, entry.example_id) not in seen
+                key not in seen
                 and (not tiers or entry.tier in tiers)
-                and (format_is_chosen or not self.formats or not format_names.isdisjoint(self.formats))
+                and (format_is_chosen or not formats or not format_names.isdisjoint(formats))
                 and (not self.variables or entry.variables in self.variables)
                 and (not self.lengths or entry.length in self.lengths)
                 and taken[cell] != self.problems
             ):
-                seen.add((entry.format, entry.example_id))
+                seen.add(key)
                 taken[cell] += 1
             return kept
 
@@ -83,72 +86,82 @@ class Dataset:
 
     def __init__(self, location: str | Path, selection: Selection | None = None, label: str = "") -> None:
         self.location, self.selection, self.label = location, selection or Selection(), label or str(location)
+        self._narrowings: tuple[Selection, ...] = ()
         if str(location).startswith(HUB_PREFIX):
             self._root, self.files = None, {path.name: path for path in fetch(str(location))}
         else:
-            self._root = Path(location).expanduser()
+            self._root = user_path(location)
             self.files = _data_files(self._root, label)
 
     @cached_property
     def known_formats(self) -> dict[str, Format]:
         """From the manifest, which stands two folders above a rendered file."""
         formats = {}
-        for folder in [self._root, *self._root.parents][:4] if self._root else []:
-            for manifest in folder.glob("manifest*.json"):
-                text = decode(read_limited(manifest, 2**26), manifest.name)
-                if '"manifest_version"' in text[:100]:
-                    with blaming(manifest.name):
-                        definitions = map(orjson.dumps, orjson.loads(text)["formats"].values())
-                        loaded = [Format.from_definition(definition.decode()) for definition in definitions]
-                        formats |= {format.fingerprint: format for format in loaded}
+        root = self._root and self._root.absolute()
+        for folder in [root, *root.parents][:4] if root else []:
+            for manifest in read_manifests(folder):
+                with blaming(f"The manifest in {folder}"):
+                    definitions = map(orjson.dumps, manifest["formats"].values())
+                    loaded = [Format.from_definition(definition.decode()) for definition in definitions]
+                    formats |= {format.fingerprint: format for format in loaded}
         return formats
 
     def rows(self, names: Collection[str]) -> Iterator[Located]:
         """Solvable rows that lost their deltas come last, rebuilt in a second pass."""
-        incomplete: dict[str, Located] = {}
+        incomplete: dict[str, list[Located]] = defaultdict(list)
         for where, row in self._raw_rows(names):
             with blaming(where):
                 if decoding.is_canonical(row) and decoding.lacks_deltas(row):
-                    incomplete[row["source_example_id"]] = where, row | {"operations": None}
+                    incomplete[row["source_example_id"]].append((where, row | {"operations": None}))
                     continue
             yield where, row
-        for _, row in self._raw_rows(self.files if incomplete else ()):
-            if (
-                row.get("operations")
-                and parse_tier(row.get("complexity", "")) == "general"
-                and row.get("source_example_id") in incomplete
-            ):
-                where, solvable = incomplete.pop(row["source_example_id"])
+        second_pass = self._raw_rows(sorted(self.files, key=lambda name: not _is_canonical_file(name)))
+        while incomplete:
+            general_where, general = next(second_pass, ("", {}))
+            if not general:
+                where, _ = next(iter(incomplete.values()))[0]
+                raise WorkbenchError(
+                    f"{where} has no deltas, nor a general row to rebuild them from. Open the whole folder."
+                )
+            with blaming(general_where):
+                is_general = decoding.is_canonical(general) and parse_tier(general["complexity"]) == "general"
+            for where, solvable in incomplete.pop(general["source_example_id"], ()) if is_general else ():
                 with blaming(where):
-                    rebuilt = decoding.with_deltas(solvable, row)
+                    rebuilt = decoding.with_deltas(solvable, general)
                 yield where, rebuilt
-        for where, _ in incomplete.values():
-            raise WorkbenchError(
-                f"{where} has no deltas, nor a general row to rebuild them from. Open the whole folder."
-            )
 
     def _raw_rows(self, names: Collection[str]) -> Iterator[Located]:
         for name in names:
-            yield from read_rows(self.files[name], (), name)
+            for where, row in read_rows(self.files[name], (), name):
+                with blaming(where):
+                    decoding.check_columns(row)
+                yield where, row
 
     def _chosen_files(self) -> list[str]:
-        by_split = [name for name in self.files if Path(name).name.lower().startswith(self.selection.split or "test")]
-        if self.selection.split and not by_split:
-            raise WorkbenchError(f"{self.label} has no {self.selection.split} split. Check its file names.")
-        names = by_split or list(self.files)
-        return [name for name in names if "canonical" not in Path(name).parts[:-1]] or names
+        def of_split(*splits: str) -> list[str]:
+            return [name for name in self.files if Path(name).name.lower().startswith(splits)]
+
+        if split := self.selection.split:
+            if not (names := of_split(split.lower())):
+                raise WorkbenchError(f"{self.label} has no {split} split. Check its file names.")
+        else:
+            others = set(of_split("train", "validation"))
+            names = [name for name in self.files if name not in others] or list(self.files)
+        return [name for name in names if not _is_canonical_file(name)] or names
 
     def _selected(self) -> Iterator[tuple[str, Row, Entry, Format | None]]:
-        keeps = self.selection.sieve()
+        keeps, narrowings = self.selection.sieve(), [selection.sieve() for selection in self._narrowings]
         for where, row in self.rows(self._chosen_files()):
             with blaming(where):
                 entries = self._entries(row)
-            yield from ((where, row, entry, format) for entry, format in entries if keeps(entry, format is not None))
+            for entry, format in entries:
+                if keeps(entry, format is not None) and all(also_keeps(entry, False) for also_keeps in narrowings):
+                    yield where, row, entry, format
 
     def narrowed(self, selection: Selection) -> "Dataset":
         """Fewer of the rows already counted, without reading the files again."""
         narrow, keeps = copy(self), selection.sieve()
-        narrow.selection = selection
+        narrow._narrowings += (selection,)
         narrow.__dict__["entries"] = self._some([entry for entry in self.entries if keeps(entry, False)])
         return narrow
 
@@ -165,7 +178,7 @@ class Dataset:
         filler, level = float(row.get("filler_proportion") or 0), row.get("filler_distraction")
         tier, ids = parse_tier(row["complexity"]), (str(row["example_id"]), str(row["source_example_id"]))
         return [
-            (Entry(ids[0], tier, name, sizes[0], sizes[1], filler, level and str(level), ids[1]), format)
+            (Entry(ids[0], tier, name, sizes[0], sizes[1], filler, level or None, ids[1]), format)
             for name, format in formats.items()
         ]
 
@@ -200,7 +213,11 @@ class Dataset:
             return prompt
 
     def __repr__(self) -> str:
-        return f"<Dataset {self.label}, {self.selection}>"
+        return f"<Dataset {self.label}, {', '.join(map(str, (self.selection, *self._narrowings)))}>"
+
+
+def _is_canonical_file(name: str) -> bool:
+    return "canonical" in Path(name).parts[:-1]
 
 
 def _data_files(root: Path, label: str) -> dict[str, Path]:

@@ -1,6 +1,7 @@
 """Ai2's canonical and rendered rows."""
 
 import hashlib
+import struct
 from typing import Any
 
 import numpy as np
@@ -33,21 +34,12 @@ _OPERATION_JSON = LineMemo(
 
 def instance_id(tier: str, trace: Trace, values: int, answer: State) -> str:
     scratch = trace.variables if trace.has_scratch else -1
-    header = [
-        trace.variables,
-        values,
-        scratch,
-        len(answer),
-        *range(len(answer)),
-        len(answer),
-        *answer,
-        len(trace),
-    ]
+    header = [trace.variables, values, scratch, len(answer), *range(len(answer)), len(answer), *answer, len(trace)]
     lines = np.empty((len(trace), 3), dtype="<i4")
     lines[:, 0], lines[:, 1], lines[:, 2] = trace.kinds, trace.targets, trace.operands
-    return hashlib.sha256(ai2_tier_id(tier).encode() + np.array(header, "<i4").tobytes() + lines.tobytes()).hexdigest()[
-        :20
-    ]
+    hashed = hashlib.sha256(ai2_tier_id(tier).encode() + struct.pack(f"<{len(header)}i", *header))
+    hashed.update(lines.data)
+    return hashed.hexdigest()[:20]
 
 
 def example_id(problem_id: str, tier: str, strict: bool) -> str:
@@ -89,8 +81,12 @@ def shared_columns(problem: Problem, source_instance_id: str, bucket: int | None
 
 
 def canonical_row(problem: Problem, shared: Row) -> Row:
+    operations = _OPERATION_JSON.texts(problem.trace)
+    # Bracketing the ends before the join saves a copy of the whole array.
+    operations[0] = "[" + operations[0]
+    operations[-1] += "]"
     return shared | {
-        "operations": orjson.Fragment(f"[{','.join(_OPERATION_JSON.texts(problem.trace))}]"),
+        "operations": orjson.Fragment(",".join(operations)),
         "query": list(range(problem.trace.registers)),
         "temporary_variable": problem.variables,
     }

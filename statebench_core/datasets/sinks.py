@@ -16,8 +16,8 @@ class JsonlSink:
     def __init__(self, path: Path, config: str) -> None:
         self._file = path.open("wb")
 
-    def write(self, lines: bytes) -> None:
-        self._file.write(lines)
+    def write(self, lines: list[bytes]) -> None:
+        self._file.writelines(lines)
 
     def close(self) -> None:
         self._file.close()
@@ -39,8 +39,8 @@ class ParquetSink:
         self._writer = pq.ParquetWriter(path, self._schema, compression="zstd")
         self._pending = bytearray()
 
-    def write(self, lines: bytes) -> None:
-        self._pending += lines
+    def write(self, lines: list[bytes]) -> None:
+        self._pending += b"".join(lines)
         if len(self._pending) >= _ROW_GROUP_BYTES:
             self._flush()
 

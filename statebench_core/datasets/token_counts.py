@@ -2,22 +2,37 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from pathlib import Path
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.tokens import estimate_tokens
+from statebench_core.textfiles import user_path
+
+_SHORT_TEXT = 10_000
+
+
+@lru_cache(maxsize=20_000)
+def _estimate_word(word: str) -> int:
+    return estimate_tokens(f" {word}")
+
+
+def _estimate(text: str) -> int:
+    """`estimate_tokens`, a word at a time where that is quicker: a dataset says the same few words over and over."""
+    if len(text) > _SHORT_TEXT:
+        return estimate_tokens(text)
+    first, *rest = text.split(" ")
+    return estimate_tokens(first) + sum(map(_estimate_word, rest))
 
 
 @lru_cache(maxsize=2)
 def token_counter(name: str | None) -> Callable[[str], int]:
     """`name` is a model on the Hub, a folder or a tokenizer.json. None gives the estimate."""
     if not name:
-        return estimate_tokens
+        return _estimate
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
     from tokenizers import Tokenizer
 
     name = name.removeprefix("hf/")
-    path = Path(name).expanduser()
+    path = user_path(name)
     try:
         if path.exists():
             file = str(path / "tokenizer.json" if path.is_dir() else path)

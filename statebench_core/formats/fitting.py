@@ -31,7 +31,8 @@ def fit_length(
     fits, fitting_size, too_long = MIN_LENGTH, size(MIN_LENGTH), longest + 1
     if fitting_size > tokens:
         raise WorkbenchError(
-            f"The shortest such problem, of length {MIN_LENGTH}, takes {fitting_size:,} tokens. Allow at least that many."
+            f"The shortest such problem, of length {MIN_LENGTH}, takes {fitting_size:,} tokens. "
+            "Allow at least that many."
         )
     guess = min(64, longest)
     for _ in range(_MAX_ROUNDS):

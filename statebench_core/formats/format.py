@@ -99,7 +99,8 @@ class Format:
     def assertions(self, names: Sequence[str], state: Sequence[int]) -> str:
         """A whole state in the format's own words."""
         pieces = _assertion_pieces(self.assertion, tuple(names))
-        return " ".join([f"{head}{self.spell(value)}{tail}" for (head, tail), value in zip(pieces, state, strict=True)])
+        words = map(self.spell, state) if self.values else state
+        return " ".join([f"{head}{word}{tail}" for (head, tail), word in zip(pieces, words, strict=True)])
 
     def assertion_pieces(self, names: Sequence[str]) -> tuple[tuple[str, str], ...]:
         """The text before and after the value in each register's assertion."""

@@ -78,17 +78,7 @@ class Grid:
             render(make_problem(self.spec(tier, self.variables[-1], 3, 0)), format)
 
     def spec(self, tier: str, variables: int, length: int, index: int) -> Spec:
-        return Spec(
-            tier,
-            variables,
-            length,
-            self.values,
-            self.seed,
-            index,
-            self.filler,
-            self.filler_level,
-            self.strict,
-        )
+        return Spec(tier, variables, length, self.values, self.seed, index, self.filler, self.filler_level, self.strict)
 
     def __len__(self) -> int:
         return self.problems * prod(map(len, (self.tiers, self.formats, self.variables, self.lengths)))
@@ -109,12 +99,7 @@ class Grid:
             else f"{format.name}.toml"
             for format in self.formats
         ]
-        lists = {
-            "tiers": self.tiers,
-            "formats": formats,
-            "variables": self.variables,
-            "lengths": self.lengths,
-        }
+        lists = {"tiers": self.tiers, "formats": formats, "variables": self.variables, "lengths": self.lengths}
         flags = [f"--{name} {shlex.quote(','.join(map(str, items)))}" for name, items in lists.items()]
         flags += [f"--problems {self.problems} --seed {self.seed}"]
         flags += [f"--values {self.values}"] * (self.values != Spec.values)

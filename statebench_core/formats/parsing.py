@@ -75,11 +75,16 @@ def scan(program: str, format: Format, first_line: int = 1) -> Iterator[tuple[St
         if not (format.foreign and (position == 0 or program[position - 1] == "\n")):
             raise WorkbenchError(
                 f"Line {program.count(chr(10), 0, position) + first_line} is not a statement of the "
-                f"{format.name} format: {rest[:60]!r}. Compare it with the format's templates."
+                f"{format.name} format: {rest[:60]!r}. Check its names and values, and word it as in "
+                f"{format.constant!r}."
             )
         yield Statement("unknown", {"text": rest}), position
         gap = _SPACE.match(program, position + len(rest))
         position = gap.end() if gap else len(program)
+
+
+def opens_with_statement(text: str, format: Format) -> bool:
+    return bool(_grammar(format, tuple(_STATEMENT_KINDS)).match(text))
 
 
 def split_prompt(prefix: str, format: Format) -> tuple[str, str, str]:
@@ -132,15 +137,24 @@ def read_value(text: str, format: Format) -> int:
     return format.values.index(text) if format.values else int(text)
 
 
-def parse_state(text: str, format: Format, names: Sequence[str]) -> State:
-    """The inverse of `Format.assertions`."""
+def _read_assertions(text: str, format: Format) -> dict[str, int]:
+    """Empty unless `text` is nothing but assertions."""
     match_at = _grammar(format, ("assertion",)).match
-    text = text.strip()
     values, position = {}, 0
-    while match := match_at(text, position):
+    while position < len(text) and (match := match_at(text, position)):
         values[match["assertion_target"]] = read_value(match["assertion_value"], format)
         position = match.end()
-    if position < len(text) or values.keys() != set(names):
+    return values if position == len(text) else {}
+
+
+def is_state(text: str, format: Format) -> bool:
+    return bool(_read_assertions(text, format))
+
+
+def parse_state(text: str, format: Format, names: Sequence[str]) -> State:
+    """The inverse of `Format.assertions`."""
+    values = _read_assertions(text.strip(), format)
+    if values.keys() != set(names):
         raise WorkbenchError(
             f"{text[:60]!r} does not state each of {', '.join(names)} in the {format.name} format. "
             f"Write each as in {format.assertion!r}."

@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from statebench_core.errors import WorkbenchError, unknown
 from statebench_core.formats.format import Format, fill
 from statebench_core.formats.statements import statement_lines, with_filler
 from statebench_core.problems.problem import Problem
-from statebench_core.problems.trace import INCREMENT
+from statebench_core.problems.trace import INCREMENT, State
 
 MODES = ("generate", "choice", "likelihood")
 LETTERS = "ABCDEFGHIJ"
+GENERATE_QUESTION = "Work out every final value. End your reply with one line in this form:"
+CHOICE_QUESTION = "Which option is the final state? End your reply with one line in this form:"
 
 
 def parse_mode(name: str) -> str:
@@ -41,10 +44,7 @@ class Prompt:
         mode = parse_mode(mode)
         if mode == "generate":
             shape = "; ".join(f"{name} = <value>" for name in self.names)
-            return (
-                f"{self.prefix}\n\nWork out every final value. "
-                f"End your reply with one line in this form:\nANSWER: {shape}"
-            )
+            return f"{self.prefix}\n\n{GENERATE_QUESTION}\nANSWER: {shape}"
         if not self.choices:
             raise WorkbenchError(
                 f"The {mode} mode needs five different options, and this problem cannot have them. "
@@ -53,10 +53,7 @@ class Prompt:
         if mode == "likelihood":
             return self.prefix
         listing = "\n".join(f"{letter}. {choice}" for letter, choice in zip(LETTERS, self.choices, strict=False))
-        return (
-            f"{self.prefix}\n\n{listing}\n\nWhich option is the final state? "
-            "End your reply with one line in this form:\nANSWER: <letter>"
-        )
+        return f"{self.prefix}\n\n{listing}\n\n{CHOICE_QUESTION}\nANSWER: <letter>"
 
     def __repr__(self) -> str:
         return f"<Prompt {self.format.name} for {self.problem!r}>"
@@ -65,18 +62,27 @@ class Prompt:
 def render(problem: Problem, format: Format) -> Prompt:
     trace = problem.trace
     names = format.names(problem.variables, trace.has_scratch)
-    lines, filler_positions = with_filler(statement_lines(trace, format), problem, format)
     paragraphs = [format.instruction]
     if format.values and problem.values:
         vocabulary = format.vocabulary(problem.values)
-        if INCREMENT in trace.kinds:
+        if trace.uses(INCREMENT):
             paragraphs.append(fill(format.order, values=", ".join(vocabulary)))
+    lines, filler_positions = with_filler(statement_lines(trace, format), problem, format)
     paragraphs += [("\n" if filler_positions else format.separator).join(lines), format.cue]
+    completion, choices = _spelled(format, names, problem.answer, problem.options)
     return Prompt(
         problem,
         format,
         prefix="\n\n".join(filter(None, paragraphs)),
-        completion=format.assertions(names, problem.answer),
-        choices=tuple([format.assertions(names, option) for option in problem.options]),
+        completion=completion,
+        choices=choices,
         filler_positions=filler_positions,
     )
+
+
+@lru_cache(maxsize=16)
+def _spelled(
+    format: Format, names: tuple[str, ...], answer: State, options: tuple[State, ...]
+) -> tuple[str, tuple[str, ...]]:
+    """Cached because three tiers share their answer and options."""
+    return format.assertions(names, answer), tuple([format.assertions(names, option) for option in options])

@@ -10,25 +10,25 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format, fill
 from statebench_core.hashing import derive_seed
 from statebench_core.problems.problem import Problem
-from statebench_core.problems.trace import CONSTANT, COPY, Line, Trace
+from statebench_core.problems.trace import CONSTANT, COPY, Trace, unpack
 
 _MEMO_LIMIT = 50_000
 
 
-class LineMemo(dict[Line, str]):
+class LineMemo(dict[int, str]):
     """The text of each distinct line, made once. A long trace has only a few hundred of them."""
 
     def __init__(self, write: Callable[[int, int, int], str]) -> None:
         self._write = write
 
-    def __missing__(self, line: Line) -> str:
+    def __missing__(self, line: int) -> str:
         if len(self) >= _MEMO_LIMIT:
             self.clear()
-        text = self[line] = self._write(*line)
+        text = self[line] = self._write(*unpack(line))
         return text
 
     def texts(self, trace: Trace, start: int = 0, stop: int | None = None) -> list[str]:
-        return list(map(self.__getitem__, trace.lines(start, stop)))
+        return list(map(self.__getitem__, trace.packed[start:stop].tolist()))
 
 
 def statement_lines(trace: Trace, format: Format, start: int = 0, stop: int | None = None) -> list[str]:

@@ -9,12 +9,13 @@ from statebench_core.formats.format import PLACEHOLDER, Format
 from statebench_core.formats.parsing import parse_prompt, parse_state
 from statebench_core.formats.prompt import render
 from statebench_core.problems.problem import Problem
-from statebench_core.problems.spec import FILLER_LEVELS
+from statebench_core.problems.spec import FILLER_LEVELS, MAX_VARIABLES
 from statebench_core.problems.trace import CONSTANT, COPY, INCREMENT, Trace
 
 MAX_TEXT = 2_000
 MAX_WORD = 60
 MAX_WORDS = 1_000
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 
 # Each key, with the placeholders that it must have and those that it may have.
 _TEXT_KEYS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
@@ -81,6 +82,7 @@ def _text(key: str, value: object) -> str:
             raise WorkbenchError('`separator` must be " " or "\\n".')
         return value
     text = value.strip()
+    _check_printable(key, text)
     if "\n" in text and key not in ("instruction", "description"):
         raise WorkbenchError(f"`{key}` has a line break. Keep it on one line.")
     required, optional = _TEXT_KEYS[key]
@@ -99,11 +101,17 @@ def _text(key: str, value: object) -> str:
     return text
 
 
+def _check_printable(key: str, text: str) -> None:
+    if found := _UNPRINTABLE.search(text):
+        raise WorkbenchError(f"`{key}` has the unprintable character {found[0]!r}. Remove it.")
+
+
 def _words(key: str, value: object) -> tuple[str, ...]:
     if not isinstance(value, list) or not 2 <= len(value) <= MAX_WORDS:
         raise WorkbenchError(f'`{key}` must be a list of 2 to {MAX_WORDS:,} entries, such as ["x", "y"].')
     words = tuple(str(word).strip() if type(word) in (str, int) else "" for word in value)
     for given, word in zip(value, words, strict=True):
+        _check_printable(key, word)
         if not 0 < len(word) <= MAX_WORD or re.search(r"[\n,;=]", word):
             raise WorkbenchError(
                 f"`{key}` has the entry {given!r:.70}. Use 1 to {MAX_WORD} characters, "
@@ -123,6 +131,10 @@ def _check_together(format: Format) -> None:
     names = {name.casefold() for name in (*format.variables, format.scratch)}
     if shared := [word for word in format.values if word.casefold() in names]:
         raise WorkbenchError(f"`values` has {shared[0]!r}, which also names a variable. Rename one of them.")
+    if not format.values and (numbers := sorted(name for name in names if re.fullmatch("-?[0-9]+", name))):
+        raise WorkbenchError(
+            f"`variables` or `scratch` has {numbers[0]!r}, which is also a value. Add a word, as in 'box {numbers[0]}'."
+        )
     if format.order and not format.values:
         raise WorkbenchError("`order` is for formats with `values`. Remove it, or list the values.")
     if format.increment and format.values and not format.order:
@@ -136,15 +148,18 @@ def _check_together(format: Format) -> None:
 
 def _check_round_trip(format: Format) -> None:
     """Templates that can be mistaken for one another would make baselines and diagnoses wrong."""
-    opening = [(CONSTANT, 0, 1), (CONSTANT, 1, 0), (CONSTANT, 2, 1)]
+    variables, values = min(len(format.variables), MAX_VARIABLES), len(format.values) or 2
+    registers = range(variables + 1)
+    # Every name and every value takes a turn.
+    opening = [(CONSTANT, turn % len(registers), turn % values) for turn in range(max(len(registers), values))]
     cases = [("statements.constant", opening, None)]
-    cases += [("statements.copy", [*opening, (COPY, 0, 1), (COPY, 1, 2)], None)]
-    cases += [("statements.increment", [*opening, (INCREMENT, 0, 1), (INCREMENT, 2, 0)], None)]
+    cases += [("statements.copy", opening + [(COPY, registers[source - 1], source) for source in registers], None)]
+    cases += [("statements.increment", [*opening, (INCREMENT, 0, 1), (INCREMENT, variables, 0)], None)]
     for key, lines, level in [*cases, *((f"filler.{level}", opening, level) for level in FILLER_LEVELS)]:
         if not getattr(format, key.partition(".")[2]):
             continue
-        trace = Trace.from_lines(lines, 2, 2)
-        problem = Problem("check", "general", trace, trace.final_state, (), 2, 0.5 if level else 0, level)
+        trace = Trace.from_lines(lines, variables, values)
+        problem = Problem("check", "general", trace, trace.final_state, (), values, 0.1 if level else 0, level)
         prompt = render(problem, format)
         try:
             same = list(parse_prompt(prompt.prefix, format).lines()) == lines

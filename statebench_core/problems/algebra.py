@@ -9,6 +9,7 @@ from functools import lru_cache
 from itertools import combinations, product
 
 from statebench_core.errors import check_range
+from statebench_core.problems.tiers import parse_tier
 
 MAX_ALGEBRA_VALUES = 5
 # General acts on the variables' places. The other tiers act on every joint state, which grows much faster.
@@ -142,6 +143,7 @@ def _solvable(words: dict[bytes, Word]) -> Verdict:
 @lru_cache(maxsize=64)
 def transition_monoid(tier: str, variables: int, values: int = 2) -> Monoid:
     """For general, the swaps alone; `values` does not matter to them."""
+    tier = parse_tier(tier)
     check_range("Variables", variables, *ALGEBRA_VARIABLES[tier])
     check_range("Values", values, 2, MAX_ALGEBRA_VALUES)
     operations = _operations(tier, variables, values)

@@ -10,7 +10,7 @@ from random import Random
 
 import numpy as np
 
-from statebench_core.problems.trace import CONSTANT, COPY, Column, Trace
+from statebench_core.problems.trace import CONSTANT, COPY, Column, Line, Trace
 
 PUBLISHED_RESETS = (1, 64)
 # Resets stay out of the last fifth of the swaps, so the answer cannot be read off the end.
@@ -33,18 +33,17 @@ def generate_source(
     order = list(range(variables + 1))
     rng.shuffle(order)
 
-    lefts, rights = _plan_swaps(rng, variables, swap_count)
+    pairs = np.array(_plan_swaps(rng, variables, swap_count), dtype=np.int64)
     opening = [(CONSTANT, register, initial[register]) for register in order]
     opening += [(COPY, scratch, rng.randrange(variables)) for _ in range(padding)]
 
     cutoff = max(1, min(swap_count, round(RESET_REACH * swap_count)))
     reset_before = [index * cutoff // reset_count for index in range(reset_count)]
-    reset_lines = _draw_resets(rng, state, values, lefts, rights, reset_before)
+    reset_lines = _draw_resets(rng, state, values, pairs, reset_before)
 
     swaps = np.full((swap_count, 3, 3), scratch, dtype=np.int64)
     swaps[:, :, 0] = COPY
-    swaps[:, 0, 2] = swaps[:, 1, 1] = lefts
-    swaps[:, 1, 2] = swaps[:, 2, 1] = rights
+    swaps[:, :2, 2] = swaps[:, 1:, 1] = pairs.T
     is_swap = np.ones(variables + 1 + length, dtype=bool)
     is_swap[: len(opening)] = False
     is_swap[[len(opening) + 3 * swap + index for index, swap in enumerate(reset_before)]] = False
@@ -95,27 +94,26 @@ def _plan_swaps(rng: Random, variables: int, count: int) -> tuple[list[int], lis
     return lefts, rights
 
 
-def _draw_resets(
-    rng: Random, state: list[int], values: int, lefts: list[int], rights: list[int], before: list[int]
-) -> list[tuple[int, int, int]]:
+def _draw_resets(rng: Random, state: list[int], values: int, pairs: Column, before: list[int]) -> list[Line]:
     """Play the swaps on `state`, drawing one reset just ahead of each swap listed in `before`."""
     draw = _index_drawer(rng)
-    swaps_to_come = np.bincount(lefts + rights, minlength=len(state)).tolist()
-    times_reset = [0] * len(state)
+    # Most swaps to come goes first, and then fewest resets: one swap outweighs all the resets.
+    weight = len(before) + 1
+    priority = (weight * np.bincount(pairs.ravel(), minlength=len(state))).tolist()
+    lefts, rights = pairs.tolist()
     lines = []
     played = 0
     for swap in before:
         for left, right in zip(lefts[played:swap], rights[played:swap], strict=True):
             state[left], state[right] = state[right], state[left]
-            swaps_to_come[left] -= 1
-            swaps_to_come[right] -= 1
+            priority[left] -= weight
+            priority[right] -= weight
         played = swap
 
-        most = max(swaps_to_come)
-        busiest = [variable for variable, count in enumerate(swaps_to_come) if count == most]
-        least = min([times_reset[variable] for variable in busiest])
-        candidates = [variable for variable in busiest if times_reset[variable] == least]
-        target = candidates[draw(len(candidates))]
+        first = max(priority)
+        target = priority.index(first)
+        for _ in range(draw(priority.count(first))):
+            target = priority.index(first, target + 1)
 
         taken = sorted(set(state))
         if len(taken) == values:
@@ -125,6 +123,6 @@ def _draw_resets(
             value += value >= held
 
         state[target] = value
-        times_reset[target] += 1
+        priority[target] -= 1
         lines.append((CONSTANT, target, value))
     return lines

@@ -1,11 +1,13 @@
 """Ai2's two measures of difficulty: dependency length and sensitivity."""
 
 from dataclasses import dataclass
-from statistics import multimode
 
 import numpy as np
 
-from statebench_core.problems.trace import CONSTANT, COPY, INCREMENT, Trace
+from statebench_core.problems.trace import CONSTANT, COPY, INCREMENT, Column, Trace
+
+# The dependency lengths; then, summed over the boundaries, the outputs fed and the variables that feed any.
+_Totals = tuple[list[int], int, int]
 
 
 @dataclass(frozen=True)
@@ -28,77 +30,78 @@ class Metrics:
 
     @property
     def modal_dependency(self) -> int:
-        return min(multimode(self.dependency_lengths))
+        return max(sorted(self.dependency_lengths), key=self.dependency_lengths.count)
 
 
 def measure(trace: Trace) -> Metrics:
     """Follow each variable's final value backwards to the constant that it came from.
 
-    An output depends on exactly one register at any moment, so one backward walk yields both measures.
+    An output depends on exactly one register at any moment, so its chain of writes yields both measures.
     """
     variables = trace.variables
-    boundaries_before = _boundaries_before(trace)
-    feeds = [[register] for register in range(variables)] + [[]]
-    depths = [0] * variables
-    # Each register's set of outputs last changed at this many boundaries from the start.
-    since = [boundaries_before[-1]] * (variables + 1)
-    fed_total = live_total = 0
-    unresolved = variables
-
-    def close_span(register: int, now: int) -> None:
-        nonlocal fed_total, live_total
-        if register < variables and feeds[register]:
-            live_total += since[register] - now
-            fed_total += (since[register] - now) * len(feeds[register])
-        since[register] = now
-
-    for line, kind, target, operand in trace.backwards():
-        outputs = feeds[target]
-        if not outputs:
-            continue
-        if kind != CONSTANT:
-            for output in outputs:
-                depths[output] += 1
-            if kind == INCREMENT or operand == target:
-                continue
-        close_span(target, boundaries_before[line])
-        feeds[target] = []
-        if kind == COPY:
-            close_span(operand, boundaries_before[line])
-            feeds[operand] += outputs
-        elif not (unresolved := unresolved - len(outputs)):
-            break
-
-    boundaries = boundaries_before[-1]
+    before = _boundaries_before(trace)
+    boundaries = int(before[-1])
+    depths, fed, live = (_follow_copies if trace.uses(COPY) else _follow_in_place)(trace, before)
     return Metrics(
         dependency_lengths=tuple(depths),
         boundaries=boundaries,
-        coverage=live_total / (boundaries * variables),
-        density=fed_total / (boundaries * variables**2),
-        mean_live_fanout=fed_total / live_total if live_total else 0.0,
+        coverage=live / (boundaries * variables),
+        density=fed / (boundaries * variables**2),
+        mean_live_fanout=fed / live if live else 0.0,
     )
 
 
-def _boundaries_before(trace: Trace) -> list[int]:
+def _follow_in_place(trace: Trace, before: Column) -> _Totals:
+    """With no copies, a variable feeds only itself, from its last constant on."""
+    variables, depths = trace.variables, [0] * trace.variables
+    origins = trace.last_writes((trace.kinds == CONSTANT).nonzero()[0])
+    if trace.uses(INCREMENT):
+        since_origin = trace.targets[np.arange(len(trace)) > origins[trace.targets]]
+        depths = np.bincount(since_origin, minlength=variables)[:variables].tolist()
+    live = int(before[-1]) * variables - sum(before[origins[:variables]].tolist())
+    return depths, live, live
+
+
+def _follow_copies(trace: Trace, before: Column) -> _Totals:
+    reads, end = trace.reads().data, len(trace)
+    depths = []
+    # Every chain runs from the end of the program, through its writes, to a constant.
+    steps: list[int] = []
+    for line in trace.last_writes(np.arange(end))[: trace.variables].tolist():
+        start = len(steps)
+        steps.append(end)
+        while line >= 0:
+            steps.append(line)
+            line = reads[line]
+        depths.append(len(steps) - start - 2)
+    chains = np.fromiter(steps, np.int64, len(steps))
+    is_link = chains[1:] < end
+    readers, writes = chains[:-1][is_link], chains[1:][is_link]
+    spans = (before[readers] - before[writes]) * (trace.targets[writes] != trace.variables)
+    # A value that feeds several outputs is live until the last of them has read it.
+    live_spans = np.zeros(end, dtype=np.int64)
+    np.maximum.at(live_spans, writes, spans)
+    return depths, int(spans.sum()), int(live_spans.sum())
+
+
+def _boundaries_before(trace: Trace) -> Column:
     """For each line, and for the end, how many measuring points lie before it."""
     kinds, targets, operands = trace.kinds, trace.targets, trace.operands
     scratch = trace.variables
     ordinary = targets != scratch
     first, second, third = slice(None, -2), slice(1, -1), slice(2, None)
-    swap_shaped = ~ordinary[first] & ordinary[second] & ordinary[third] & (targets[second] != targets[third])
-    swap_shaped &= (kinds[first] == kinds[second]) & (kinds[second] == kinds[third])
-    swap_shaped &= (kinds[first] == CONSTANT) | (
-        (kinds[first] == COPY)
-        & (operands[first] == targets[second])
-        & (operands[second] == targets[third])
-        & (operands[third] == scratch)
-    )
+    constants = kinds == CONSTANT
+    swap_shaped = constants[first] & constants[second] & constants[third]
+    if trace.uses(COPY):
+        copies = kinds == COPY
+        passed_on = copies[:-1] & (operands[:-1] == targets[1:])
+        swap_shaped |= passed_on[:-1] & passed_on[1:] & copies[third] & (operands[third] == scratch)
+    swap_shaped &= ~ordinary[first] & ordinary[second] & ordinary[third] & (targets[second] != targets[third])
     swap_shaped[: trace.registers] = False
 
-    is_boundary = np.zeros(len(trace) + 1, dtype=bool)
+    is_boundary = np.zeros(len(trace) + 1, dtype=np.int64)
     is_boundary[1:] = ordinary
-    is_boundary[2:-1] &= ~swap_shaped
-    is_boundary[: trace.registers] = False
-    is_boundary[trace.registers] = True
-    counts: list[int] = is_boundary.cumsum().tolist()
-    return counts
+    is_boundary[2:-1][swap_shaped] = 0
+    is_boundary[: trace.registers] = 0
+    is_boundary[trace.registers] = 1
+    return is_boundary.cumsum()

@@ -13,7 +13,7 @@ from statebench_core.problems.metrics import Metrics, measure
 from statebench_core.problems.options import rearranged_options, uniform_options
 from statebench_core.problems.spec import Spec
 from statebench_core.problems.tiers import derive_tier, with_increments
-from statebench_core.problems.trace import State, Trace
+from statebench_core.problems.trace import Column, State, Trace
 
 # Starts the id of a program typed in or cut short. Such problems belong on no curve.
 AD_HOC_PREFIX = "own-"
@@ -58,8 +58,7 @@ def make_problem(spec: Spec) -> Problem:
     problem_id = spec.problem_id
     source = _source(problem_id, spec.seed, spec.variables, spec.values, spec.length)
     if spec.strict:
-        rng = Random(derive_seed(problem_id, "strict"))
-        deltas = np.array(rng.choices(range(spec.values), k=len(source.trace)))
+        deltas, rng = _strict_deltas(problem_id, len(source.trace), spec.values)
         trace = with_increments(source.trace, deltas)
         answer = trace.final_state
         options = uniform_options(rng, answer, spec.values)
@@ -70,21 +69,20 @@ def make_problem(spec: Spec) -> Problem:
         else:
             answer, options = source.trace.final_state, source.options
     return Problem(
-        problem_id,
-        spec.tier,
-        trace,
-        answer,
-        options,
-        spec.values,
-        spec.filler,
-        spec.filler_level,
-        spec.strict,
-        spec,
+        problem_id, spec.tier, trace, answer, options, spec.values, spec.filler, spec.filler_level, spec.strict, spec
     )
 
 
-def draw_options(problem_id: str, tier: str, trace: Trace, values: int) -> tuple[State, ...]:
+def _strict_deltas(problem_id: str, lines: int, values: int) -> tuple[Column, Random]:
+    """The options are drawn next, from the same generator."""
+    rng = Random(derive_seed(problem_id, "strict"))
+    return np.array(rng.choices(range(values), k=lines)), rng
+
+
+def draw_options(problem_id: str, tier: str, trace: Trace, values: int, strict: bool = False) -> tuple[State, ...]:
     """Options for a generated trace of any tier. The three tiers that share an answer get the same ones."""
+    if strict:
+        return uniform_options(_strict_deltas(problem_id, len(trace), values)[1], trace.final_state, values)
     is_final = tier != "r-trivial"
     asked = trace if is_final else trace.head(trace.registers)
 

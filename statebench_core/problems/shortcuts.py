@@ -63,10 +63,7 @@ def _paired_swaps(trace: Trace, options: Options) -> list[int]:
 
 
 GUESSERS: dict[str, tuple[Callable[[Trace, Options], list[int]], str]] = {
-    "consensus": (
-        _consensus,
-        "Takes the option that agrees most with the others, without reading the prompt.",
-    ),
+    "consensus": (_consensus, "Takes the option that agrees most with the others, without reading the prompt."),
     "scratch": (_scratch, "Wants the last line's target to equal the scratch register."),
     "last-two-lines": (_last_two_lines, "Also reads the last delta as the gap between the last two targets."),
     "values-seen": (_values_seen, "Prefers values that appear in the prompt."),

@@ -57,6 +57,12 @@ class Spec:
         settle("filler_level", level if self.filler else None)
         settle("strict", bool(self.strict) and self.tier == "solvable")
 
+    def in_tier(self, tier: str, strict: bool = False) -> "Spec":
+        """Like `dataclasses.replace`, without checking the other settings again."""
+        spec, tier = object.__new__(Spec), parse_tier(tier)
+        vars(spec).update(vars(self), tier=tier, strict=strict and tier == "solvable")
+        return spec
+
     @property
     def problem_id(self) -> str:
         """Shared by every tier, format and filler setting, which is what pairs them."""

@@ -15,6 +15,8 @@ Line = tuple[int, int, int]
 
 # The codes are the ones hashed into Ai2's instance ids.
 CONSTANT, COPY, INCREMENT = 0, 1, 2
+_KINDS = 3
+_MAX_REGISTERS = 1_024
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +53,21 @@ class Trace:
         """Assignments after the initial ones, of which there is one per register."""
         return len(self) - self.registers
 
+    def uses(self, kind: int) -> bool:
+        return kind in self._kind_bytes
+
+    @cached_property
+    def _kind_bytes(self) -> bytes:
+        return self.kinds.astype(np.uint8).tobytes()
+
     def lines(self, start: int = 0, stop: int | None = None) -> Iterable[Line]:
         columns = (self.kinds, self.targets, self.operands)
         return zip(*(column[start:stop].tolist() for column in columns), strict=True)
+
+    @cached_property
+    def packed(self) -> Column:
+        """Each line as one number, which is far quicker to look up than a tuple. `unpack` is the inverse."""
+        return (self.operands * _MAX_REGISTERS + self.targets) * _KINDS + self.kinds
 
     def backwards(self, block: int = 2048) -> Iterator[tuple[int, int, int, int]]:
         """Numbered lines from last to first. Converted a block at a time, because most walks end early."""
@@ -70,7 +84,7 @@ class Trace:
     @cached_property
     def written(self) -> Column:
         """The value that each line writes."""
-        if not self.kinds.any():
+        if not (self.uses(COPY) or self.uses(INCREMENT)):
             return self.operands
         state: dict[int, int] = {}
         written: list[int] = []
@@ -90,19 +104,38 @@ class Trace:
         return np.array(written, dtype=np.int64)
 
     @cached_property
+    def _by_register(self) -> Column:
+        """The line numbers, sorted by target. Narrow integers get NumPy's linear-time sort."""
+        return self.targets.astype(np.int16).argsort(kind="stable")
+
+    @cached_property
     def overwritten(self) -> Column:
         """The value that each line's target held before it. Meaningless for a first write."""
-        order = np.argsort(self.targets.astype(np.int16), kind="stable")
+        order = self._by_register
         before = self.written.copy()
         before[order[1:]] = self.written[order[:-1]]
         return before
 
     def state_after(self, count: int) -> tuple[int | None, ...]:
         """Every register after the first `count` lines; None for one not yet written."""
-        last_line = np.full(self.registers, -1)
-        targets = self.targets[:count]
-        np.maximum.at(last_line, targets, np.arange(len(targets)))
-        return tuple(None if line < 0 else int(self.written[line]) for line in last_line.tolist())
+        lines = self.last_writes(np.arange(min(count, len(self)))).tolist()
+        return tuple([None if line < 0 else self.written.item(line) for line in lines])
+
+    def last_writes(self, lines: Column) -> Column:
+        """For each register, the last of `lines` to write it; -1 if none does."""
+        last = np.array([-1] * self.registers)
+        np.maximum.at(last, self.targets[lines], lines)
+        return last
+
+    def reads(self) -> Column:
+        """For each line, the earlier line whose value it reads; -1 for a constant."""
+        _ = self.written  # Refuses a program that reads a variable before writing it.
+        lines = np.arange(len(self))
+        # Sorted by register and then by line, the write that a read sees is the entry just before it.
+        order = self._by_register
+        writes = (self.targets * len(self) + lines)[order]
+        reads = np.where(self.kinds == COPY, self.operands, self.targets) * len(self) + lines
+        return np.where(self.kinds == CONSTANT, -1, order[writes.searchsorted(reads) - 1])
 
     @cached_property
     def final_state(self) -> State:
@@ -110,3 +143,9 @@ class Trace:
         if len(state) < self.registers:
             raise WorkbenchError("A variable of this program is never assigned. Give each one a value.")
         return state
+
+
+def unpack(packed: int) -> Line:
+    rest, kind = divmod(packed, _KINDS)
+    operand, target = divmod(rest, _MAX_REGISTERS)
+    return kind, target, operand

@@ -1,0 +1,72 @@
+"""A built dataset's folder: its manifests, and how a finished draft takes its place there."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from statebench_core.errors import WorkbenchError
+from statebench_core.textfiles import decode, read_limited
+
+# Other programs write a manifest.json with a `manifest_version` too, so the key has to be our own.
+VERSION_KEY = "statebench_manifest_version"
+MANIFEST_VERSION = 1
+_MAX_MANIFEST_BYTES = 2**26
+# The rest of a manifest is the same in every shard of a dataset.
+_PER_SHARD = ("shard", "rows")
+
+Manifest = dict[str, Any]
+
+
+def _is_ours(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return VERSION_KEY.encode() in file.read(1_000).replace(b"\0", b"")
+    return False
+
+
+def read_manifests(folder: Path) -> list[Manifest]:
+    """One for each shard that the workbench built there."""
+    manifests = []
+    for path in filter(_is_ours, sorted(folder.glob("manifest*.json"))):
+        try:
+            manifest = orjson.loads(decode(read_limited(path, _MAX_MANIFEST_BYTES), path.name))
+            is_newer = manifest[VERSION_KEY] > MANIFEST_VERSION
+        except (ValueError, TypeError, LookupError):
+            raise WorkbenchError(f"{path} is damaged. Restore it, or remove it.") from None
+        if is_newer:
+            raise WorkbenchError(f"{path} was written by a newer workbench. Upgrade this one.")
+        manifests.append(manifest)
+    return manifests
+
+
+def check_destination(out: Path, manifest: Manifest, overwrite: bool) -> bool:
+    """Whether what is in `out` stays: it is empty, or holds shards of this very dataset."""
+    if not out.exists() or (out.is_dir() and not any(out.iterdir())):
+        return True
+    if not (present := read_manifests(out)):
+        raise WorkbenchError(
+            f"{out} exists and is not a dataset built here, so it is left alone. Choose another folder."
+        )
+    common = manifest.keys() - _PER_SHARD
+    is_sibling = manifest["shards"] > 1 and all(other.get(key) == manifest[key] for other in present for key in common)
+    if not overwrite and not (is_sibling and all(other.get("shard") != manifest["shard"] for other in present)):
+        raise WorkbenchError(f"{out} already holds a dataset. Choose another folder, or replace it with --overwrite.")
+    return is_sibling
+
+
+def publish(draft: Path, out: Path, manifest: Manifest, overwrite: bool) -> None:
+    """Anything that is replaced moves to the draft's parent, for the caller to remove."""
+    if not check_destination(out, manifest, overwrite):
+        out.rename(draft.with_name("replaced"))
+    if not out.exists():
+        # Another shard may get there first.
+        with suppress(OSError):
+            draft.rename(out)
+            return
+    # The manifest is the mark of a whole dataset, so it goes last.
+    for path in sorted(filter(Path.is_file, draft.rglob("*")), key=lambda path: path.name.startswith("manifest")):
+        target = out / path.relative_to(draft)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(path, target)
