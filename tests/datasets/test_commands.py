@@ -1,0 +1,95 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from statebench_core.datasets.reading import Dataset
+from tests.datasets.ai2_rows import FORMATTERS, canonical, rendered, training, write
+
+
+def lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def test_sample_prints_the_problem_that_a_build_holds(cli):
+    settings = ("--variables", 3, "--seed", 4, "--filler", 0.5, "--filler-level", "hard", "--strict")
+    one = ("sample", "--tier", "Soluble", "--format", "python", "--length", 9, *settings)
+    (row,) = lines(cli(*one, "--json").out)
+    assert cli(*one).out == row["text"] + "\n"
+    built = cli("dataset", "build", "set", "--formats", "python", "--lengths", 9, "--problems", 1, *settings)
+    assert (built.code, built.out) == (0, "")
+    assert row.items() <= json.loads(Path("set/rendered/python--solvable/test.jsonl").read_text()).items()
+
+
+def test_fit_tokens_chooses_the_length(cli):
+    (row,) = lines(cli("sample", "--fit-tokens", 1_000, "--json").out)
+    assert cli("dataset", "build", "set", "--tiers", "general", "--problems", 1, "--fit-tokens", 1_000).code == 0
+    built = json.loads(Path("set/rendered/integer-code--periodic/test.jsonl").read_text())
+    assert built["prefix"] == row["prefix"]
+    assert 950 < built["token_length"] <= 1_000
+
+
+def test_the_preset_is_narrowed_by_grid_flags_and_keeps_ai2s_ids(cli):
+    flags = ("--preset", "ai2-test", "--variables", 4, "--lengths", 16, "--problems", 1, "--tiers", "periodic")
+    assert cli("dataset", "build", "set", *flags, "--parquet", "--shard", "2/2").code == 0
+    assert [entry.problem_id for entry in Dataset("set").entries] == ["c8084ba4aea26dd72308e4f3"]
+
+
+def test_check_exits_with_one_if_an_answer_is_wrong(cli):
+    good = cli("dataset", "check", write(Path("good.jsonl"), [canonical(), rendered()]))
+    assert (good.code, good.out) == (0, "Checked 2 rows: every answer is right.\n")
+    bad = cli("dataset", "check", write(Path("bad.jsonl"), [rendered(), canonical() | {"final_state": [1, 1, 1]}]))
+    assert bad.code == 1
+    assert bad.out.startswith("bad.jsonl, line 2 (one-periodic): the answer is [1, 1, 1]")
+
+
+@pytest.mark.parametrize("mode", ["generate", "choice", "likelihood"])
+def test_ai2s_rows_run_like_our_own(cli, store, mode):
+    rows = [rendered(name, filler=filler) for name in FORMATTERS for filler in (False, True)]
+    rows += [
+        training(name) | {"example_id": "bare", "source_example_id": "bare"}
+        for name in FORMATTERS
+        if mode == "generate"
+    ]
+    assert cli("run", "baseline/exact", "--dataset", write(Path("rows.jsonl"), rows), "--mode", mode).code == 0
+    trials = list(store.trials())
+    assert [(trial.format.name, trial.prompt().prefix, trial.outcome) for trial in trials] == [
+        (f"ai2:{row['formatter']}", row["prefix"], "correct") for row in rows
+    ]
+
+
+def test_audit_takes_a_grid_or_a_dataset(cli):
+    flags = ("--tiers", "solvable", "--lengths", 32, "--problems", 20)
+    cli("dataset", "build", "set", *flags)
+    report = lines(cli("audit", *flags, "--json").out)
+    assert report == lines(cli("audit", "--dataset", "set", "--json").out)
+    assert next(row for row in report if row["guesser"] == "last-two-lines")["beats_chance"]
+    assert "20.0%" in cli("audit", *flags).out
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("sample --length 2", "from 3 to 1,000,000"),
+        ("sample --format cubes", "Unknown format"),
+        ("sample --format cube-painting --values 500", "Ask for fewer"),
+        ("dataset build set --lengths 8;16", "whole numbers with commas"),
+        ("dataset build set --tiers ,", "No tiers are chosen"),
+        ("dataset build set --shard 3/2", "--shard takes"),
+        ("dataset build set --workers 0", "Workers must be"),
+        ("dataset build set --train -1", "training size"),
+        ("dataset build set --fit-tokens 500 --lengths 8", "Drop --lengths"),
+        ("dataset build set --preset ai2", "Unknown preset"),
+        ("dataset build set --preset ai2-test --seed 1", "--seed cannot change the preset"),
+        ("dataset build set --preset ai2-test --train 5", "is a test set"),
+        ("dataset check nowhere", "no file or folder"),
+        ("audit --dataset set --strict", "--strict cannot change a dataset"),
+        ("audit --split train", "Add --dataset"),
+        ("audit --variables 2 --values 2 --problems 1", "has options"),
+    ],
+)
+def test_bad_input_gets_one_line_and_writes_nothing(cli, command, message):
+    finished = cli(*command.split())
+    assert (finished.code, finished.out, finished.err.count("\n")) == (2, "", 1)
+    assert message in finished.err
+    assert not Path("set").exists()
