@@ -13,6 +13,7 @@ def estimate_tokens(text: str) -> int:
     sampled = _SAMPLES * _SAMPLE_LENGTH
     if len(text) <= sampled:
         return len(_PIECE.findall(text))
-    starts = (index * (len(text) - _SAMPLE_LENGTH) // (_SAMPLES - 1) for index in range(_SAMPLES))
+    # From the middle of each stretch, so that the instruction at the start does not stand for the whole of one.
+    starts = ((2 * index + 1) * len(text) // (2 * _SAMPLES) - _SAMPLE_LENGTH // 2 for index in range(_SAMPLES))
     pieces = sum(len(_PIECE.findall(text, start, start + _SAMPLE_LENGTH)) for start in starts)
     return round(pieces * len(text) / sampled)

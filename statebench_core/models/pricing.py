@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import lru_cache
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.models.base import Model, Reply, Request
@@ -12,10 +13,15 @@ _FRAMING_TOKENS = 64
 _PRICED_PROVIDERS = ("openai", "anthropic", "google")
 
 
-@dataclass(frozen=True)
 class Tariff:
-    cost: Callable[[int, int, int, int], float]
-    """From input, output, cached and cache-write tokens. The last two are part of the first."""
+    def __init__(self, cost: Callable[[int, int, int, int], float]) -> None:
+        """`cost` takes input, output, cached and cache-write tokens. The last two are part of the first."""
+        self.cost = cost
+        # A run's prompts come in few sizes, and a look-up is slow. List prices can change from one day to the next.
+        self._quote = lru_cache(maxsize=4096)(lambda _day, *tokens: cost(*tokens))
+
+    def quote(self, input: int, output: int, written: int = 0) -> float:
+        return float(self._quote(datetime.now(UTC).date(), input, output, 0, written))
 
     def ceiling(self, request: Request, output_cap: int) -> float:
         """The most that a call can cost. No tokenizer makes more than one token of a byte."""
@@ -23,7 +29,7 @@ class Tariff:
             [request.text + option for option in request.options] if request.mode == "likelihood" else [request.text]
         )
         sizes = (len(text.encode(errors="replace")) + _FRAMING_TOKENS for text in texts)
-        return sum(self.cost(size, output_cap, 0, size) for size in sizes)
+        return sum(self.quote(size, output_cap, written=size) for size in sizes)
 
     def charge(self, reply: Reply) -> float | None:
         if not reply.input_tokens or reply.output_tokens is None:

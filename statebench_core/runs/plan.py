@@ -151,5 +151,5 @@ def _count_new_call(plan: Plan, request: Request, size: Size) -> None:
     if plan.tariff:
         shortest_answer = min(4 * len(request.names), plan.model.max_output_tokens)
         readings = len(request.options) if request.mode == "likelihood" else 1
-        plan.least_cost += readings * plan.tariff.cost(size.tokens, shortest_answer, 0, 0)
+        plan.least_cost += readings * plan.tariff.quote(size.tokens, shortest_answer)
         plan.most_cost += plan.tariff.ceiling(request, plan.model.max_output_tokens)

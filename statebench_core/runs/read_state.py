@@ -44,7 +44,8 @@ class _Reader:
         self._count = len(names)
         self._registers = _aliases(names)
         self._values = set(format.values)
-        self._as_asked = re.compile("ANSWER: " + "; ".join(f"{re.escape(name)} = ([^;]+)" for name in names))
+        plain = "[^;]+" if format.values else "0|[1-9][0-9]{0,18}"
+        self._as_asked = re.compile("ANSWER: " + "; ".join(f"{re.escape(name)} = ({plain})" for name in names))
         self._spellings = {undecorated(value).casefold(): value for value in format.values}
         name = any_of(self._registers)
         word = rf"{any_of(self._spellings)}(?!\w| or )|" if format.values else ""
@@ -71,7 +72,8 @@ class _Reader:
 
     def read(self, reply: str) -> Reading | None:
         # The line as it was asked for is taken literally, since a format's own words may look like decoration.
-        if (line := self._as_asked.fullmatch(reply.strip().rpartition("\n")[2])) and self._values >= {*line.groups()}:
+        line = self._as_asked.fullmatch(reply.strip().rpartition("\n")[2])
+        if line and (not self._values or self._values.issuperset(line.groups())):
             return line.groups()
         text = self._flatten_tables(undecorated(reply))
         state = self._committed(self._shared.sub(self._share, self._tuple.sub(self._unzip, text)))

@@ -91,10 +91,13 @@ def plain_score(network, tokens, start):
 @pytest.mark.parametrize("kind", CONFIGS)
 def test_scores_from_the_cache_equal_a_plain_forward_pass(kind, monkeypatch):
     from statebench_core.models.hf.likelihood import PLAIN_ATTENTION, Scorer
+    from statebench_core.models.hf.network import takes_pieces
 
     network = save_network("tiny", kind)
     context = torch.randint(1, 128, (40,)).tolist()
     branching = [[5, 6, 7, 8], [5, 6, 9], [5, 10, 7, 8, 11], [5, 6, 7, 12], [5, 6]]
+    in_pieces = takes_pieces(network)
+    assert in_pieces or kind == "mamba"
     scorer, fed = Scorer(network), []
     network.register_forward_pre_hook(lambda _, __, given: fed.append(given["input_ids"].shape), with_kwargs=True)
 
@@ -107,7 +110,8 @@ def test_scores_from_the_cache_equal_a_plain_forward_pass(kind, monkeypatch):
         return passes
 
     is_tree = kind in PLAIN_ATTENTION
-    assert check(context, branching) == [(1, 41), (1, 5) if is_tree else (5, 3)]
+    rows = [(5, 3)] if in_pieces else [(5, 1)] * 3
+    assert check(context, branching) == [(1, 41), *([(1, 5)] if is_tree else rows)]
     assert check([*context[:30], 0, 2, 3], branching)[0] == (1, 4 if is_tree else 34)
     assert check(context, branching)[0] == (1, 2 if is_tree else 41)
     assert len(check(context, [[5], [6]])) == 1
@@ -115,9 +119,9 @@ def test_scores_from_the_cache_equal_a_plain_forward_pass(kind, monkeypatch):
     monkeypatch.setattr(f"{HF}.likelihood.PLAIN_ATTENTION", ())
     monkeypatch.setattr(f"{HF}.network.PREFILL_CHUNK", 16)
     scorer = Scorer(network)
-    assert check(context, branching) == [(1, 9), (1, 16), (1, 16), (5, 3)]
+    assert check(context, branching) == ([(1, 9), (1, 16), (1, 16)] if in_pieces else [(1, 41)]) + rows
     monkeypatch.setattr(f"{HF}.likelihood.BATCHED_PROMPT_LIMIT", 0)
-    assert check(context, branching)[3:] == [(1, 3)] * 5
+    assert check(context, branching)[-5:] == [(1, 3 if in_pieces else 1)] * 5
 
 
 @pytest.mark.parametrize("kind", ["gpt2", "olmo_hybrid", "mamba"])

@@ -13,6 +13,7 @@ from statebench_core.runs.budget import Budget
 from statebench_core.runs.caller import MAX_ATTEMPTS, make_call
 from statebench_core.runs.lookup import find_model, list_offered, suggested_models
 from statebench_core.runs.plan import make_plan
+from statebench_core.views.trial_html import answer_card
 from tests.models.asking import MODELS, PAID, ask, problems, remote, run, start, until
 from tests.models.stand_in import Script, right_answer
 
@@ -116,6 +117,11 @@ def test_a_call_times_out_whether_it_is_silent_or_only_keeps_alive(server, provi
         trial = ask(model)
         assert trial.outcome == "error"
         assert "timed out" in trial.reason or "timeout of 0.2 s" in trial.reason
+
+
+def test_effort_is_shown_as_requested_beside_the_reasoning_that_was_measured(server):
+    card = answer_card(ask(remote(server, "server", effort="high")))
+    assert "effort requested: high, reasoning tokens: 0" in card
 
 
 class RecordedWaits(Event):

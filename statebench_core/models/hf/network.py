@@ -3,8 +3,10 @@
 import copy
 from collections.abc import Iterator, Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import torch
+from transformers.cache_utils import DynamicLayer
 
 from statebench_core.models.base import Channel
 
@@ -14,6 +16,35 @@ PREFILL_CHUNK = 2048
 
 def best_device() -> str:
     return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+_takes_pieces: WeakKeyDictionary[Any, bool] = WeakKeyDictionary()
+
+
+def takes_pieces(network: Any) -> bool:
+    """Whether several tokens at once can follow a cache. Mamba's layers silently forget their state if they do."""
+    if network not in _takes_pieces:
+        _takes_pieces[network] = _try_pieces(network)
+    return _takes_pieces[network]
+
+
+@torch.inference_mode()
+def _try_pieces(network: Any) -> bool:
+    def last_logits(*lengths: int) -> torch.Tensor:
+        cache = None
+        for piece in tokens.split(list(lengths), dim=1):
+            output = network(input_ids=piece, cache=cache, use_cache=True)
+            cache = output.cache
+        logits: torch.Tensor = output.logits[0, -1].float()
+        return logits
+
+    tokens = torch.arange(40, 56, device=network.device)[None]
+    whole = network(input_ids=tokens, use_cache=True)
+    if all(type(layer) is DynamicLayer for layer in whole.cache.layers):
+        return True
+    # Single steps are always right, so their error measures the rounding.
+    error, rounding = ((last_logits(*cut) - whole.logits[0, -1]).abs().max() for cut in ((14, 2), (14, 1, 1)))
+    return bool(error <= 4 * rounding + 1e-4)
 
 
 class Continuation:
@@ -27,13 +58,20 @@ class Continuation:
     @torch.inference_mode()
     def feed(self, rows: Sequence[Sequence[int]], keep: int = 1) -> None:
         tokens = torch.tensor(rows, device=self._network.device)
-        # Cut from the end, so that the last piece holds all the positions to keep.
+        length = tokens.shape[1]
         step = max(PREFILL_CHUNK, keep)
-        for stop in reversed(range(tokens.shape[1], 0, -step)):
+        if not takes_pieces(self._network):
+            step = length if self.cache is None else 1
+        logits = []
+        # Cut from the end, so that the last piece holds as many of the positions to keep as it can.
+        for stop in reversed(range(length, 0, -step)):
             self._channel.check()
             piece = tokens[:, max(0, stop - step) : stop]
-            output = self._network(input_ids=piece, cache=self.cache, use_cache=True, logits_to_keep=keep)
-            self.cache, self.logits = output.cache, output.logits[:, -keep:]
+            output = self._network(input_ids=piece, cache=self.cache, use_cache=True, logits_to_keep=min(keep, step))
+            self.cache = output.cache
+            if stop > length - keep:
+                logits.append(output.logits[:, -keep:])
+        self.logits = torch.cat(logits, dim=1)
 
     @torch.inference_mode()
     def widen(self, rows: int) -> None:
