@@ -27,7 +27,11 @@ _COLUMNS_READ = (
     *("surface_variables", "surface_values", "choices", "correct_choice_index"),
 )
 # A table with gaps in a column of integers holds floats instead.
-_TYPES = {"string": ((str,), "text"), "int64": ((int, float), "a whole number"), "float64": ((int, float), "a number")}
+_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
+    "string": ((str,), "text"),
+    "int64": ((int, float), "a whole number"),
+    "float64": ((int, float), "a number"),
+}
 
 
 @contextmanager

@@ -8,19 +8,16 @@ from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.textfiles import user_path
 
 _SHORT_TEXT = 10_000
-
-
-@lru_cache(maxsize=20_000)
-def _estimate_word(word: str) -> int:
-    return estimate_tokens(f" {word}")
+_estimate_statement = lru_cache(maxsize=20_000)(estimate_tokens)
 
 
 def _estimate(text: str) -> int:
-    """`estimate_tokens`, a word at a time where that is quicker: a dataset says the same few words over and over."""
+    """`estimate_tokens`, a statement at a time where that is quicker: a dataset repeats the same few statements."""
     if len(text) > _SHORT_TEXT:
         return estimate_tokens(text)
-    first, *rest = text.split(" ")
-    return estimate_tokens(first) + sum(map(_estimate_word, rest))
+    # Cut only where a token ends anyway: after a sentence, or after the last of some line breaks.
+    marked = text.replace("; ", ";\0 ").replace(". ", ".\0 ").replace("\n", "\n\0").replace("\0\n", "\n")
+    return sum(map(_estimate_statement, marked.split("\0")))
 
 
 @lru_cache(maxsize=2)

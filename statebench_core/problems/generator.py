@@ -41,15 +41,17 @@ def generate_source(
     reset_before = [index * cutoff // reset_count for index in range(reset_count)]
     reset_lines = _draw_resets(rng, state, values, pairs, reset_before)
 
-    swaps = np.full((swap_count, 3, 3), scratch, dtype=np.int64)
-    swaps[:, :, 0] = COPY
-    swaps[:, :2, 2] = swaps[:, 1:, 1] = pairs.T
-    is_swap = np.ones(variables + 1 + length, dtype=bool)
-    is_swap[: len(opening)] = False
-    is_swap[[len(opening) + 3 * swap + index for index, swap in enumerate(reset_before)]] = False
-    columns: Column = np.empty((3, len(is_swap)), dtype=np.int64)
-    columns.T[is_swap] = swaps.reshape(-1, 3)
-    columns.T[~is_swap] = opening + reset_lines
+    # By column, swap and line: `TMP <- left`, `left <- right`, `right <- TMP`.
+    swaps = np.empty((3, swap_count, 3), dtype=np.int64)
+    swaps[0] = COPY
+    swaps[1, :, 0] = swaps[2, :, 2] = scratch
+    swaps[1, :, 1:] = swaps[2, :, :2] = pairs.T
+    others = [*range(len(opening)), *(len(opening) + 3 * swap + index for index, swap in enumerate(reset_before))]
+    is_other = np.zeros(variables + 1 + length, dtype=bool)
+    is_other[others] = True
+    columns: Column = np.empty((3, len(is_other)), dtype=np.int64)
+    columns[:, ~is_other] = swaps.reshape(3, -1)
+    columns[:, is_other] = list(zip(*opening, *reset_lines, strict=True))
     return Trace(columns[0], columns[1], columns[2], variables, values)
 
 
@@ -61,7 +63,7 @@ def _draw_reset_count(rng: Random, resets: tuple[int, int], length: int) -> int:
     return min(most, math.floor(math.exp(log_count)), length - 3)
 
 
-def _index_drawer(rng: Random) -> Callable[[int], int]:
+def index_drawer(rng: Random) -> Callable[[int], int]:
     """The index that `rng.choice` would pick from a list of a given size, at half the cost."""
     bits = rng.getrandbits
 
@@ -76,7 +78,7 @@ def _index_drawer(rng: Random) -> Callable[[int], int]:
 
 def _plan_swaps(rng: Random, variables: int, count: int) -> tuple[list[int], list[int]]:
     """Pair up the least-swapped variables. Counts differ by one at most, so a waiting list is enough."""
-    draw = _index_drawer(rng)
+    draw = index_drawer(rng)
     everyone = list(range(variables))
     waiting: list[int] = []
     lefts, rights = [], []
@@ -96,7 +98,7 @@ def _plan_swaps(rng: Random, variables: int, count: int) -> tuple[list[int], lis
 
 def _draw_resets(rng: Random, state: list[int], values: int, pairs: Column, before: list[int]) -> list[Line]:
     """Play the swaps on `state`, drawing one reset just ahead of each swap listed in `before`."""
-    draw = _index_drawer(rng)
+    draw = index_drawer(rng)
     # Most swaps to come goes first, and then fewest resets: one swap outweighs all the resets.
     weight = len(before) + 1
     priority = (weight * np.bincount(pairs.ravel(), minlength=len(state))).tolist()

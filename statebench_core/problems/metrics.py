@@ -40,7 +40,7 @@ def measure(trace: Trace) -> Metrics:
     """
     variables = trace.variables
     before = _boundaries_before(trace)
-    boundaries = int(before[-1])
+    boundaries = before.item(-1)
     depths, fed, live = (_follow_copies if trace.uses(COPY) else _follow_in_place)(trace, before)
     return Metrics(
         dependency_lengths=tuple(depths),
@@ -58,7 +58,7 @@ def _follow_in_place(trace: Trace, before: Column) -> _Totals:
     if trace.uses(INCREMENT):
         since_origin = trace.targets[np.arange(len(trace)) > origins[trace.targets]]
         depths = np.bincount(since_origin, minlength=variables)[:variables].tolist()
-    live = int(before[-1]) * variables - sum(before[origins[:variables]].tolist())
+    live = before.item(-1) * variables - sum(before[origins[:variables]].tolist())
     return depths, live, live
 
 
@@ -86,22 +86,23 @@ def _follow_copies(trace: Trace, before: Column) -> _Totals:
 
 def _boundaries_before(trace: Trace) -> Column:
     """For each line, and for the end, how many measuring points lie before it."""
-    kinds, targets, operands = trace.kinds, trace.targets, trace.operands
-    scratch = trace.variables
+    scratch, start = trace.variables, trace.registers
+    kinds, targets, operands = trace.kinds[start:], trace.targets[start:], trace.operands[start:]
     ordinary = targets != scratch
     first, second, third = slice(None, -2), slice(1, -1), slice(2, None)
-    constants = kinds == CONSTANT
-    swap_shaped = constants[first] & constants[second] & constants[third]
-    if trace.uses(COPY):
-        copies = kinds == COPY
-        passed_on = copies[:-1] & (operands[:-1] == targets[1:])
-        swap_shaped |= passed_on[:-1] & passed_on[1:] & copies[third] & (operands[third] == scratch)
-    swap_shaped &= ~ordinary[first] & ordinary[second] & ordinary[third] & (targets[second] != targets[third])
-    swap_shaped[: trace.registers] = False
+    swap_shaped = ~ordinary[first] & ordinary[second] & ordinary[third] & (targets[second] != targets[third])
+    if trace.uses(COPY) or trace.uses(INCREMENT):
+        constants = kinds == CONSTANT
+        is_swap = constants[first] & constants[second] & constants[third]
+        if trace.uses(COPY):
+            copies = kinds == COPY
+            passed_on = copies[:-1] & (operands[:-1] == targets[1:])
+            is_swap |= passed_on[:-1] & passed_on[1:] & copies[third] & (operands[third] == scratch)
+        swap_shaped &= is_swap
+    # A line ends at a boundary if it writes an ordinary variable and is not the middle of a swap.
+    ordinary[second] ^= swap_shaped
 
-    is_boundary = np.zeros(len(trace) + 1, dtype=np.int64)
-    is_boundary[1:] = ordinary
-    is_boundary[2:-1][swap_shaped] = 0
-    is_boundary[: trace.registers] = 0
-    is_boundary[trace.registers] = 1
-    return is_boundary.cumsum()
+    counts = np.zeros(len(trace) + 1, dtype=np.int64)
+    counts[start] = 1
+    counts[start + 1 :] = ordinary
+    return np.add.accumulate(counts)

@@ -4,11 +4,11 @@ Each option is drawn uniformly from a family that contains the answer, so that n
 central than another and comparing them says nothing.
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterable
 from math import factorial, prod
 from random import Random
 
+from statebench_core.problems.generator import index_drawer
 from statebench_core.problems.trace import State
 
 OPTION_COUNT = 5
@@ -28,17 +28,29 @@ def rearranged_options(
         return ()
     if variables == 2:
         pool.append(next(value for value in spare_values if value not in pool))
-    arrangements = factorial(len(pool)) // prod(map(factorial, Counter(pool).values()))
+    arrangements = factorial(len(pool)) // prod([factorial(pool.count(value)) for value in set(pool)])
+
+    draw_index = index_drawer(rng)
 
     def draw() -> State:
         if arrangements >= OPTION_COUNT:
-            state = rng.sample(pool, variables)
+            state = _sample(draw_index, pool, variables)
         else:
             # Only with no more values than variables, and then the program has held every value.
             state = [rng.randrange(values) for _ in range(variables)]
         return (*state, scratch if scratch_follows is None else state[scratch_follows])
 
     return _hide(rng, answer, draw)
+
+
+def _sample(draw_index: Callable[[int], int], pool: list[int], count: int) -> list[int]:
+    """What `Random.sample` would pick, at half the cost."""
+    left, picked = pool.copy(), []
+    for size in range(len(pool), len(pool) - count, -1):
+        index = draw_index(size)
+        picked.append(left[index])
+        left[index] = left[size - 1]
+    return picked
 
 
 def uniform_options(rng: Random, answer: State, values: int) -> tuple[State, ...]:

@@ -84,16 +84,15 @@ def draw_options(problem_id: str, tier: str, trace: Trace, values: int, strict: 
     if strict:
         return uniform_options(_strict_deltas(problem_id, len(trace), values)[1], trace.final_state, values)
     is_final = tier != "r-trivial"
-    asked = trace if is_final else trace.head(trace.registers)
 
     def spare_values() -> Iterator[int]:
         # The most recently held value is the hardest to rule out.
-        yield from map(int, asked.written[::-1])
+        yield from map(int, (trace.written if is_final else trace.written[: trace.registers])[::-1])
         yield from rng.sample(range(values), 3)
 
     rng = Random(derive_seed(problem_id, "options"))
     scratch_follows = int(trace.targets[-1]) if is_final else None
-    return rearranged_options(rng, asked.final_state, values, scratch_follows, spare_values())
+    return rearranged_options(rng, trace.final_state, values, scratch_follows, spare_values())
 
 
 @dataclass(frozen=True)

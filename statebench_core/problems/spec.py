@@ -1,6 +1,7 @@
 """The settings that fix one generated problem, and their limits."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral, Real
 
 from statebench_core.errors import WorkbenchError, check_range, unknown
@@ -63,7 +64,7 @@ class Spec:
         vars(spec).update(vars(self), tier=tier, strict=strict and tier == "solvable")
         return spec
 
-    @property
+    @cached_property
     def problem_id(self) -> str:
         """Shared by every tier, format and filler setting, which is what pairs them."""
         return self.source_id or digest("source", self.seed, self.index, self.variables, self.values, self.length)

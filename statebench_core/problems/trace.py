@@ -139,10 +139,10 @@ class Trace:
 
     @cached_property
     def final_state(self) -> State:
-        state = tuple(value for value in self.state_after(len(self)) if value is not None)
-        if len(state) < self.registers:
+        written, lines = self.written, self.last_writes(np.arange(len(self)))
+        if -1 in lines.tolist():
             raise WorkbenchError("A variable of this program is never assigned. Give each one a value.")
-        return state
+        return tuple(written[lines].tolist())
 
 
 def unpack(packed: int) -> Line:
