@@ -20,8 +20,6 @@ from statebench_core.analysis.statistics import (
 from statebench_core.errors import WorkbenchError
 
 _PAIRING = ("problem_id", "tier", "filler", "filler_level", "strict", "repeat")
-# The gap that "how many problems would it take" is asked about, when the data show a smaller one.
-_GAP_OF_INTEREST = 0.1
 
 
 @dataclass(frozen=True)
@@ -55,11 +53,12 @@ class Pair:
 
     @property
     def shortfall(self) -> str:
-        gap = max(abs(self.gap), _GAP_OF_INTEREST)
-        needed = problems_needed(gap, (self.only_first + self.only_second) / self.pairs)
+        """For set gaps. The observed one is noisy, and too large if the pair was picked as the widest."""
+        disagreement = (self.only_first + self.only_second) / self.pairs
+        wide, narrow = (problems_needed(gap, disagreement) for gap in (0.2, 0.1))
         return (
-            f"An 80% chance of detecting a true gap of {gap * 100:.0f} points in one pair takes about {needed:,}"
-            " problems."
+            f"An 80% chance of detecting a true gap in one pair takes about {wide:,} problems for 20 points, "
+            f"and {narrow:,} for 10."
         )
 
     @property

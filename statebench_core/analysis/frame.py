@@ -80,6 +80,11 @@ def read_frame(source: Store | Samples, run_id: str | None = None) -> pd.DataFra
     return labelled(source.table(STORED_COLUMNS, run_id).assign(origin=OWN if isinstance(source, Store) else RECORDED))
 
 
+def overview(frame: pd.DataFrame) -> pd.DataFrame:
+    """All that belongs in a view of everything. The lab's dozens of recorded networks would crowd out the rest."""
+    return frame[~frame["ad_hoc"] & ~(frame["model"].str.startswith("lab/") & (frame["origin"] == RECORDED))]
+
+
 def _merged(tables: list[pd.DataFrame]) -> pd.DataFrame:
     filled = [table for table in tables if len(table)] or tables[:1]
     if len(filled) == 1:

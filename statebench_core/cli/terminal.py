@@ -11,7 +11,6 @@ import typer
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.models.base import Channel
-from statebench_core.models.pricing import dollars
 from statebench_core.runs.runner import Job
 
 INTERRUPTED = 130
@@ -78,9 +77,7 @@ def run_in_terminal(job: Job) -> None:
             job.stop()
             job.wait()
     counts = ", ".join(f"{count:,} {outcome}" for outcome, count in job.outcomes.most_common())
-    spent = (
-        f" Spent {'' if job.budget.is_exact else 'at most '}{dollars(job.budget.spent)}." if job.budget.spent else ""
-    )
+    spent = f" {job.budget.spending}." if job.budget.spent else ""
     say(f"{job.done:,} of {job.total:,} trials{counts and ': '}{counts}.{spent}")
     for reason, count in job.common_reasons():
         say(f"{count:,} not scored: {reason}")

@@ -54,7 +54,7 @@ def check_columns(row: Row) -> None:
     for name in _CANONICAL_NEEDS if is_canonical(row) else _RENDERED_NEEDS:
         if row.get(name) in (None, ""):
             raise WorkbenchError(f"`{name}` is missing. Use StateBench rows with all their columns.")
-    types = CANONICAL_TYPES if is_canonical(row) else RENDERED_TYPES
+    types: Row = CANONICAL_TYPES if is_canonical(row) else RENDERED_TYPES
     for name in _COLUMNS_READ:
         if name in types and row.get(name) is not None and not _is_of(types[name], row[name]):
             expected = "a list, as in the other rows" if isinstance(types[name], list) else _TYPES[types[name]][1]

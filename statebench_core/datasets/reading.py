@@ -96,7 +96,7 @@ class Dataset:
     @cached_property
     def known_formats(self) -> dict[str, Format]:
         """From the manifest, which stands two folders above a rendered file."""
-        formats = {}
+        formats: dict[str, Format] = {}
         root = self._root and self._root.absolute()
         for folder in [root, *root.parents][:4] if root else []:
             for manifest in read_manifests(folder):

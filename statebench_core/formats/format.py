@@ -60,7 +60,8 @@ class Format:
             texts = value if key in ("variables", "values") else [value]
             if key != "foreign" and not (isinstance(texts, list) and all(isinstance(text, str) for text in texts)):
                 raise TypeError(f"{key} is not text")
-        return cls(**{key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()})
+        fields.update({key: tuple(value) for key, value in fields.items() if isinstance(value, list)})
+        return cls(**fields)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -31,6 +31,11 @@ class Budget:
         self._held: list[float] = []
         self._changed = Condition()
 
+    @property
+    def spending(self) -> str:
+        """Empty while nothing is spent."""
+        return f"Spent {'' if self.is_exact else 'at most '}{dollars(self.spent)}" if self.spent else ""
+
     def reserve(self, ceiling: float, channel: Channel) -> None:
         with self._changed:
             while self.spent + sum(self._held) + ceiling > self.limit:

@@ -7,7 +7,6 @@ from statebench_core.errors import WorkbenchError, check_range, unknown
 from statebench_core.extras import require_local
 from statebench_core.models.base import Model, ModelOptions
 from statebench_core.models.baselines import BASELINES, Baseline, RandomBaseline
-from statebench_core.models.remote.base import RemoteModel
 
 DEFAULT_MODEL = "hf/HuggingFaceTB/SmolLM2-135M-Instruct"
 MAX_TOKENS = 10_000_000
@@ -97,6 +96,8 @@ def list_offered(provider: str, options: ModelOptions) -> list[str]:
     remote = [name for name, (_, class_name) in PROVIDERS.items() if class_name]
     if (provider := provider.lower().rstrip("/")) not in remote:
         raise unknown("provider with a list of models", provider, remote)
+    from statebench_core.models.remote.base import RemoteModel
+
     model = find_model(f"{provider}/models", options)
     assert isinstance(model, RemoteModel)
     return model.offered()

@@ -68,7 +68,7 @@ class Store:
     def _select(self, query: str, *parameters: object) -> list[Any]:
         with self._database.reading() as connection:
             cursor = connection.execute(query, parameters)
-            cursor.row_factory = sqlite3.Row  # type: ignore[assignment]
+            cursor.row_factory = sqlite3.Row
             return cursor.fetchall()
 
     def version(self) -> tuple[int, int]:

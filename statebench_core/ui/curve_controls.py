@@ -9,13 +9,13 @@ import streamlit as st
 from statebench_core.analysis.accuracy import METRICS
 from statebench_core.analysis.curves import AXES, GROUPINGS, Layout, condition_labels, natural_facet
 from statebench_core.analysis.findings import LENGTH_RUN
-from statebench_core.analysis.frame import OWN, RECORDED, Results, short_name
+from statebench_core.analysis.frame import OWN, RECORDED, Results, overview, short_name
 from statebench_core.models.baselines import LADDER
 from statebench_core.problems.tiers import TIERS
 from statebench_core.runs.lookup import DEFAULT_MODEL
 from statebench_core.runs.trial import Run
 
-YOURS, ALL_RECORDED, BOTH = "Your trials", "Recorded: all", "Yours and recorded"
+YOURS, ALL_RECORDED, BOTH = "Your trials", "Recorded: all but the lab", "Yours and recorded"
 _AUTOMATIC, _NONE = "automatic", "none"
 _FILTERS = {
     "models": "setup",
@@ -66,8 +66,8 @@ def _setter(values: Callable[[], dict[str, Any]]) -> Callable[[], None]:
 
 
 def _source(results: Results) -> pd.DataFrame:
-    runs, frame = run_labels(results), results.frame()
-    has_own = bool(((frame["origin"] == OWN) & ~frame["ad_hoc"]).any())
+    runs, frame = run_labels(results), overview(results.frame())
+    has_own = bool((frame["origin"] == OWN).any())
     options = [YOURS, ALL_RECORDED, BOTH, *runs]
     opening = f"Recorded: {LENGTH_RUN}"
     clear_filters = _setter(lambda: {name: [] for name in _FILTERS})
@@ -79,10 +79,9 @@ def _source(results: Results) -> pd.DataFrame:
         **_bound("show"),
     )
     if shown in runs:
-        frame = results.run_frame(runs[shown][0].run_id, runs[shown][1])
+        frame = results.run_frame(runs[shown][0].run_id, runs[shown][1]).query("not ad_hoc")
     elif shown != BOTH:
         frame = frame[frame["origin"] == (OWN if shown == YOURS else RECORDED)]
-    frame = frame[~frame["ad_hoc"]]
     if shown == BOTH:
         frame = frame.assign(setup=frame["setup"] + " · " + frame["origin"])
     return frame.assign(condition=condition_labels(frame))

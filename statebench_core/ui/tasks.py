@@ -7,7 +7,6 @@ import streamlit as st
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.grid import Prompts
 from statebench_core.models.base import is_algorithm
-from statebench_core.models.pricing import dollars
 from statebench_core.runs.runner import Job
 from statebench_core.runs.task import Order, Task
 from statebench_core.ui.display import plain, show
@@ -127,4 +126,4 @@ def _progress_text(job: Job, status: str) -> str:
     elif job.seconds_left is not None:
         left = job.seconds_left
         parts.append(f"about {left:.0f} s left" if left < 100 else f"about {left / 60:,.0f} min left")
-    return " · ".join(parts + [f"{dollars(job.budget.spent)} spent"] * bool(job.budget.spent))
+    return " · ".join(filter(None, [*parts, job.budget.spending]))

@@ -9,7 +9,7 @@ from statebench_core.analysis.accuracy import counts_text, shortcut_advice
 from statebench_core.analysis.comparison import FormatComparison
 from statebench_core.analysis.curves import Layout, curve_points, natural_facet, placed, pooling_note
 from statebench_core.analysis.findings import comparable, describe_problems, format_studies, tier_sentence
-from statebench_core.analysis.frame import RECORDED, Results
+from statebench_core.analysis.frame import RECORDED, Results, overview
 from statebench_core.errors import WorkbenchError
 from statebench_core.runs.trial import now
 from statebench_core.views.bar_charts import format_chart
@@ -73,10 +73,7 @@ def _curve_section(label: str, trials: pd.DataFrame) -> Markup:
 
 
 def _curve_sections(results: Results) -> Iterator[Markup]:
-    frame = results.frame()
-    # The lab's dozens of small networks have a page of their own.
-    frame = frame[~frame["ad_hoc"] & ~(frame["model"].str.startswith("lab/") & (frame["origin"] == RECORDED))]
-    for (origin, setup), trials in frame.groupby(["origin", "setup"]):
+    for (origin, setup), trials in overview(results.frame()).groupby(["origin", "setup"]):
         if origin == RECORDED:
             # Of the recorded sweeps, the one along length is that with the most lengths.
             trials = max(

@@ -11,7 +11,7 @@ from typing import Any
 
 import huggingface_hub as hub
 from huggingface_hub.errors import GatedRepoError, HFValidationError, RepositoryNotFoundError
-from tqdm import tqdm
+from tqdm.asyncio import tqdm_asyncio
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.models.base import Channel, Stopped
@@ -66,9 +66,10 @@ def _hash_files(stamps: tuple[tuple[Path, int, int], ...]) -> str:
 
 
 def _download(repository: str, revision: str | None, patterns: list[str], channel: Channel) -> Path:
-    class Progress(tqdm):  # type: ignore[type-arg]
+    class Progress(tqdm_asyncio):  # type: ignore[type-arg]
         def __init__(self, *args: Any, **options: Any) -> None:
-            super().__init__(*args, **options | {"file": io.StringIO(), "disable": False})
+            options.update(file=io.StringIO(), disable=False)
+            super().__init__(*args, **options)
 
         def update(self, n: float | None = 1) -> None:
             super().update(n)

@@ -32,7 +32,7 @@ def takes_pieces(network: Any) -> bool:
 def _try_pieces(network: Any) -> bool:
     def last_logits(*lengths: int) -> torch.Tensor:
         cache = None
-        for piece in tokens.split(list(lengths), dim=1):
+        for piece in torch.split(tokens, list(lengths), dim=1):
             output = network(input_ids=piece, cache=cache, use_cache=True)
             cache = output.cache
         logits: torch.Tensor = output.logits[0, -1].float()
