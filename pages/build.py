@@ -6,7 +6,8 @@ from statebench_core.formats.prompt import MODES
 from statebench_core.ui.display import hint, show
 from statebench_core.ui.frame import link, page
 from statebench_core.ui.model_controls import MODE_HELP
-from statebench_core.ui.problem_controls import problem_controls, shared
+from statebench_core.ui.problem_controls import problem_controls
+from statebench_core.ui.remembering import shared
 from statebench_core.ui.stepping import stepper_panel
 from statebench_core.views.problem_html import metric_facts, options_table, prompt_block
 

@@ -7,7 +7,8 @@ from statebench_core.ui import data_panels
 from statebench_core.ui.dataset_builder import build_panel
 from statebench_core.ui.display import hint
 from statebench_core.ui.frame import page, sections
-from statebench_core.ui.problem_controls import grid_controls, problem_controls
+from statebench_core.ui.grid_controls import grid_controls
+from statebench_core.ui.problem_controls import problem_controls
 from statebench_core.ui.run_manager import import_panel, runs_panel
 from statebench_core.ui.session import is_demo
 

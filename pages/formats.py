@@ -2,14 +2,9 @@
 
 import streamlit as st
 
-from statebench_core.ui.format_study import (
-    choose_comparison,
-    flip_panel,
-    gap_panel,
-    live_grid,
-    watch_comparison,
-)
+from statebench_core.ui.format_study import choose_comparison, flip_panel, gap_panel
 from statebench_core.ui.frame import explained, page, sections
+from statebench_core.ui.live_comparison import live_grid, watch_comparison
 from statebench_core.ui.model_controls import model_controls
 from statebench_core.ui.run_manager import report_button
 from statebench_core.ui.tasks import run_buttons

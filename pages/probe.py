@@ -4,9 +4,10 @@ import streamlit as st
 
 from statebench_core.ui.display import show
 from statebench_core.ui.frame import explained, page, sections
+from statebench_core.ui.grid_controls import grid_controls
 from statebench_core.ui.model_controls import model_controls
 from statebench_core.ui.probing import ask_panel, watch_sweep
-from statebench_core.ui.problem_controls import grid_controls, problem_controls
+from statebench_core.ui.problem_controls import problem_controls
 from statebench_core.ui.tasks import run_buttons
 from statebench_core.views.problem_html import prompt_block
 

@@ -8,7 +8,7 @@ from statebench_core.ui.display import plain, show
 from statebench_core.ui.frame import page
 from statebench_core.ui.model_controls import model_controls
 from statebench_core.ui.probing import ask_panel
-from statebench_core.ui.problem_controls import kept
+from statebench_core.ui.remembering import kept
 from statebench_core.ui.session import formats_on_offer
 from statebench_core.ui.stepping import stepper_panel
 from statebench_core.views.markup import badge, tag

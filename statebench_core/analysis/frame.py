@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from threading import Lock
 
 import orjson
@@ -78,6 +78,11 @@ class Results:
 
 def read_frame(source: Store | Samples, run_id: str | None = None) -> pd.DataFrame:
     return labelled(source.table(STORED_COLUMNS, run_id).assign(origin=OWN if isinstance(source, Store) else RECORDED))
+
+
+@cache
+def recorded_frame() -> pd.DataFrame:
+    return read_frame(bundled_samples())
 
 
 def overview(frame: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """The computations behind the Learn page."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 from random import Random
 
@@ -13,11 +12,11 @@ from statebench_core.formats.grid import Grid
 from statebench_core.formats.statements import statement_lines
 from statebench_core.hashing import derive_seed
 from statebench_core.models.baselines import LADDER, Baseline
-from statebench_core.problems.lineage import lineage, lines_needed
+from statebench_core.problems.lineage import lines_needed
 from statebench_core.problems.problem import Problem, make_problem
 from statebench_core.problems.spec import Spec
 from statebench_core.problems.tiers import TIERS, classify
-from statebench_core.problems.trace import COPY, Line, State, Trace
+from statebench_core.problems.trace import COPY, Trace
 from statebench_core.runs.plan import make_plan
 from statebench_core.runs.runner import Job
 from statebench_core.runs.store import Store
@@ -86,60 +85,6 @@ def delta_rule_verdict(step_size: float) -> str:
     if eigenvalue > -1:
         return f"The values do change places, but their difference fades to {-eigenvalue:.0%} of itself each time."
     return "The values change places exactly, for ever, and the sign tracks parity."
-
-
-@dataclass(frozen=True)
-class Feedback:
-    correct: bool
-    message: str
-    line: int | None = None
-    register: int | None = None
-
-
-def feedback(problem: Problem, format: Format, given: State) -> Feedback:
-    """Look for one slip that would explain the whole answer. Failing that, follow a wrong value to its source."""
-    if given == problem.answer:
-        return Feedback(True, "All correct.")
-    trace, names = problem.trace, format.names(problem.variables)
-    text, lines = statement_lines(trace, format), list(trace.lines())
-    wrong = next(register for register, value in enumerate(given) if value != problem.answer[register])
-
-    def gives(line: int, replacement: list[Line]) -> bool:
-        slipped = [*lines[:line], *replacement, *lines[line + 1 :]]
-        return Trace.from_lines(slipped, trace.variables, trace.modulus).final_state == given
-
-    for line in reversed(range(trace.registers, len(trace))):
-        kind, target, operand = lines[line]
-        effect = f"It sets {names[target]} to {trace.written[line]}."
-        if gives(line, []):
-            return Feedback(
-                False,
-                f"Your answer is what comes out if line {line + 1}, `{text[line]}`, is skipped. {effect}",
-                line,
-                wrong,
-            )
-        if kind == COPY and gives(line, [(COPY, operand, target)]):
-            return Feedback(
-                False,
-                f"Your answer is what comes out if line {line + 1}, `{text[line]}`, copies the wrong way. {effect}",
-                line,
-                wrong,
-            )
-    own_lines = np.flatnonzero(trace.targets == wrong).tolist()
-    stale = [line for line in own_lines[1:] if trace.overwritten[line] == given[wrong]]
-    line = stale[-1] if stale else own_lines[-1]
-    history = (
-        f"{names[wrong]} did hold {given[wrong]}, until"
-        if stale
-        else f"{names[wrong]} never holds {given[wrong]}. It gets its final value at"
-    )
-    path = " → ".join(str(step + 1) for step in lineage(trace, wrong))
-    return Feedback(
-        False,
-        f"{history} line {line + 1}, `{text[line]}`. Its final value comes by way of lines {path}.",
-        line,
-        wrong,
-    )
 
 
 def quiz_problem(seed: int, number: int) -> Problem:

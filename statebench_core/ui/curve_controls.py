@@ -9,11 +9,12 @@ import streamlit as st
 from statebench_core.analysis.accuracy import METRICS
 from statebench_core.analysis.curves import AXES, GROUPINGS, Layout, condition_labels, natural_facet
 from statebench_core.analysis.findings import LENGTH_RUN
-from statebench_core.analysis.frame import OWN, RECORDED, Results, overview, short_name
+from statebench_core.analysis.frame import OWN, Results, overview, recorded_frame, short_name
 from statebench_core.models.baselines import LADDER
 from statebench_core.problems.tiers import TIERS
 from statebench_core.runs.lookup import DEFAULT_MODEL
 from statebench_core.runs.trial import Run
+from statebench_core.ui.remembering import in_url
 
 YOURS, ALL_RECORDED, BOTH = "Your trials", "Recorded: all but the lab", "Yours and recorded"
 _AUTOMATIC, _NONE = "automatic", "none"
@@ -49,10 +50,6 @@ TOURS: dict[str, dict[str, Any]] = {
 }
 
 
-def _bound(key: str) -> dict[str, Any]:
-    return {"key": key, "bind": "query-params"}
-
-
 def run_labels(results: Results) -> dict[str, tuple[Run, str]]:
     labels = {}
     for run, (origin, _) in results.runs().items():
@@ -76,13 +73,16 @@ def _source(results: Results) -> pd.DataFrame:
         options,
         options.index(opening) if opening in options and not has_own else 0,
         on_change=clear_filters,
-        **_bound("show"),
+        **in_url("show"),
     )
     if shown in runs:
         frame = results.run_frame(runs[shown][0].run_id, runs[shown][1]).query("not ad_hoc")
-    elif shown != BOTH:
-        frame = frame[frame["origin"] == (OWN if shown == YOURS else RECORDED)]
-    if shown == BOTH:
+    elif shown == ALL_RECORDED:
+        # Labelled on their own, so that the tours' names hold whatever the user has run.
+        frame = overview(recorded_frame())
+    elif shown == YOURS:
+        frame = frame[frame["origin"] == OWN]
+    else:
         frame = frame.assign(setup=frame["setup"] + " · " + frame["origin"])
     return frame.assign(condition=condition_labels(frame))
 
@@ -100,10 +100,10 @@ def curve_controls(results: Results) -> tuple[pd.DataFrame, Layout]:
         )
         everything = frame = _source(results)
         left, right = st.columns(2)
-        x = left.selectbox("Along", list(AXES), **_bound("x"))
-        metric = right.selectbox("Accuracy", list(METRICS), **_bound("metric"))
-        color = left.selectbox("Colour", list(GROUPINGS), 1, **_bound("color"))
-        panels = right.selectbox("Panels", [_AUTOMATIC, _NONE, *GROUPINGS], **_bound("panels"))
+        x = left.selectbox("Along", list(AXES), **in_url("x"))
+        metric = right.selectbox("Accuracy", list(METRICS), **in_url("metric"))
+        color = left.selectbox("Colour", list(GROUPINGS), 1, **in_url("color"))
+        panels = right.selectbox("Panels", [_AUTOMATIC, _NONE, *GROUPINGS], **in_url("panels"))
         for name, column in _FILTERS.items():
             present = sorted(everything[column].unique().tolist(), key=TIERS.index if column == "tier" else None)
             by_label = dict(zip(map(str, present), present, strict=True))
@@ -112,7 +112,7 @@ def curve_controls(results: Results) -> tuple[pd.DataFrame, Layout]:
                 list(by_label),
                 placeholder="All",
                 select_all=False,
-                **_bound(name),
+                **in_url(name),
             ):
                 frame = frame[frame[column].isin([by_label.get(label) for label in chosen])]
     return frame, Layout(

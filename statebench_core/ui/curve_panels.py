@@ -19,6 +19,7 @@ from statebench_core.analysis.curves import (
 )
 from statebench_core.analysis.diagnosis import cause_totals
 from statebench_core.ui.display import hint, plain, show_chart, show_counts, show_table
+from statebench_core.ui.remembering import in_url
 from statebench_core.ui.session import workspace
 from statebench_core.ui.trial_panel import trial_list
 from statebench_core.views.bar_charts import cause_chart
@@ -76,7 +77,7 @@ def _heat_map(frame: pd.DataFrame, layout: Layout) -> None:
 
 
 def _effective_length(frame: pd.DataFrame, layout: Layout) -> None:
-    threshold = st.slider("Threshold", 0.05, 1.0, 0.5, 0.05, key="threshold", bind="query-params", width=400)
+    threshold = st.slider("Threshold", 0.05, 1.0, 0.5, 0.05, width=400, **in_url("threshold"))
     st.markdown(
         f"The last length before accuracy first falls under {threshold:.0%}. With few problems a cell, it is a rough"
         " figure."
@@ -90,10 +91,8 @@ def _two_models(frame: pd.DataFrame, layout: Layout) -> None:
     if len(setups) < 2:
         return hint("These trials are all of one model. In the sidebar, choose trials with two or more.")
     left, right = st.columns(2)
-    first = left.selectbox("First model", setups, key="first", bind="query-params")
-    second = right.selectbox(
-        "Second model", [setup for setup in setups if setup != first], key="second", bind="query-params"
-    )
+    first = left.selectbox("First model", setups, **in_url("first"))
+    second = right.selectbox("Second model", [setup for setup in setups if setup != first], **in_url("second"))
     both = frame[frame["setup"].isin([first, second])]
     pair = compare_models(both, first, second)
     st.markdown(f"##### {plain(pair.sentence)}", anchors=False)
@@ -119,7 +118,7 @@ def _diagnosis(frame: pd.DataFrame, layout: Layout) -> None:
             "Diagnosis needs wrong answers from the generate mode. Run a sweep in that mode on Probe, or take the last"
             " tour in the sidebar."
         )
-    setup = st.selectbox("Model", sorted(wrong["setup"].unique()), key="diagnosed", bind="query-params")
+    setup = st.selectbox("Model", sorted(wrong["setup"].unique()), **in_url("diagnosed"))
     wrong = wrong[wrong["setup"] == setup]
     size = max(1, min(len(wrong), DIAGNOSED_TRIALS, int(DIAGNOSED_LINES / wrong["length"].mean())))
     totals = cause_totals(map(workspace().results.trial, wrong["trial_id"].sample(size, random_state=0)))

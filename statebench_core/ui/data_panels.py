@@ -19,7 +19,7 @@ from statebench_core.problems.tiers import TIERS
 from statebench_core.ui.display import hint, percent_columns, plain, show, show_chart, show_table
 from statebench_core.ui.model_controls import model_controls
 from statebench_core.ui.probing import watch_sweep
-from statebench_core.ui.problem_controls import kept
+from statebench_core.ui.remembering import kept
 from statebench_core.ui.session import DEMO_TRIALS, is_demo, not_in_demo
 from statebench_core.ui.stepping import stepper_panel
 from statebench_core.ui.tasks import run_buttons

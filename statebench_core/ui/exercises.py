@@ -5,6 +5,7 @@ from dataclasses import replace
 import streamlit as st
 
 from statebench_core.analysis import lessons
+from statebench_core.analysis.feedback import feedback
 from statebench_core.formats.loading import load_format
 from statebench_core.formats.statements import statement_lines
 from statebench_core.problems.problem import make_problem
@@ -52,7 +53,7 @@ def _solve(tier: str, seed: int) -> None:
     if submitted and None in given:
         hint("Give a value for every variable.")
     elif None not in given:
-        result = lessons.feedback(problem, format, tuple(value or 0 for value in given))
+        result = feedback(problem, format, tuple(value or 0 for value in given))
         (st.success if result.correct else st.warning)(plain(result.message))
         if result.line is not None:
             view = stepper(problem.trace, format, result.line + 1, result.register)

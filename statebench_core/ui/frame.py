@@ -8,6 +8,7 @@ import streamlit as st
 from statebench_core.errors import WorkbenchError
 from statebench_core.locations import LOOPBACK_HOSTS
 from statebench_core.ui.display import plain
+from statebench_core.ui.remembering import shared
 from statebench_core.ui.session import is_demo
 from statebench_core.views.markup import stylesheet
 
@@ -67,13 +68,6 @@ def link(name: str, label: str | None = None, **query: str) -> None:
 def sections(*names: str, key: str) -> str:
     """Like tabs, but only the chosen one is computed, and the choice lives in the URL."""
     chosen = st.segmented_control(
-        "Section",
-        names,
-        default=names[0],
-        required=True,
-        key=key,
-        bind="query-params",
-        persist_state="session",
-        label_visibility="collapsed",
+        "Section", names, default=names[0], required=True, label_visibility="collapsed", **shared(key)
     )
     return str(chosen)

@@ -16,7 +16,8 @@ from statebench_core.problems.problem import make_problem
 from statebench_core.problems.spec import MAX_SEED
 from statebench_core.problems.tiers import TIER_RULES, TIERS
 from statebench_core.ui.display import show, show_chart
-from statebench_core.ui.problem_controls import format_control, kept, shared
+from statebench_core.ui.problem_controls import format_control
+from statebench_core.ui.remembering import kept, shared
 from statebench_core.ui.stepping import stepper_panel
 from statebench_core.views.lesson_charts import delta_rule_chart, ladder_chart, reading_chart
 from statebench_core.views.lesson_html import four_tiers, monoid_verdicts

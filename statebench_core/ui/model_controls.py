@@ -24,7 +24,7 @@ from statebench_core.runs.runner import MAX_CONCURRENCY
 from statebench_core.runs.task import Order
 from statebench_core.ui.display import plain
 from statebench_core.ui.frame import explained
-from statebench_core.ui.problem_controls import kept, shared
+from statebench_core.ui.remembering import kept, shared
 from statebench_core.ui.session import is_demo, not_in_demo
 from statebench_core.views.trial_html import ALGORITHM_NOTE
 

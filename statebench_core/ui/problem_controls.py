@@ -1,6 +1,5 @@
 """The sidebar that chooses a problem. Its choices are shared by pages and live in the URL."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +9,6 @@ from statebench_core.datasets import ai2_test
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.fitting import MAX_FIT_TOKENS, fit_length
 from statebench_core.formats.format import Format
-from statebench_core.formats.grid import Grid, Prompts
 from statebench_core.formats.prompt import Prompt, render
 from statebench_core.problems.problem import make_problem
 from statebench_core.problems.spec import (
@@ -23,18 +21,11 @@ from statebench_core.problems.spec import (
     Spec,
 )
 from statebench_core.problems.tiers import TIER_RULES, TIERS
+from statebench_core.ui.remembering import shared
 from statebench_core.ui.session import formats_on_offer, longest_length
 
 _GENERATED, _PUBLISHED = "Generated", "Ai2's test set"
 _STRICT_HELP = "Draws the solvable tier's deltas independently, so that its last lines give nothing away."
-
-
-def shared(key: str) -> dict[str, Any]:
-    return {"key": key, "bind": "query-params", "persist_state": "session"}
-
-
-def kept(key: str) -> dict[str, Any]:
-    return {"key": key, "persist_state": "session"}
 
 
 @dataclass(frozen=True)
@@ -142,72 +133,3 @@ def _fit_control(choice: Choice) -> None:
         st.button("Set the length", on_click=fit)
         if error := st.session_state.pop("fit_error", ""):
             st.text(error)
-
-
-def numbers_control(
-    label: str, offered: Sequence[int], default: Sequence[int], key: str, any_number: bool = True
-) -> list[int]:
-    chosen = st.multiselect(
-        label,
-        list(map(str, offered)),
-        list(map(str, default)),
-        accept_new_options=any_number,
-        select_all=False,
-        **shared(key),
-    )
-    try:
-        return [int(number.replace(",", "")) for number in chosen]
-    except ValueError:
-        raise WorkbenchError(f"{label} takes whole numbers. Remove the other entries.") from None
-
-
-def formats_control(default: Sequence[str], key: str) -> list[Format]:
-    offered = formats_on_offer()
-    return [
-        offered[name] for name in st.multiselect("Formats", list(offered), default, **shared(key)) if name in offered
-    ]
-
-
-def grid_controls(
-    choice: Choice,
-    key: str,
-    tiers: Sequence[str] = TIERS,
-    lengths: Sequence[int] = (8, 16, 32),
-    problems: int = 5,
-) -> Prompts:
-    """The axes of a sweep. The rest comes from the sidebar's `choice`."""
-    spec = choice.spec
-    is_published = bool(spec.source_id)
-    wide, narrow = st.columns([3, 2])
-    chosen_tiers = wide.multiselect("Tiers", TIERS, tiers, **shared(f"{key}_tiers"))
-    with narrow:
-        formats = formats_control(["integer-code"], f"{key}_formats")
-    first, second, third = st.columns([3, 1.1, 0.9])
-    with first:
-        chosen_lengths = numbers_control("Lengths", ai2_test.BUCKETS, lengths, f"{key}_lengths", not is_published)
-    with second:
-        offered, default = (ai2_test.VARIABLE_COUNTS, [4]) if is_published else ((2, 3, 4, 5, 8, 16), [5])
-        variables = numbers_control(
-            "Variables", offered, default, f"{key}_{'published_' * is_published}variables", not is_published
-        )
-    count = third.number_input("Problems a cell", 1, 100_000, problems, **shared(f"{key}_problems"))
-    if max(chosen_lengths, default=0) > longest_length():
-        raise WorkbenchError(f"Lengths here go up to {longest_length():,}. Remove the longer ones.")
-    grid = Grid(
-        tiers=chosen_tiers,
-        formats=formats,
-        variables=variables,
-        lengths=chosen_lengths,
-        problems=count,
-        seed=spec.seed,
-        values=spec.values,
-        filler=spec.filler,
-        filler_level=spec.filler_level or "easy",
-        strict=choice.strict,
-    )
-    if not is_published:
-        return grid
-    sources = ai2_test.select_published(
-        variables, chosen_lengths, count, conditions=[st.session_state.published_condition]
-    )
-    return ai2_test.PublishedPrompts(sources, grid.tiers, grid.formats)

@@ -4,6 +4,7 @@ import pytest
 
 from statebench_core.analysis import lessons
 from statebench_core.analysis.diagnosis import cause_totals, diagnose, locate, prefixes
+from statebench_core.analysis.feedback import feedback
 from statebench_core.formats.grid import Grid
 from statebench_core.formats.loading import load_format
 from statebench_core.formats.own_program import parse_program
@@ -61,7 +62,7 @@ def test_locating_finds_the_first_copy_for_a_model_that_ignores_copies(store):
 def test_feedback_names_the_line(given, line, words):
     lines = [(CONSTANT, 0, 1), (CONSTANT, 1, 2), (CONSTANT, 2, 9), (COPY, 2, 0), (COPY, 0, 1), (COPY, 1, 2)]
     trace = Trace.from_lines(lines, 2, 10)
-    result = lessons.feedback(Problem("p", "general", trace, trace.final_state), load_format("python"), given)
+    result = feedback(Problem("p", "general", trace, trace.final_state), load_format("python"), given)
     assert (result.line, result.correct) == (line, line is None)
     assert words in result.message
 
