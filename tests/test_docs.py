@@ -41,7 +41,7 @@ def test_links_and_flags_exist(page, cli):
     for _, code in blocks(page, "console"):
         for command, rest in re.findall(r"statebench ((?:dataset )?[a-z]+)(.*)", code.replace("\\\n", " ")):
             help = cli(*command.split(), "--help").out
-            assert [flag for flag in re.findall(r"--[a-z-]+", rest) if flag not in help] == []
+            assert [flag for flag in re.findall(r"(?<= )--[a-z-]+", rest) if flag not in help] == []
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.name)
