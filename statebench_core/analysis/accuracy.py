@@ -7,6 +7,7 @@ import orjson
 import pandas as pd
 
 from statebench_core.analysis.statistics import effective_count, wilson
+from statebench_core.models.base import is_algorithm
 
 METRICS = {"exact": "Exact match", "per-variable": "Per-variable accuracy"}
 _COLUMNS = {"exact": ("correct", "chance"), "per-variable": ("variable_accuracy", "variable_chance")}
@@ -82,9 +83,11 @@ def _with_shortcuts(cells: pd.DataFrame, scored: pd.DataFrame, cell_of: np.ndarr
 
 
 def who_answered(frame: pd.DataFrame) -> str:
-    setups = frame["setup"].unique()
-    modes = " and ".join(frame["mode"].unique())
-    return f"{setups[0].replace(f' · {modes}', '') if len(setups) == 1 else f'{len(setups)} models'}, {modes} mode"
+    setups, modes = frame["setup"].unique(), " and ".join(frame["mode"].unique())
+    if len(setups) == 1:
+        return f"{setups[0].replace(f' · {modes}', '')}, {modes} mode"
+    kinds = {"algorithms" if is_algorithm(model) else "models" for model in frame["model"].unique()}
+    return f"{len(setups)} {' and '.join(sorted(kinds, reverse=True))}, {modes} mode"
 
 
 def counts_text(frame: pd.DataFrame) -> str:

@@ -124,7 +124,7 @@ class Store:
         """Some of the trials' columns, without the cost of whole trials."""
         import pandas as pd
 
-        query = f"SELECT {_quoted(names)} FROM trials" + (f" WHERE {_IN_RUN}" if run_id else "")
+        query = f"SELECT {_quoted(names)} FROM trials" + (f" WHERE {_IN_RUN} ORDER BY rowid" if run_id else "")
         with self._database.reading() as connection:
             chunks = pd.read_sql_query(query, connection, params=[run_id] if run_id else [], chunksize=20_000)
             return pd.concat(chunks, ignore_index=True)

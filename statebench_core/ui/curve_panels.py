@@ -96,11 +96,11 @@ def _two_models(frame: pd.DataFrame, layout: Layout) -> None:
     both = frame[frame["setup"].isin([first, second])]
     pair = compare_models(both, first, second)
     st.markdown(f"##### {plain(pair.sentence)}", anchors=False)
+    conditions = both["condition"].unique()
+    pooled = f" The test pools these conditions: {'; '.join(conditions)}." * (len(conditions) > 1)
     st.markdown(
-        plain(
-            f"Of {pair.pairs:,} questions that both completed, {pair.only_first:,} were right only for the first and"
-            f" {pair.only_second:,} only for the second. They span {', '.join(both['condition'].unique())}."
-        )
+        f"Of {pair.pairs:,} questions that both completed, {pair.only_first:,} were right only for the first and "
+        f"{pair.only_second:,} only for the second. {plain(pooled)}"
     )
     by_model = Layout(layout.x, "model", "tier", layout.metric)
     trials = placed(both, by_model)

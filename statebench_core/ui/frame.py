@@ -26,6 +26,7 @@ PAGES = {
 _LAYOUT = """<style>
 [data-testid="stMainBlockContainer"] { max-width: 84rem; padding-inline: clamp(1rem, 3vw, 3rem); }
 .st-key-navigation { border-bottom: 1px solid #7B859155; padding-bottom: .7rem; }
+textarea { font-family: "Source Code Pro", monospace !important; }
 h1 { padding-block: 0 .3rem !important; }
 </style>"""
 

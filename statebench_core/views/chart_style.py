@@ -51,7 +51,7 @@ def finished(chart: Any, panels: Iterable[str] = (), height: int = 440) -> Chart
     if len(names) > MAX_PANELS:
         raise WorkbenchError(f"This chart would have {len(names)} panels, too many to read. Filter the trials.")
     if len(names) > 1:
-        columns, width = (2, 400) if len(names) in (2, 4) else (3, 255)
+        columns, width = (2, 380) if len(names) in (2, 4) else (3, 245)
         header = alt.Header(labelFontSize=14, labelFontWeight="bold", labelColor=MUTED, labelLimit=width + 30)
         chart = chart.properties(width=width, height=min(height, round(width * 0.75)))
         chart = chart.facet(alt.Facet("panel:N", title=None, sort=names, header=header), columns=columns)

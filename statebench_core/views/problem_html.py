@@ -18,7 +18,8 @@ def head_and_tail(text: str, limit: int = SHOWN_CHARACTERS) -> tuple[str, str]:
     """The tail is empty if all of the text fits. Cuts fall between lines or statements where they can."""
     if len(text) <= limit:
         return text, ""
-    head, tail = text[: limit // 3], text[-limit // 3 :]
+    # The head is short, so that the gap is in view without scrolling.
+    head, tail = "\n".join(text[: limit // 12].split("\n")[:10]), text[-limit // 3 :]
     marks = ("\n", "; ", ". ", " ")
     end = next((at + 1 for mark in marks if (at := head.rfind(mark, -200)) >= 0), len(head))
     start = next((at + len(mark) for mark in marks if (at := tail.find(mark, 0, 200)) >= 0), 0)

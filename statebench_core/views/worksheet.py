@@ -40,7 +40,7 @@ def worksheet(seed: int) -> str:
             "Run each program from top to bottom. Write down the final values, and name its tier. % 10 keeps the last"
             " digit.",
         ),
-        note(" ".join(f"{tier}: {rule}" for tier, rule in TIER_RULES.items())),
+        note(*(tag("span", tag("b", tier), f": {rule} ") for tier, rule in TIER_RULES.items())),
         tag("div", *exercises, css="columns pairs"),
         tag("h2", f"Answer key for sheet {seed}", css="new-page"),
         table(["Program", "Final values", "Tier", "Why"], key),
