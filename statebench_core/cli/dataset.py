@@ -50,7 +50,7 @@ def build(
         prompts = replace(grid, lengths=str(length)).generated()
     if isinstance(prompts, Grid):
         sources = Splits(prompts, validation, train)
-        settings = f"{prompts.flags()} --validation {validation} --train {train}"
+        settings = sources.flags()
     elif validation or train:
         raise WorkbenchError(f"{PRESET} is a test set. Drop --validation and --train, or build from a grid.")
     else:

@@ -38,6 +38,9 @@ class Splits:
         check_range("The validation size", self.validation, 0, MAX_PROBLEMS)
         check_range("The training size", self.train, 0, MAX_PROBLEMS)
 
+    def flags(self) -> str:
+        return f"{self.grid.flags()} --validation {self.validation} --train {self.train}"
+
     def sizes(self) -> dict[str, int]:
         cells = len(self.grid.variables) * len(self.grid.lengths)
         counts = {"test": self.grid.problems, "validation": self.validation, "train": self.train}

@@ -7,7 +7,7 @@ import streamlit as st
 from statebench_core.datasets import ai2_test
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format
-from statebench_core.formats.grid import Grid, Prompts
+from statebench_core.formats.grid import Grid
 from statebench_core.problems.tiers import TIERS
 from statebench_core.ui.problem_controls import Choice
 from statebench_core.ui.remembering import shared
@@ -39,12 +39,8 @@ def formats_control(default: Sequence[str], key: str) -> list[Format]:
 
 
 def grid_controls(
-    choice: Choice,
-    key: str,
-    tiers: Sequence[str] = TIERS,
-    lengths: Sequence[int] = (8, 16, 32),
-    problems: int = 5,
-) -> Prompts:
+    choice: Choice, key: str, tiers: Sequence[str] = TIERS, lengths: Sequence[int] = (8, 16, 32), problems: int = 5
+) -> Grid | ai2_test.PublishedPrompts:
     """The axes of a sweep. The rest comes from the sidebar's `choice`."""
     spec = choice.spec
     is_published = bool(spec.source_id)

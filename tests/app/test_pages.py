@@ -1,6 +1,9 @@
+import orjson
 import pytest
 
 from statebench_core.formats.loading import builtin_text
+from statebench_core.locations import home
+from statebench_core.ui.dataset_builder import _latest
 from statebench_core.ui.display import plain
 from tests.helpers import page_text, widget
 
@@ -103,10 +106,18 @@ def test_a_pasted_program_is_explained_and_sent(open_page, settle):
     assert "ANSWER: x = 8" in page_text(settle(app))
 
 
-def test_data_builds_opens_checks_audits_and_runs(open_page, settle, store, tmp_path):
-    from statebench_core.locations import home
-    from statebench_core.ui.dataset_builder import _latest
+def test_data_builds_one_shard_at_a_fitted_length(open_page, tmp_path):
+    app = open_page("data", data="Build", dataset_problems="4")
+    widget(app.number_input, "Fit the length to tokens").set_value(1000)
+    widget(app.number_input, "Shards").set_value(2)
+    widget(app.text_input, "Folder").input(str(tmp_path / "built")).run()
+    widget(app.button, "Build the dataset").click().run()
+    _latest()[home()].thread.join()
+    [path] = (tmp_path / "built" / "rendered" / "integer-code--solvable").iterdir()
+    assert [700 < orjson.loads(row)["token_length"] < 1300 for row in path.read_bytes().splitlines()] == [True, True]
 
+
+def test_data_builds_opens_checks_audits_and_runs(open_page, settle, store, tmp_path):
     app = open_page("data", data="Build")
     widget(app.number_input, "Problems a cell").set_value(2)
     widget(app.text_input, "Folder").input(str(tmp_path / "built")).run()
