@@ -3,6 +3,7 @@
     python scripts/record_samples.py [NAME ...]
 
 Replies gather in .recording/, so an interrupted recording goes on where it stopped, and several can run at once.
+What sample_data/ already holds is reused, and only scored again.
 """
 
 import sys
@@ -15,9 +16,11 @@ from statebench_core.formats.loading import BUILTIN_FORMATS
 from statebench_core.models.base import ModelOptions
 from statebench_core.models.baselines import BASELINES
 from statebench_core.runs.export import export_trials
+from statebench_core.runs.importing import import_trials
 from statebench_core.runs.lookup import DEFAULT_MODEL, find_model
 from statebench_core.runs.plan import make_plan
 from statebench_core.runs.runner import Job
+from statebench_core.runs.selection import entries
 from statebench_core.runs.store import Store
 
 ROOT = Path(__file__).parents[1]
@@ -90,7 +93,9 @@ RECORDINGS = {
 
 
 def record(name: str, store: Store) -> None:
-    recording = RECORDINGS[name]
+    recording, path = RECORDINGS[name], ROOT / "sample_data" / f"{name}.parquet"
+    if path.exists():
+        import_trials(path, store)
     model = find_model(recording.model, ModelOptions(chat=recording.chat))
     plan = make_plan(model, recording.grid, store, mode=recording.mode)
     flags = f"--mode {recording.mode}{'' if recording.chat else ' --no-chat'} {recording.grid.flags()}"
@@ -100,7 +105,7 @@ def record(name: str, store: Store) -> None:
     print(f"{name}: {dict(job.outcomes)} {job.failure}", flush=True)
     if job.done == job.total:
         [run] = (run for run in store.runs() if run.run_id == plan.run_id)
-        export_trials(ROOT / "sample_data" / f"{name}.parquet", ((run, trial) for trial in store.trials(run.run_id)))
+        export_trials(path, entries(store, [run]))
 
 
 if __name__ == "__main__":
