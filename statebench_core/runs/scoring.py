@@ -17,7 +17,6 @@ READER_VERSION = 2
 
 SCORED_OUTCOMES = ("correct", "wrong", "unparsed", "cut-off", "refused")
 UNSCORED_OUTCOMES = ("too-long", "error")
-OUTCOMES = SCORED_OUTCOMES + UNSCORED_OUTCOMES
 
 
 @dataclass(frozen=True)
