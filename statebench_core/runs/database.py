@@ -50,6 +50,10 @@ _FAULTS = {
 }
 
 
+class StoreFault(WorkbenchError):
+    """The store is at fault, and not what was being put into it."""
+
+
 class Database:
     """One connection, shared by threads. Other processes are kept in step by SQLite's own locks."""
 
@@ -116,8 +120,8 @@ class Database:
                         raise self._error(explanation) from None
             raise
 
-    def _error(self, explanation: str) -> WorkbenchError:
-        return WorkbenchError(f"The store {self.path or 'in memory'} {explanation}.")
+    def _error(self, explanation: str) -> StoreFault:
+        return StoreFault(f"The store {self.path or 'in memory'} {explanation}.")
 
     @contextmanager
     def decoding(self) -> Iterator[None]:

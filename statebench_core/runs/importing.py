@@ -24,8 +24,6 @@ from statebench_core.runs.store import Store, checked_run_name
 from statebench_core.runs.trial import Run, Trial, to_json, trial_id
 
 MAX_IMPORT_ROWS = 2_000_000
-# Short transactions leave room for a run that is writing to the same store.
-_BATCH = 2_000
 # A row is as short for a million assignments as for ten, so rebuilding every problem could take hours.
 _LONGEST_REBUILT = 1_024
 _SET_BY_SPEC = ("problem_id", "tier", "variables", "values", "length", "filler", "filler_level", "strict")
@@ -45,16 +43,12 @@ class Imported:
 
 
 def import_trials(path: Path, store: Store, label: str = "", limit: int = MAX_IMPORT_ROWS) -> Imported:
-    """The whole file is checked before any of it is stored. Scores are derived afresh, never taken on trust."""
+    """All or nothing. Checking is the slow part, so it comes before the store is locked. Scores are derived afresh."""
     label = label or path.name
     rows = sum(1 for _ in islice(_entries(path, label, verify=True), limit + 1))
     if not 0 < rows <= limit:
         raise WorkbenchError(f"{label} must hold 1 to {limit:,} trials. Export one or a few runs at a time.")
-    entries = _entries(path, label, verify=False)
-    added = 0
-    while batch := list(islice(entries, _BATCH)):
-        added += store.save(batch)
-    return Imported(rows, added)
+    return Imported(rows, store.save(_entries(path, label, verify=False)))
 
 
 def _entries(path: Path, label: str, verify: bool) -> Iterator[tuple[Run, Trial]]:

@@ -11,6 +11,7 @@ from statebench_core.formats.prompt import Prompt, parse_mode
 from statebench_core.hashing import digest
 from statebench_core.models.base import Channel, Model, Request, Size
 from statebench_core.models.pricing import Tariff, dollars, find_tariff
+from statebench_core.runs.keeper import take_in_unsaved
 from statebench_core.runs.store import Store
 from statebench_core.runs.trial import call_key, to_json, trial_id
 
@@ -116,6 +117,7 @@ def make_plan(
     total = len(prompts) * repeats
     if not 0 < total <= MAX_TRIALS:
         raise WorkbenchError(f"A run holds 1 to {MAX_TRIALS:,} trials, and this one has {total:,}. Change its size.")
+    take_in_unsaved(store)
     model.connect(mode, channel)
     plan = Plan(model, prompts, mode, repeats, to_json(model.settings(mode)), find_tariff(model, price))
 

@@ -13,6 +13,7 @@ from statebench_core.models.keys import redact
 from statebench_core.runs.budget import Budget, BudgetReached
 from statebench_core.runs.caller import make_call
 from statebench_core.runs.environment import describe_environment
+from statebench_core.runs.keeper import Keeper
 from statebench_core.runs.plan import Plan, Step
 from statebench_core.runs.store import Store, checked_run_name
 from statebench_core.runs.trial import Run, Trial, now
@@ -66,8 +67,7 @@ class Job:
         self.latest: Trial | None = None
         self.channel = Channel()
         """The set-up's channel, then that of the call most recently begun."""
-        self.failure = ""
-        """Why the run ended early, unless the user stopped it."""
+        self._failure = ""
         self.over_budget = False
 
         self._is_named = bool(name)
@@ -75,6 +75,7 @@ class Job:
         name = checked_run_name(name or f"{plan.model.name.rpartition('/')[2][:80]}, {plan.mode}, {size}")
         self.run = Run(plan.run_id, name, now(), redact(command or plan.command), describe_environment(plan.model.name))
 
+        self._keeper = Keeper(store, self.run)
         self._stop, self._ended = self.channel.stop, Event()
         self._stopped_at = self._started_at = 0.0
         self._calls_made = self._failures_in_a_row = 0
@@ -106,6 +107,11 @@ class Job:
         return self._ended.is_set()
 
     @property
+    def failure(self) -> str:
+        """Why the run ended early, unless the user stopped it."""
+        return self._keeper.failure or self._failure
+
+    @property
     def done(self) -> int:
         with self._tally_lock:
             return self.outcomes.total()
@@ -128,6 +134,7 @@ class Job:
             if self._is_named:
                 self.store.rename_run(self.run.run_id, self.run.name)
             if self.plan.new:
+                self._keeper.reserve_space()
                 self.plan.model.load(self.channel)
             self.channel.status = ""
             self._started_at = time.monotonic()
@@ -138,11 +145,13 @@ class Job:
         except Exception as error:
             self._end_early(error)
         finally:
+            self._keeper.release_space()
             self._ended.set()
 
     def _work_through(self) -> None:
         try:
-            while not self._stop.is_set() and not self.over_budget:
+            # A spent budget or a failed store stops new calls only: those in flight are paid for already.
+            while not self._stop.is_set() and not self.failure:
                 with self._work_lock:
                     work = next(self._work, None)
                 if work is None:
@@ -155,7 +164,7 @@ class Job:
         if isinstance(error, Stopped):
             return
         expected = isinstance(error, WorkbenchError | BudgetReached)
-        self.failure = self.failure or redact(
+        self._failure = self._failure or redact(
             str(error) if expected else f"The run stopped on an unexpected {type(error).__name__}: {error}"
         )
         if isinstance(error, BudgetReached):
@@ -175,7 +184,8 @@ class Job:
                 trial = trial.failed("too-long", step.size.overflow)
             else:
                 trial = self._call(trial, request, channel)
-            self.store.save([(self.run, trial)])
+            if not self._keeper.keep(trial):
+                return
         with self._tally_lock:
             self.latest = trial
             self.outcomes[trial.outcome] += 1

@@ -5,12 +5,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from threading import Barrier
 
 import pytest
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.models.base import Reply
 from statebench_core.models.function import FunctionModel
+from statebench_core.runs.export import export_trials
+from statebench_core.runs.importing import import_trials
 from statebench_core.runs.lookup import find_model
 from statebench_core.runs.store import Store
 from tests.models.asking import problems, remote, run
@@ -73,15 +76,80 @@ def test_several_programs_can_create_the_store_at_once():
     assert [store.runs() for store in stores] == [{}] * 6
 
 
-def test_a_full_disk_stops_the_run_and_keeps_what_was_saved(store):
+def fill_disk(store):
     # SQLite reports a file at its page limit exactly as it does a full disk.
-    model = FunctionModel(lambda _: "x" * 20_000, "1")
-    store._select("PRAGMA max_page_count = 40")
-    job = run(model, problems(20), store)
-    assert "disk is full" in job.failure
-    with closing(Store()) as roomy:
-        assert 0 < job.done == len(list(roomy.trials())) < 20
-        assert run(model, problems(20), roomy).plan.cached == job.done
+    store._select("PRAGMA max_page_count = 1")
+
+
+def lock(store):
+    other = sqlite3.connect(store.path, isolation_level=None, check_same_thread=False)
+    other.execute("BEGIN IMMEDIATE")
+    return other
+
+
+def run_into_fault(store, fault):
+    """Eight of twenty replies are saved. The fault strikes while the next four are in flight."""
+    asked, struck = [], []
+    together = Barrier(4, action=lambda: len(asked) == 12 and struck.append(fault(store)))
+
+    def answer(prompt):
+        asked.append(prompt)
+        together.wait(60)
+        return "x" * 20_000
+
+    model = FunctionModel(answer, "1")
+    job = run(model, problems(20), store, concurrency=4)
+    for connection in filter(None, struck):
+        connection.close()
+    assert (job.done, len(asked)) == (8, 12)
+    return job, model, asked
+
+
+@pytest.mark.parametrize(("fault", "cause"), [(fill_disk, "disk is full"), (lock, "locked by another program")])
+def test_a_store_that_fails_during_a_run_costs_no_reply(monkeypatch, fault, cause):
+    monkeypatch.setattr("statebench_core.runs.database.BUSY_SECONDS", 0.05)
+    with closing(Store()) as store:
+        job, model, asked = run_into_fault(store, fault)
+    assert cause in job.failure
+    assert job.failure.endswith("4 replies were set aside, for the next run to take in.")
+    with closing(Store()) as mended:
+        resumed = run(model, problems(20), mended, concurrency=4)
+        assert (resumed.plan.cached, mended.runs()) == (12, {job.run: 20})
+    assert len(asked) == len(set(asked)) == 20
+    assert [path.name for path in mended.path.parent.iterdir()] == ["store.sqlite"]
+
+
+def test_replies_that_cannot_be_set_aside_are_owned_up_to(store):
+    store.path.with_name("store.sqlite-unsaved").touch()
+    job, _, _ = run_into_fault(store, fill_disk)
+    assert job.failure.endswith("4 replies were lost.")
+
+
+def test_replies_stay_aside_while_the_disk_stays_full(store):
+    _, model, _ = run_into_fault(store, fill_disk)
+    with pytest.raises(WorkbenchError, match=r"disk is full.*same command again\.$"):
+        run(model, problems(20), store)
+    assert len(list(store.path.parent.glob("*-unsaved/*"))) == 4
+
+
+def test_a_damaged_reply_that_was_set_aside_is_named(store):
+    _, model, _ = run_into_fault(store, fill_disk)
+    first = min(store.path.parent.glob("*-unsaved/*"))
+    first.write_bytes(first.read_bytes()[:100])
+    with pytest.raises(WorkbenchError, match=f"delete .*{first.name}"):
+        run(model, problems(20), store)
+
+
+def test_an_import_that_fills_the_disk_changes_nothing(store):
+    job = run(EXACT, problems(300, lengths=3))
+    export_trials(Path("runs.jsonl"), ((job.run, trial) for trial in job.store.trials()))
+    with closing(Store("roomy.sqlite")) as roomy:
+        import_trials(Path("runs.jsonl"), roomy)
+        [[pages]] = roomy._select("PRAGMA page_count")
+    store._select(f"PRAGMA max_page_count = {pages - 10}")
+    with pytest.raises(WorkbenchError, match="disk is full"):
+        import_trials(Path("runs.jsonl"), store)
+    assert (store.runs(), list(store.trials())) == ({}, [])
 
 
 def test_a_locked_store_can_be_read_and_is_not_paid_into(filled, server, monkeypatch):

@@ -1,0 +1,91 @@
+"""Saving a run's trials so that a store which fails halfway costs no reply.
+
+A reply that the store turns away is set aside next to it, as an ordinary export, and the next run takes it in.
+"""
+
+import os
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from tempfile import TemporaryFile
+from threading import Lock
+
+from statebench_core.errors import WorkbenchError
+from statebench_core.runs.database import StoreFault
+from statebench_core.runs.export import export_trials
+from statebench_core.runs.importing import import_trials
+from statebench_core.runs.store import Store
+from statebench_core.runs.trial import Run, Trial
+
+RESERVE_BYTES = 4 * 2**20
+_ENDING = ".jsonl.gz"
+
+
+def _aside_folder(store_path: Path) -> Path:
+    return store_path.with_name(f"{store_path.name}-unsaved")
+
+
+class Keeper:
+    def __init__(self, store: Store, run: Run) -> None:
+        self._store, self._run = store, run
+        self._fault = ""
+        self._set_aside = self._lost = 0
+        self._reserve = ExitStack()
+        # Without it, every worker would wait its own half minute for a locked store.
+        self._lock = Lock()
+
+    def reserve_space(self) -> None:
+        """Hold some of the disk, to give back if it fills. The file has no name, so a crash leaves nothing."""
+        if self._store.path:
+            with suppress(OSError):
+                file = self._reserve.enter_context(TemporaryFile(buffering=0, dir=self._store.path.parent))  # noqa: SIM115
+                # A file system that compresses would keep zeros in no space at all.
+                file.write(os.urandom(RESERVE_BYTES))
+
+    def release_space(self) -> None:
+        self._reserve.close()
+
+    def keep(self, trial: Trial) -> bool:
+        """Whether the trial is in the store."""
+        with self._lock:
+            if not self._fault:
+                try:
+                    self._store.save([(self._run, trial)])
+                except StoreFault as error:
+                    self._fault = str(error)
+                    self.release_space()
+                else:
+                    return True
+            if trial.call:
+                was_kept = self._put_aside(trial)
+                self._set_aside += was_kept
+                self._lost += not was_kept
+            return False
+
+    def _put_aside(self, trial: Trial) -> bool:
+        if self._store.path:
+            with suppress(WorkbenchError):
+                export_trials(_aside_folder(self._store.path) / f"{trial.trial_id}{_ENDING}", [(self._run, trial)])
+                return True
+        return False
+
+    @property
+    def failure(self) -> str:
+        """What is wrong with the store, and what became of the replies that arrived since."""
+        fates = {"set aside, for the next run to take in": self._set_aside, "lost": self._lost}
+        notes = [f"{n:,} {'reply was' if n == 1 else 'replies were'} {fate}." for fate, n in fates.items() if n]
+        return " ".join([self._fault, *notes])
+
+
+def take_in_unsaved(store: Store) -> None:
+    for path in sorted(_aside_folder(store.path).glob(f"*{_ENDING}")) if store.path else ():
+        try:
+            import_trials(path, store, label=str(path))
+        except StoreFault:
+            raise
+        except WorkbenchError as error:
+            # Another run may have taken it in meanwhile.
+            if path.exists():
+                raise WorkbenchError(f"{error} To go on without that reply, delete {path}.") from None
+        with suppress(OSError):
+            path.unlink()
+            path.parent.rmdir()
