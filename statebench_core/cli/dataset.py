@@ -1,6 +1,5 @@
 """`statebench dataset build` and `statebench dataset check`."""
 
-import os
 import re
 import signal
 import sys
@@ -11,11 +10,10 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from statebench_core.cli.grid_flags import GridFlags, with_grid_flags
+from statebench_core.cli.grid_flags import GridFlags, open_dataset, with_grid_flags
 from statebench_core.cli.terminal import printable, progress_bar, say
 from statebench_core.datasets.ai2_test import PRESET, Source
 from statebench_core.datasets.check import check_dataset
-from statebench_core.datasets.reading import Dataset
 from statebench_core.datasets.splits import Splits
 from statebench_core.datasets.token_counts import token_counter
 from statebench_core.errors import WorkbenchError
@@ -38,7 +36,7 @@ def build(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a dataset that is already there.")] = False,
 ) -> None:
     """Write canonical and rendered rows, with a manifest and a dataset card."""
-    from statebench_core.datasets.build import MAX_WORKERS, Rendering, build_dataset
+    from statebench_core.datasets.build import Rendering, build_dataset
 
     prompts = grid.generated()
     sources: Splits | list[Source]
@@ -71,7 +69,7 @@ def build(
             Rendering(tuple(prompts.tiers), tuple(prompts.formats), grid.strict, tokenizer),
             settings=settings,
             parquet=parquet,
-            workers=min(os.cpu_count() or 1, MAX_WORKERS) if workers is None else workers,
+            workers=workers,
             shard=_shard(shard),
             overwrite=overwrite,
             progress=lambda done, total: counts.update(done=done, total=total),
@@ -88,9 +86,9 @@ def _shard(text: str) -> tuple[int, int]:
 
 def check(path: Annotated[str, Argument(help="A file, a folder or hub:CONFIG/STRATUM.")]) -> None:
     """Run every row again, and name those whose answer is wrong."""
-    counts = {"rows": 0}
+    dataset, counts = open_dataset(path), {"rows": 0}
     with progress_bar(lambda: ("Checking", counts["rows"], None)):
-        outcome = check_dataset(Dataset(path), lambda rows: counts.update(rows=rows))
+        outcome = check_dataset(dataset, lambda rows: counts.update(rows=rows))
     print(printable("\n".join([*outcome.faults, str(outcome)])))
     if outcome.faults:
         raise typer.Exit(1)

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from statebench_core.cli.terminal import say
 from statebench_core.datasets import ai2_test
 from statebench_core.datasets.reading import Dataset, Selection
 from statebench_core.errors import WorkbenchError, check_range, unknown
@@ -89,7 +90,14 @@ class GridFlags:
         self._refuse("a dataset", "seed", "values", "filler", "filler_level", "strict", "preset")
         if self.problems is not None:
             check_range("Problems", self.problems, 1, MAX_PROBLEMS)
-        return Dataset(dataset, Selection(**self._given(), split=split))
+        return open_dataset(dataset, Selection(**self._given(), split=split))
+
+
+def open_dataset(location: str, selection: Selection | None = None) -> Dataset:
+    dataset = Dataset(location, selection)
+    if dataset.warning:
+        say(dataset.warning)
+    return dataset
 
 
 def with_grid_flags(command: Callable[..., None]) -> Callable[..., None]:

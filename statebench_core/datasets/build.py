@@ -1,18 +1,13 @@
 """Write a dataset folder: streamed, in parallel, and whole or not at all."""
 
-import os
-import signal
 import tempfile
-from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice
-from multiprocessing import get_context, parent_process
+from itertools import islice
 from pathlib import Path
-from threading import Thread
 
 import orjson
 
@@ -29,6 +24,7 @@ from statebench_core.datasets.schema import (
 from statebench_core.datasets.sinks import JsonlSink, ParquetSink
 from statebench_core.datasets.splits import GUARANTEE, Splits
 from statebench_core.datasets.token_counts import token_counter
+from statebench_core.datasets.workers import map_in_order, worker_count
 from statebench_core.errors import WorkbenchError, check_range
 from statebench_core.formats.format import Format
 from statebench_core.formats.prompt import render
@@ -37,7 +33,6 @@ from statebench_core.problems.problem import make_problem
 from statebench_core.problems.tiers import ai2_tier_id
 from statebench_core.textfiles import user_path
 
-MAX_WORKERS = 256
 MAX_SHARDS = 99_999
 # Sources are handed to workers in batches of about this many lines.
 _BATCH_LINES = 20_000
@@ -80,6 +75,9 @@ class Rendering:
                     lines[f"{format.name}--{shared['complexity']}", split].append(_json_line(row))
         return lines
 
+    def sized_chunks(self, batch: Batch) -> tuple[int, Chunks]:
+        return len(batch), self.chunks(batch)
+
 
 def build_dataset(
     out: Path,
@@ -88,13 +86,13 @@ def build_dataset(
     *,
     settings: str,
     parquet: bool = False,
-    workers: int = 1,
+    workers: int | None = None,
     shard: tuple[int, int] = (0, 1),
     overwrite: bool = False,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Manifest:
     """Returns the manifest. A list of sources is a test split. Shard i of n takes every nth source."""
-    check_range("Workers", workers, 1, MAX_WORKERS)
+    workers = worker_count(workers)
     check_range("The number of shards", shard[1], 1, MAX_SHARDS)
     out = user_path(out).resolve()
     if len(set(map(str.casefold, rendering.configs()))) < len(rendering.configs()):
@@ -123,7 +121,7 @@ def build_dataset(
             draft = Path(scratch, "draft")
             draft.mkdir()
             batches = in_batches(islice(everything, first, None, stride))
-            with closing(_rendered(batches, rendering, workers)) as results:
+            with closing(map_in_order(rendering.sized_chunks, batches, workers)) as results:
                 ending = f"{suffix}.{manifest['file_type']}"
                 manifest["rows"] = _write(draft, results, ending, lambda done: progress(done, total))
             (draft / "README.md").write_text(dataset_card(manifest, rendering.configs()), encoding="utf-8")
@@ -146,41 +144,6 @@ def in_batches(sources: Iterable[tuple[str, Source]]) -> Iterator[Batch]:
             batch, lines = [], 0
     if batch:
         yield batch
-
-
-def _rendered(
-    batches: Iterator[Batch], rendering: Rendering, workers: int
-) -> Generator[tuple[int, Chunks], None, None]:
-    """In order, with a bounded number of batches in flight."""
-    opening = list(islice(batches, 4))
-    if workers == 1 or len(opening) < 4:
-        yield from ((len(batch), rendering.chunks(batch)) for batch in chain(opening, batches))
-        return
-    pool = ProcessPoolExecutor(workers, get_context("spawn"), _follow_parent)
-    in_flight: deque[tuple[int, Future[Chunks]]] = deque()
-    try:
-        for batch in chain(opening, batches):
-            in_flight.append((len(batch), pool.submit(rendering.chunks, batch)))
-            if len(in_flight) > workers:
-                size, future = in_flight.popleft()
-                yield size, future.result()
-        yield from ((size, future.result()) for size, future in in_flight)
-    except BrokenExecutor:
-        raise WorkbenchError("A worker was killed, most likely for lack of memory. Use fewer --workers.") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _follow_parent() -> None:
-    """A worker leaves Ctrl-C to its parent, and does not outlive it."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-    def exit_with_parent() -> None:
-        if parent := parent_process():
-            parent.join()
-            os._exit(1)
-
-    Thread(target=exit_with_parent, daemon=True).start()
 
 
 def _write(

@@ -41,6 +41,15 @@ def read_manifests(folder: Path) -> list[Manifest]:
     return manifests
 
 
+def missing_shards_note(folder: Path) -> str:
+    """Empty unless the folder holds only part of a sharded dataset."""
+    manifests = read_manifests(folder)
+    shards = manifests[0].get("shards") if manifests else None
+    if not isinstance(shards, int) or len(manifests) >= shards:
+        return ""
+    return f"This folder holds {len(manifests):,} of the dataset's {shards:,} shards. Build or copy in the rest."
+
+
 def check_destination(out: Path, manifest: Manifest, overwrite: bool) -> bool:
     """Whether what is in `out` stays: it is empty, or holds shards of this very dataset."""
     if not out.exists() or (out.is_dir() and not any(out.iterdir())):

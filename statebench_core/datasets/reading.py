@@ -14,7 +14,7 @@ import orjson
 from statebench_core.datasets import decoding
 from statebench_core.datasets.ai2_formats import AI2_PREFIX, own_format
 from statebench_core.datasets.decoding import blaming
-from statebench_core.datasets.folder import read_manifests
+from statebench_core.datasets.folder import missing_shards_note, read_manifests
 from statebench_core.datasets.hub import HUB_PREFIX, fetch
 from statebench_core.datasets.schema import Row
 from statebench_core.errors import WorkbenchError
@@ -105,6 +105,10 @@ class Dataset:
                     loaded = [Format.from_definition(definition.decode()) for definition in definitions]
                     formats |= {format.fingerprint: format for format in loaded}
         return formats
+
+    @cached_property
+    def warning(self) -> str:
+        return missing_shards_note(self._root) if self._root else ""
 
     def rows(self, names: Collection[str]) -> Iterator[Located]:
         """Solvable rows that lost their deltas come last, rebuilt in a second pass."""

@@ -1,5 +1,6 @@
 """Making and looking at problems."""
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -55,7 +56,10 @@ def load_dataset(path: str | Path) -> "Dataset":
     """The prompts in a file, a folder or `hub:CONFIG/STRATUM`. Index it, iterate it or run it."""
     from statebench_core.datasets.reading import Dataset
 
-    return Dataset(path)
+    dataset = Dataset(path)
+    if dataset.warning:
+        warnings.warn(dataset.warning, stacklevel=2)
+    return dataset
 
 
 def explore() -> "ipywidgets.VBox":

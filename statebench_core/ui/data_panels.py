@@ -62,7 +62,10 @@ def open_dataset() -> Dataset | None:
     if "dataset" not in st.session_state:
         hint("Open Ai2's files, or a dataset built here. The Build section makes one in a few seconds.")
         return None
-    return _filtered(*st.session_state.dataset)
+    dataset, index = st.session_state.dataset
+    if dataset.warning:
+        st.warning(dataset.warning, icon=":material/warning:")
+    return _filtered(dataset, index)
 
 
 def _filtered(dataset: Dataset, index: pd.DataFrame) -> Dataset:

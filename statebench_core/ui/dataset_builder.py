@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from threading import Thread
 
 import streamlit as st
 
@@ -11,42 +10,38 @@ from statebench_core.datasets import ai2_test
 from statebench_core.datasets.build import Rendering, build_dataset
 from statebench_core.datasets.splits import Splits
 from statebench_core.datasets.token_counts import token_counter
-from statebench_core.errors import WorkbenchError
 from statebench_core.formats.fitting import MAX_FIT_TOKENS, fit_grid
 from statebench_core.formats.grid import MAX_PROBLEMS, Grid
 from statebench_core.locations import home
-from statebench_core.models.base import Channel, Stopped
+from statebench_core.ui.background import Background
 from statebench_core.ui.display import plain
 from statebench_core.ui.session import not_in_demo
 
 Sources = tuple[Splits | list[ai2_test.Source], str]
 
 
-class _Build:
+class _Build(Background):
     def __init__(self, out: Path, build: Callable[..., None]) -> None:
-        self.out, self.channel = out, Channel()
-        self.share, self.failure = 0.0, "The build ended unexpectedly, and nothing was written."
-        self.thread = Thread(target=self._run, args=(build,), daemon=True)
-        self.thread.start()
+        super().__init__()
+        self._out, self._build = out, build
+        self._standing, self._is_built = (0.0, "Starting"), False
 
-    def _run(self, build: Callable[..., None]) -> None:
-        try:
-            build(progress=self._advance)
-            self.failure = ""
-        except Stopped:
-            self.failure = "Stopped. Nothing was written."
-        except WorkbenchError as error:
-            self.failure = str(error)
+    def work(self) -> None:
+        self._build(progress=self._advance)
+        self._is_built = True
 
     def _advance(self, done: int, total: int) -> None:
-        self.share, self.channel.status = done / total, f"{done:,} of {total:,} source problems"
+        self._standing = done / total, f"{done:,} of {total:,} source problems"
         self.channel.check()
 
+    def standing(self) -> tuple[float, str]:
+        return self._standing
 
-@st.cache_resource(show_spinner=False)
-def _latest() -> dict[Path, _Build]:
-    """By data folder. Kept by the server, so that a reload finds the build again."""
-    return {}
+    def show_ending(self) -> None:
+        if self._is_built:
+            st.success(plain(f"Built `{self._out}`. Look at it under “Open a dataset”."))
+        else:
+            st.info("Stopped. Nothing was written.")
 
 
 def _source_controls(prompts: Grid | ai2_test.PublishedPrompts, tokenizer: str | None) -> Callable[[], Sources]:
@@ -96,23 +91,9 @@ def build_panel(prompts: Grid | ai2_test.PublishedPrompts) -> None:
             progress=progress,
         )
 
-    latest = _latest().get(home())
-    is_building = bool(latest and latest.thread.is_alive())
-    if st.button("Build the dataset", type="primary", disabled=is_building):
-        _latest()[home()] = _Build(out, build)
+    if st.button("Build the dataset", type="primary", disabled=_Build.is_busy()):
+        _Build(out, build).start()
         st.session_state.data_path = str(out)
         st.rerun()
-    if latest:
-        st.fragment(_show_build, run_every=0.5 if is_building else None)(latest, is_building)
-
-
-def _show_build(build: _Build, was_building: bool) -> None:
-    if build.thread.is_alive():
-        st.progress(build.share, build.channel.status)
-        st.button("Stop", on_click=build.channel.stop.set, icon=":material/stop:")
-    elif was_building:
-        st.rerun()
-    elif build.failure:
-        st.error(plain(build.failure))
-    else:
-        st.success(plain(f"Built `{build.out}`. Look at it under “Open a dataset”."))
+    if latest := _Build.latest():
+        latest.watch(every_seconds=0.5)

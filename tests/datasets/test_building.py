@@ -4,6 +4,7 @@ import subprocess
 import sys
 from collections import defaultdict
 from pathlib import Path
+from types import ModuleType
 
 import pyarrow.parquet as pq
 import pytest
@@ -20,6 +21,7 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.formats.grid import Grid
 from statebench_core.formats.loading import BUILTIN_FORMATS
 from statebench_core.formats.tokens import estimate_tokens
+from statebench_core.notebook.problems import load_dataset
 
 LOCKERS = Path(__file__).parents[1] / "fixtures" / "lockers.toml"
 GRID = Grid(lengths=[4, 9], problems=3)
@@ -127,9 +129,29 @@ def test_a_space_too_small_to_split_is_refused():
 
 
 def test_the_worker_count_changes_no_byte(small_batches):
-    build("one", train=2)
+    build("one", train=2, workers=1)
     build("two", train=2, workers=2)
     assert contents("one") == contents("two")
+
+
+def test_workers_do_not_run_the_main_script_again(small_batches, monkeypatch):
+    # Streamlit puts the app in the main module's place.
+    Path("page.py").write_text("raise SystemExit(1)")
+    page = ModuleType("__main__")
+    page.__file__ = str(Path("page.py").resolve())
+    monkeypatch.setitem(sys.modules, "__main__", page)
+    assert build(workers=2)["rows"]["canonical/test.jsonl"] == 24
+
+
+def test_a_folder_that_lacks_shards_says_so(cli):
+    build(shard=(1, 2))
+    for command in (("dataset", "check", "set"), ("run", "baseline/exact", "--dataset", "set")):
+        finished = cli(*command)
+        assert (finished.code, "holds 1 of the dataset's 2 shards" in finished.err) == (0, True)
+    with pytest.warns(UserWarning, match="1 of the dataset's 2 shards"):
+        load_dataset("set")
+    build(shard=(2, 2))
+    assert Dataset("set").warning == ""
 
 
 def test_shards_make_up_the_whole_in_one_folder():
