@@ -62,3 +62,12 @@ def finished(chart: Any, panels: Iterable[str] = (), height: int = 440) -> Chart
     chart.config = _CONFIG
     styled: Chart = chart
     return styled
+
+
+def dodged(x: "pd.Series[Any]", series: "pd.Series[Any]", log: bool) -> "pd.Series[float]":
+    """Series are nudged a few pixels apart, so that equal points can each be seen and clicked."""
+    x, rank = x.astype(float), series.rank(method="dense")
+    nudge = (rank - (rank.max() + 1) / 2) * min(0.016, 0.06 / rank.max())
+    if log:
+        return (x + 1) * ((x.max() + 1) / (x.min() + 1)) ** nudge - 1
+    return x + (x.max() - x.min()) * nudge

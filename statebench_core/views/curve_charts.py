@@ -8,10 +8,11 @@ import pandas as pd
 
 from statebench_core.analysis.accuracy import METRICS, counts_text, shortcut_advice, who_answered
 from statebench_core.analysis.curves import AXES, POINT, Layout, pooling_note
-from statebench_core.views.chart_style import ACCURACY_SCALE, Chart, base_chart, finished, series_scales
+from statebench_core.views.chart_style import ACCURACY_SCALE, Chart, base_chart, dodged, finished, series_scales
 from statebench_core.views.colors import MUTED, OUTCOME_COLORS
 
 PICK = "pick"
+_LOG_SCALES = {"length": "log", "tokens": "log", "dependency": "symlog"}
 _DASHES = [[1, 0], [7, 4], [2, 3], [10, 3, 2, 3], [14, 5], [4, 8]]
 
 
@@ -30,7 +31,7 @@ def with_scores(cells: pd.DataFrame) -> pd.DataFrame:
 
 def _x_axis(points: pd.DataFrame, axis: str) -> alt.X:
     ticks = sorted(points["x"].unique().tolist())
-    kind: Any = {"length": "log", "tokens": "log", "dependency": "symlog"}.get(axis, "linear")
+    kind: Any = _LOG_SCALES.get(axis, "linear")
     title = AXES[axis] + (" (log scale)" if kind != "linear" else "")
     if axis == "tokens" and not points["tokens_exact"].all():
         title = f"{AXES[axis]} (estimated; log scale)"
@@ -43,13 +44,16 @@ def _x_axis(points: pd.DataFrame, axis: str) -> alt.X:
     )
 
 
-def _dodged(points: pd.DataFrame, axis: str) -> "pd.Series[float]":
-    """Series are nudged a few pixels apart, so that equal points can each be seen and clicked."""
-    x, rank = points["x"].astype(float), points["series"].rank(method="dense")
-    nudge = (rank - (rank.max() + 1) / 2) * min(0.016, 0.06 / rank.max())
-    if axis in ("length", "tokens", "dependency"):
-        return (x + 1) * ((x.max() + 1) / (x.min() + 1)) ** nudge - 1
-    return x + (x.max() - x.min()) * nudge
+def _first_of_each_chance_line(table: pd.DataFrame, line: list[str]) -> "pd.Series[bool]":
+    """A line that lies along a longer one is left out: their dashes would fill each other's gaps."""
+    drawn: list[set[tuple[str, float, float]]] = []
+    draws = pd.Series(False, table.index)
+    for _, rows in sorted(table.groupby(line), key=lambda group: -len(group[1])):
+        path = set(zip(rows["panel"], rows["x"], rows["chance"].round(2), strict=True))
+        if not any(path <= other for other in drawn):
+            drawn.append(path)
+            draws[rows.index] = True
+    return draws
 
 
 def curve_layers(points: pd.DataFrame, layout: Layout, selectable: bool = False) -> alt.LayerChart:
@@ -57,9 +61,10 @@ def curve_layers(points: pd.DataFrame, layout: Layout, selectable: bool = False)
     table = with_scores(points.dropna(subset="accuracy"))
     line = ["panel", "series", "variant"]
     table = table.assign(
-        drawn_at=_dodged(table, layout.x),
+        drawn_at=dodged(table["x"], table["series"], log=layout.x in _LOG_SCALES),
         alone=table.groupby(line)["x"].transform("size") == 1,
         line=table["series"] + table["variant"],
+        draws_chance=_first_of_each_chance_line(table, line),
         names_chance=table.index.isin(table.groupby("panel")["x"].idxmax()),
         names_shortcut=table.index.isin(table.dropna(subset="shortcut").groupby("panel")["shortcut"].idxmax()),
     )
@@ -96,7 +101,7 @@ def curve_layers(points: pd.DataFrame, layout: Layout, selectable: bool = False)
     layers = [
         base.mark_area(opacity=0.13).encode(y=y("low"), y2="high:Q", color=color),
         only("alone").mark_rule(strokeWidth=2, opacity=0.6).encode(y=y("low"), y2="high:Q", color=color),
-        base.mark_line(color=MUTED, strokeDash=[5, 5], strokeWidth=1.5).encode(y=y("chance")),
+        only("draws_chance").mark_line(color=MUTED, strokeDash=[5, 5], strokeWidth=1.5).encode(y=y("chance")),
         only("alone").mark_tick(color=MUTED, size=40, orient="horizontal").encode(y=y("chance")),
         only("names_chance")
         .mark_text(text="chance", color=MUTED, align="right", dy=-9, fontSize=13)

@@ -9,15 +9,13 @@ import pandas as pd
 
 from statebench_core.lab.checkpoints import Progress, Spread, TrainingLog
 from statebench_core.lab.recipe import SHORTEST
-from statebench_core.views.chart_style import ACCURACY_SCALE, Chart, base_chart, finished, series_scales
+from statebench_core.views.chart_style import ACCURACY_SCALE, Chart, base_chart, dodged, finished, series_scales
 from statebench_core.views.colors import ACCENT, CATEGORICAL, MUTED
 from statebench_core.views.lab_results import series_order
 
 # In the order of the architectures, then the user's models. The signed GDN, which matters most, gets the accent.
 _COLORS = (*CATEGORICAL[1:4], CATEGORICAL[0], *CATEGORICAL[4:])
 _SHAPES = ("triangle-up", "triangle-down", "square", "circle", "cross", "diamond")
-# Many models sit at exactly 0% or 100%, where they would hide each other.
-_NUDGE = 1.045
 _SWAP_LINES = {"swap line 1": "1. TMP <- a", "swap line 2": "2. a <- b", "swap line 3": "3. b <- TMP"}
 _EIGENVALUE_LABELS = "['−1 reflects', '0 erases', '1 keeps'][datum.value + 1]"
 
@@ -31,7 +29,7 @@ def length_chart(points: pd.DataFrame, trained_to: int) -> Chart:
     names = series_order(points)
     table = points.dropna(subset="accuracy")
     table = table.assign(
-        x=table["length"] * _NUDGE ** (table["series"].map(names.index) % len(_SHAPES) - 2.5),
+        x=dodged(table["length"], table["series"].map(names.index), log=True),
         stroke=table["own"].map({True: 4.5, False: 2}),
     )
     ticks = sorted({SHORTEST, *points["length"].tolist()})

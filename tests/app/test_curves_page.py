@@ -1,11 +1,14 @@
 import pytest
 
+from statebench_core.analysis.curves import Layout, curve_points, placed
+from statebench_core.analysis.frame import Results
 from statebench_core.formats.grid import Grid
 from statebench_core.runs.export import export_trials
 from statebench_core.runs.selection import entries
 from statebench_core.runs.store import Store
 from statebench_core.ui.curve_controls import TOURS
 from statebench_core.ui.curve_panels import VIEWS
+from statebench_core.views.curve_charts import curve_layers
 from tests.helpers import page_text, record, widget
 
 GRID = Grid(lengths=[8, 128], variables=[3, 5], problems=3)
@@ -83,3 +86,12 @@ def test_a_damaged_store_is_one_message_and_leaves_the_lessons_working(open_page
     (tmp_path / "home" / "store.sqlite").write_text("not a database, though it is long enough to be one" * 20)
     assert "is damaged" in page_text(open_page("curves"))
     assert not open_page("learn").error
+
+
+def test_series_with_the_same_chance_share_one_chance_line(store):
+    record(store, "baseline/exact", Grid(tiers=["aperiodic", "general"], lengths=[8, 16], problems=2), mode="choice")
+    layout = Layout(x="length", color="tier")
+    chart = curve_layers(curve_points(placed(Results(store, samples=False).frame(), layout), layout), layout).to_dict()
+    [rows] = chart["datasets"].values()
+    assert [row["draws_chance"] for row in rows].count(True) == 2
+    assert len(rows) == 4
