@@ -5,6 +5,7 @@ import streamlit as st
 from statebench_core.ui.display import show
 from statebench_core.ui.frame import explained, page, sections
 from statebench_core.ui.grid_controls import grid_controls
+from statebench_core.ui.lab_fit import fit_button
 from statebench_core.ui.model_controls import model_controls
 from statebench_core.ui.probing import ask_panel, watch_sweep
 from statebench_core.ui.problem_controls import problem_controls
@@ -18,10 +19,12 @@ with page("Probe", "Ask a model about one problem, or sweep a grid to find where
         # A mistake in the controls must not hide a sweep that is running.
         with explained():
             [order] = model_controls()
+            fit_button(order.model, choice, "sweep")
             run_buttons("sweep", "Run the sweep", order, grid_controls(choice, "sweep"))
         watch_sweep("sweep")
     else:
         orders = model_controls(several=True)
+        fit_button(orders[0].model, choice)
         prompt = choice.prompt()
         ask_panel("probe", orders, prompt)
         st.subheader("The problem", anchor=False)

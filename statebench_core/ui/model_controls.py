@@ -24,6 +24,7 @@ from statebench_core.runs.runner import MAX_CONCURRENCY
 from statebench_core.runs.task import Order
 from statebench_core.ui.display import plain
 from statebench_core.ui.frame import explained
+from statebench_core.ui.lab_fit import training_caption
 from statebench_core.ui.remembering import kept, shared
 from statebench_core.ui.session import is_demo, not_in_demo
 from statebench_core.views.trial_html import ALGORITHM_NOTE
@@ -72,10 +73,7 @@ def model_controls(several: bool = False, mode: str | None = None) -> list[Order
     providers = list(dict.fromkeys(split_name(name)[0] for name in names))
     if is_algorithm(names[0]):
         st.caption(f"{ALGORITHM_NOTE} {BASELINES.get(names[0].partition('/')[2], '')}")
-    if providers[0] == "lab":
-        st.caption(
-            "A lab model knows only the variables and values that it was trained on: for the bundled ones, 5 and 8."
-        )
+    training_caption(names[0])
     if not is_demo():
         with settings_column.popover("Settings", icon=":material/tune:", width="stretch"):
             _settings_controls(providers)

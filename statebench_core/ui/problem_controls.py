@@ -73,6 +73,11 @@ def problem_controls(sweeping: bool = False) -> Choice:
     return choice
 
 
+def choose_size(variables: int, values: int) -> None:
+    """For a button's callback: widgets that are already drawn cannot be set."""
+    st.session_state.update(source=_GENERATED, variables=variables, values=values)
+
+
 def _generated_spec(sweeping: bool) -> Spec:
     variables, length, index = Spec.variables, Spec.length, 0
     left, right = st.columns(2)

@@ -7,6 +7,8 @@ import pytest
 from statebench_core.lab.checkpoints import user_folder
 from statebench_core.lab.curriculum import standard_test
 from statebench_core.ui import lab_training
+from tests.helpers import page_text
+from tests.models.asking import until
 
 WITHOUT_TORCH = """
 import sys
@@ -28,7 +30,7 @@ def press(app, label):
 
 
 def finish(app):
-    lab_training._latest()[user_folder()].thread.join(120)
+    until(lambda: not lab_training._Training.is_busy())
     app.run()
     assert not app.exception
 
@@ -68,3 +70,15 @@ def test_a_demo_offers_no_training(open_page, monkeypatch):
     app = open_page("lab", lab="Train one now")
     assert not app.button
     assert "switched off" in app.info[0].value
+
+
+@pytest.mark.parametrize(
+    ("controls", "variables"),
+    [({"variables": "3"}, "variables"), ({"probe": "Sweep", "sweep_variables": "3"}, "sweep_variables")],
+)
+def test_one_button_fits_the_problem_to_a_lab_model(open_page, controls, variables):
+    app = open_page("probe", model="lab/gdn-signed-general", **controls)
+    assert "Trained on the general tier, to length 64. It knows only 5 variables and 8 values." in page_text(app)
+    press(app, "Use 5 variables and 8 values")
+    assert (app.session_state[variables], app.session_state["values"]) in ((5, 8), (["5"], 8))
+    assert not any(button.label.startswith("Use 5") for button in app.button)
