@@ -18,4 +18,5 @@ def unknown(kind: str, given: object, known: Iterable[str], remedy: str = "") ->
     names = list(known)
     nearest = get_close_matches(str(given)[:60].lower(), names, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    return WorkbenchError(f"Unknown {kind} {given!r:.60}.{hint} Choose from {', '.join(names)}{remedy}.")
+    listed = ("; " if any("," in name for name in names) else ", ").join(names)
+    return WorkbenchError(f"Unknown {kind} {given!r:.60}.{hint} Choose from {listed}{remedy}.")

@@ -10,10 +10,11 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from statebench_core.cli.grid_flags import GridFlags, open_dataset, with_grid_flags
+from statebench_core.cli.grid_flags import GridFlags, with_grid_flags
 from statebench_core.cli.terminal import printable, progress_bar, say
 from statebench_core.datasets.ai2_test import PRESET, Source
 from statebench_core.datasets.check import check_dataset
+from statebench_core.datasets.reading import Dataset
 from statebench_core.datasets.splits import Splits
 from statebench_core.datasets.token_counts import token_counter
 from statebench_core.errors import WorkbenchError
@@ -45,7 +46,7 @@ def build(
             raise WorkbenchError("--fit-tokens chooses the length. Drop --lengths and --preset.")
         length = fit_grid(prompts, fit_tokens, token_counter(tokenizer))
         say(f"Length {length:,} fits about {fit_tokens:,} tokens.")
-        prompts = replace(grid, lengths=str(length)).generated()
+        prompts = replace(grid, lengths=[str(length)]).generated()
     if isinstance(prompts, Grid):
         sources = Splits(prompts, validation, train)
         settings = sources.flags()
@@ -54,13 +55,15 @@ def build(
     else:
         sources = list(prompts.sources)
         settings = " ".join(
-            f"--{name.replace('_', '-')} {value}"
+            f"--{name.replace('_', '-')} {','.join(value) if isinstance(value, list) else value}"
             for name, value in vars(grid).items()
             if value is not None and value is not False
         )
 
-    # So that a scheduler's polite kill removes the unfinished files, as Ctrl-C does.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # So that a scheduler's polite kill or a closed terminal removes the unfinished files, as Ctrl-C does.
+    for polite in {signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)}:
+        if signal.getsignal(polite) != signal.SIG_IGN:
+            signal.signal(polite, lambda number, _: sys.exit(128 + number))
     counts = {"done": 0, "total": 0}
     with progress_bar(lambda: ("Building", counts["done"], counts["total"] or None)):
         manifest = build_dataset(
@@ -86,9 +89,11 @@ def _shard(text: str) -> tuple[int, int]:
 
 def check(path: Annotated[str, Argument(help="A file, a folder or hub:CONFIG/STRATUM.")]) -> None:
     """Run every row again, and name those whose answer is wrong."""
-    dataset, counts = open_dataset(path), {"rows": 0}
+    dataset, counts = Dataset(path), {"rows": 0}
     with progress_bar(lambda: ("Checking", counts["rows"], None)):
         outcome = check_dataset(dataset, lambda rows: counts.update(rows=rows))
     print(printable("\n".join([*outcome.faults, str(outcome)])))
+    if warning := dataset.warning():
+        say(warning)
     if outcome.faults:
         raise typer.Exit(1)

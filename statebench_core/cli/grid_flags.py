@@ -1,6 +1,7 @@
 """The flags that choose problems, shared by `run`, `audit` and `dataset build`."""
 
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import wraps
@@ -8,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from statebench_core.cli.terminal import say
+from statebench_core.cli.terminal import say, showing_status
 from statebench_core.datasets import ai2_test
 from statebench_core.datasets.reading import Dataset, Selection
 from statebench_core.errors import WorkbenchError, check_range, unknown
@@ -24,27 +25,31 @@ DatasetFlag = Annotated[
 SplitFlag = Annotated[str | None, Option(help="The dataset's split. Default: test.")]
 
 
-def _items(text: str | None) -> list[str]:
-    return [item.strip() for item in (text or "").split(",") if item.strip()]
+def _items(texts: list[str]) -> list[str]:
+    """A flag may be repeated, and each time may list several."""
+    return [item.strip() for text in texts for item in text.split(",") if item.strip()]
 
 
-def _numbers(flag: str, text: str | None) -> list[int]:
-    try:
-        return list(map(int, _items(text)))
-    except ValueError:
+def _numbers(flag: str, texts: list[str]) -> list[int]:
+    given = f"{','.join(texts)!r:.40}"
+    if any(re.fullmatch(r"0\d\d", item) for item in _items(texts)):
         raise WorkbenchError(
-            f"--{flag} takes whole numbers with commas between, as in 8,64; got {text!r:.40}."
-        ) from None
+            f"--{flag} reads a comma as the start of another number; got {given}. Write 4096, not 4,096."
+        )
+    try:
+        return list(map(int, _items(texts)))
+    except ValueError:
+        raise WorkbenchError(f"--{flag} takes whole numbers with commas between, as in 8,64; got {given}.") from None
 
 
 @dataclass(frozen=True)
 class GridFlags:
     """None means that the flag was not given."""
 
-    tiers: Annotated[str | None, Option(help="With commas between. Default: all four.")] = None
-    formats: Annotated[str | None, Option(help="Names or TOML files. Default: integer-code.")] = None
-    variables: Annotated[str | None, Option(help="Default: 5.")] = None
-    lengths: Annotated[str | None, Option(help="Assignments after the initial ones. Default: 8,16,32.")] = None
+    tiers: Annotated[list[str] | None, Option(help="With commas between. Default: all four.")] = None
+    formats: Annotated[list[str] | None, Option(help="Names or TOML files. Default: integer-code.")] = None
+    variables: Annotated[list[str] | None, Option(help="Default: 5.")] = None
+    lengths: Annotated[list[str] | None, Option(help="Assignments after the initial ones. Default: 8,16,32.")] = None
     problems: Annotated[int | None, Option(help=f"Problems a cell. Default: {DEFAULT_PROBLEMS}.")] = None
     seed: Annotated[int | None, Option(help="Default: 0.")] = None
     values: Annotated[int | None, Option(help="Default: 100.")] = None
@@ -90,14 +95,12 @@ class GridFlags:
         self._refuse("a dataset", "seed", "values", "filler", "filler_level", "strict", "preset")
         if self.problems is not None:
             check_range("Problems", self.problems, 1, MAX_PROBLEMS)
-        return open_dataset(dataset, Selection(**self._given(), split=split))
-
-
-def open_dataset(location: str, selection: Selection | None = None) -> Dataset:
-    dataset = Dataset(location, selection)
-    if dataset.warning:
-        say(dataset.warning)
-    return dataset
+        opened = Dataset(dataset, Selection(**self._given(), split=split))
+        with showing_status("Reading the dataset"):
+            warning = opened.warning()
+        if warning:
+            say(warning)
+        return opened
 
 
 def with_grid_flags(command: Callable[..., None]) -> Callable[..., None]:

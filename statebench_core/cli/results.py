@@ -78,9 +78,8 @@ def report(out: Annotated[Path, Argument(help="The HTML file to write.")], sampl
     from statebench_core.analysis.frame import Results
     from statebench_core.views.report import report_html
 
-    html = report_html(Results(None if samples else Store(), samples))
     with whole_file(out) as file:
-        file.write(html.encode())
+        file.write(report_html(Results(None if samples else Store(), samples)).encode())
     say(f"Wrote {out}.")
 
 

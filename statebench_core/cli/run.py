@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -12,6 +13,7 @@ from statebench_core.cli.results import print_summary
 from statebench_core.cli.terminal import printable, run_in_terminal, say, showing_status
 from statebench_core.errors import WorkbenchError
 from statebench_core.models.base import ModelOptions, is_algorithm
+from statebench_core.runs.database import StoreFault
 from statebench_core.runs.lookup import DEFAULT_MODEL, find_model, list_offered, suggested_models
 from statebench_core.runs.plan import make_plan
 from statebench_core.runs.runner import Job
@@ -78,8 +80,10 @@ def run(
     try:
         run_in_terminal(job)
     finally:
-        if job.done:
-            print_summary(store, plan.run_id)
+        # The run's own account of a failed store says more than a second error would.
+        with suppress(*[StoreFault] * bool(job.failure)):
+            if job.done:
+                print_summary(store, plan.run_id)
 
 
 def _price(text: str | None) -> tuple[float, float] | None:

@@ -82,6 +82,8 @@ def run_in_terminal(job: Job) -> None:
     for reason, count in job.common_reasons():
         say(f"{count:,} not scored: {reason}")
     if interrupted:
+        if job.failure:
+            say(job.failure)
         say("Stopped. What had arrived is saved, and the same command goes on from there.")
         if not job.settled:
             # A worker still inside torch or a socket read can crash or stall an orderly exit.

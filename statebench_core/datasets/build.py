@@ -1,6 +1,5 @@
 """Write a dataset folder: streamed, in parallel, and whole or not at all."""
 
-import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
@@ -13,7 +12,14 @@ import orjson
 
 from statebench_core.datasets.ai2_test import Source
 from statebench_core.datasets.card import config_folder, dataset_card
-from statebench_core.datasets.folder import MANIFEST_VERSION, VERSION_KEY, Manifest, check_destination, publish
+from statebench_core.datasets.folder import (
+    MANIFEST_VERSION,
+    VERSION_KEY,
+    Manifest,
+    check_destination,
+    publish,
+    scratch_beside,
+)
 from statebench_core.datasets.schema import (
     canonical_row,
     problem_instance_id,
@@ -73,7 +79,7 @@ class Rendering:
                     prompt = render(problem, format)
                     row = rendered_row(prompt, shared) | token_columns(count_tokens(prompt.prefix), not self.tokenizer)
                     lines[f"{format.name}--{shared['complexity']}", split].append(_json_line(row))
-        return lines
+        return dict(lines)
 
     def sized_chunks(self, batch: Batch) -> tuple[int, Chunks]:
         return len(batch), self.chunks(batch)
@@ -116,12 +122,11 @@ def build_dataset(
     }
     try:
         check_destination(out, manifest, overwrite)
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=f".{out.name}.", suffix=".partial", dir=out.parent) as scratch:
-            draft = Path(scratch, "draft")
+        with scratch_beside(out, suffix) as scratch:
+            draft = scratch / "draft"
             draft.mkdir()
             batches = in_batches(islice(everything, first, None, stride))
-            with closing(map_in_order(rendering.sized_chunks, batches, workers)) as results:
+            with closing(map_in_order(rendering.sized_chunks, batches, workers, scratch)) as results:
                 ending = f"{suffix}.{manifest['file_type']}"
                 manifest["rows"] = _write(draft, results, ending, lambda done: progress(done, total))
             (draft / "README.md").write_text(dataset_card(manifest, rendering.configs()), encoding="utf-8")

@@ -11,11 +11,14 @@ from statebench_core.errors import WorkbenchError
 @dataclass
 class Check:
     rows: int = 0
+    canonical: int = 0
     faults: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
         verdict = f"{len(self.faults):,} wrong" if self.faults else "every answer is right"
-        return f"Checked {self.rows:,} rows: {verdict}."
+        rendered = self.rows - self.canonical
+        kinds = f" ({self.canonical:,} canonical, {rendered:,} rendered)" if self.canonical and rendered else ""
+        return f"Checked {self.rows:,} rows{kinds}: {verdict}."
 
 
 def check_dataset(dataset: Dataset, progress: Callable[[int], None] = lambda rows: None) -> Check:
@@ -25,6 +28,7 @@ def check_dataset(dataset: Dataset, progress: Callable[[int], None] = lambda row
         try:
             with decoding.blaming(f"{where} ({str(row.get('example_id'))[:40]})"):
                 if decoding.is_canonical(row):
+                    check.canonical += 1
                     problem = decoding.canonical_problem(row)
                 else:
                     problem = decoding.rendered_prompt(row, dataset.known_formats).problem

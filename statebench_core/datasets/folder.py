@@ -1,11 +1,13 @@
 """A built dataset's folder: its manifests, and how a finished draft takes its place there."""
 
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import orjson
+from filelock import FileLock, Timeout
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.textfiles import decode, read_limited
@@ -41,13 +43,47 @@ def read_manifests(folder: Path) -> list[Manifest]:
     return manifests
 
 
-def missing_shards_note(folder: Path) -> str:
-    """Empty unless the folder holds only part of a sharded dataset."""
-    manifests = read_manifests(folder)
-    shards = manifests[0].get("shards") if manifests else None
-    if not isinstance(shards, int) or len(manifests) >= shards:
+def describe_gaps(folder: Path, rows_read: Mapping[str, int]) -> str:
+    """How a folder differs from what its manifests promise; empty if it does not. Unread files count as whole."""
+    if not (manifests := read_manifests(folder)):
         return ""
-    return f"This folder holds {len(manifests):,} of the dataset's {shards:,} shards. Build or copy in the rest."
+    if not all(_same_dataset(manifests[0], other) for other in manifests):
+        return "This folder mixes shards of different datasets, so its splits may overlap. Build it again."
+    for manifest in manifests:
+        listed = manifest.get("rows")
+        for name, rows in listed.items() if isinstance(listed, dict) else ():
+            if (found := rows_read.get(name, rows)) != rows:
+                return f"{name} has {found:,} rows, and was built with {rows}. Unless you meant that, build it again."
+    if isinstance(shards := manifests[0].get("shards"), int) and len(manifests) < shards:
+        return f"This folder holds {len(manifests):,} of the dataset's {shards:,} shards. Build or copy in the rest."
+    return ""
+
+
+def _same_dataset(manifest: Manifest, other: Manifest) -> bool:
+    return all(other.get(key) == manifest[key] for key in manifest.keys() - _PER_SHARD)
+
+
+@contextmanager
+def scratch_beside(out: Path, shard_suffix: str) -> Iterator[Path]:
+    """A hidden folder to build in. The same build clears away what a killed one left there."""
+    scratch = out.with_name(f".{out.name}{shard_suffix}.partial")
+    scratch.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(scratch / "lock", blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise WorkbenchError(f"{out} is being built already. Wait for that build, or choose another folder.") from None
+    try:
+        work = scratch / "work"
+        shutil.rmtree(work, ignore_errors=True)
+        work.mkdir(mode=0o700)
+        yield work
+    finally:
+        shutil.rmtree(work, ignore_errors=True)
+        lock.release()
+        with suppress(OSError):
+            Path(lock.lock_file).unlink(missing_ok=True)
+            scratch.rmdir()
 
 
 def check_destination(out: Path, manifest: Manifest, overwrite: bool) -> bool:
@@ -58,10 +94,11 @@ def check_destination(out: Path, manifest: Manifest, overwrite: bool) -> bool:
         raise WorkbenchError(
             f"{out} exists and is not a dataset built here, so it is left alone. Choose another folder."
         )
-    common = manifest.keys() - _PER_SHARD
-    is_sibling = manifest["shards"] > 1 and all(other.get(key) == manifest[key] for other in present for key in common)
+    is_sibling = manifest["shards"] > 1 and all(_same_dataset(manifest, other) for other in present)
     if not overwrite and not (is_sibling and all(other.get("shard") != manifest["shard"] for other in present)):
-        raise WorkbenchError(f"{out} already holds a dataset. Choose another folder, or replace it with --overwrite.")
+        raise WorkbenchError(
+            f"{out} already holds a dataset. Choose another folder, or choose to replace it (--overwrite)."
+        )
     return is_sibling
 
 

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import overload
 
 import orjson
 
 from statebench_core.datasets import decoding
 from statebench_core.datasets.ai2_formats import AI2_PREFIX, own_format
 from statebench_core.datasets.decoding import blaming
-from statebench_core.datasets.folder import missing_shards_note, read_manifests
+from statebench_core.datasets.folder import describe_gaps, read_manifests
 from statebench_core.datasets.hub import HUB_PREFIX, fetch
 from statebench_core.datasets.schema import Row
 from statebench_core.errors import WorkbenchError
@@ -87,6 +88,7 @@ class Dataset:
     def __init__(self, location: str | Path, selection: Selection | None = None, label: str = "") -> None:
         self.location, self.selection, self.label = location, selection or Selection(), label or str(location)
         self._narrowings: tuple[Selection, ...] = ()
+        self._rows_read: dict[str, int] = {}
         if str(location).startswith(HUB_PREFIX):
             self._root, self.files = None, {path.name: path for path in fetch(str(location))}
         else:
@@ -106,9 +108,11 @@ class Dataset:
                     formats |= {format.fingerprint: format for format in loaded}
         return formats
 
-    @cached_property
     def warning(self) -> str:
-        return missing_shards_note(self._root) if self._root else ""
+        """Whether the folder is as it was built. The rows are counted first, unless all have been read."""
+        if not self._rows_read:
+            len(self)
+        return describe_gaps(self._root, self._rows_read) if self._root else ""
 
     def rows(self, names: Collection[str]) -> Iterator[Located]:
         """Solvable rows that lost their deltas come last, rebuilt in a second pass."""
@@ -136,10 +140,13 @@ class Dataset:
 
     def _raw_rows(self, names: Collection[str]) -> Iterator[Located]:
         for name in names:
+            count = 0
             for where, row in read_rows(self.files[name], (), name):
                 with blaming(where):
                     decoding.check_columns(row)
+                count += 1
                 yield where, row
+            self._rows_read[name] = count
 
     def _chosen_files(self) -> list[str]:
         def of_split(*splits: str) -> list[str]:
@@ -201,7 +208,18 @@ class Dataset:
     def __iter__(self) -> Iterator[Prompt]:
         return (self._prompt(where, row, format) for where, row, _, format in self._selected())
 
-    def __getitem__(self, position: int) -> Prompt:
+    @overload
+    def __getitem__(self, position: int) -> Prompt: ...
+
+    @overload
+    def __getitem__(self, position: slice) -> list[Prompt]: ...
+
+    def __getitem__(self, position: int | slice) -> Prompt | list[Prompt]:
+        if isinstance(position, slice):
+            wanted = range(len(self))[position]
+            rows = enumerate(islice(self._selected(), max(wanted, default=-1) + 1))
+            found = {n: self._prompt(where, row, format) for n, (where, row, _, format) in rows if n in wanted}
+            return [found[n] for n in wanted]
         where, row, _, format = next(islice(self._selected(), range(len(self))[position], None))
         return self._prompt(where, row, format)
 

@@ -28,6 +28,8 @@ _CODE_FORMATS = ("integer-code", "python")
 
 
 def parse_program(text: str) -> Prompt:
+    if not isinstance(text, str):
+        raise WorkbenchError("Give the program as text. For a file, pass `path.read_text()`.")
     if len(text) > MAX_PROGRAM_CHARACTERS:
         raise WorkbenchError(f"The program is over the limit of {MAX_PROGRAM_CHARACTERS:,} characters. Shorten it.")
     text = _ACCENTED.sub(lambda letter: normalize("NFC", letter[0]), unify_line_ends(text)).replace("’", "'")

@@ -63,7 +63,7 @@ class LabModel(Predictor):
             cause = "copies between its own variables, and this problem reads another"
         else:
             return ""
-        return f"{self.name} knows only {cause}. Run it with --variables {variables} --values {values}."
+        return f"{self.name} knows only {cause}. Use {variables} variables and {values} values."
 
     def predict(self, program: Trace, rng: Random) -> State:
         return self._network.final_states([program])[0]

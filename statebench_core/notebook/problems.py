@@ -35,15 +35,16 @@ def problem(
     return make_problem(Spec(tier, variables, length, values, seed, index, filler, filler_level, strict))
 
 
-def render(problem: Problem, format: str | Path = BUILTIN_FORMATS[0]) -> Prompt:
+def render(problem: Problem | Prompt, format: str | Path = BUILTIN_FORMATS[0]) -> Prompt:
     """Put a problem into a built-in format, or the one in a TOML file."""
-    return render_elsewhere(problem, load_format(format))
+    return render_elsewhere(problem.problem if isinstance(problem, Prompt) else problem, load_format(format))
 
 
-def step_through(prompt: Prompt, done: int | None = None, follow: str | None = None) -> Html:
+def step_through(prompt: Prompt | Problem, done: int | None = None, follow: str | None = None) -> Html:
     """The state and the braid after `done` statements (default: all), with the variable `follow` traced back."""
     from statebench_core.views.stepper import stepper
 
+    prompt = prompt if isinstance(prompt, Prompt) else render(prompt)
     trace = prompt.problem.trace
     done = len(trace) if done is None else done
     check_range("The number of statements done", done, 0, len(trace))
@@ -57,8 +58,8 @@ def load_dataset(path: str | Path) -> "Dataset":
     from statebench_core.datasets.reading import Dataset
 
     dataset = Dataset(path)
-    if dataset.warning:
-        warnings.warn(dataset.warning, stacklevel=2)
+    if warning := dataset.warning():
+        warnings.warn(warning, stacklevel=2)
     return dataset
 
 

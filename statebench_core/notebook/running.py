@@ -48,6 +48,11 @@ def plan(
     if isinstance(model, str) and version is None:
         answerer = find_model(model, options)
     elif callable(model) and options == ModelOptions():
+        if not getattr(model, "__name__", "").isidentifier():
+            raise WorkbenchError(
+                "Stored replies are found by the function's name, and a lambda, a partial or an object has none. "
+                "Wrap it in a function made with `def`."
+            )
         answerer = FunctionModel(model, version)
     else:
         raise WorkbenchError("Give a model's name with its settings, or a function with its `version`, but not a mix.")
@@ -82,12 +87,13 @@ def run(
     with tqdm(total=job.total, unit="trial") as bar:
         try:
             job.start()
-            while bar.n < job.done or not job.finished:
+            while not job.finished:
                 bar.set_postfix_str(job.channel.status, refresh=False)
                 bar.update(job.wait(0.2).done - bar.n)
         except KeyboardInterrupt:
             job.stop()
             job.wait()
+        bar.update(job.done - bar.n)
     if job.failure and not job.over_budget:
         raise WorkbenchError(job.failure)
     for reason, count in job.common_reasons():

@@ -46,8 +46,10 @@ def import_trials(path: Path, store: Store, label: str = "", limit: int = MAX_IM
     """All or nothing. Checking is the slow part, so it comes before the store is locked. Scores are derived afresh."""
     label = label or path.name
     rows = sum(1 for _ in islice(_entries(path, label, verify=True), limit + 1))
-    if not 0 < rows <= limit:
-        raise WorkbenchError(f"{label} must hold 1 to {limit:,} trials. Export one or a few runs at a time.")
+    if not rows:
+        raise WorkbenchError(f"{label} has no rows. Check the file.")
+    if rows > limit:
+        raise WorkbenchError(f"{label} holds more than {limit:,} trials. Export one or a few runs at a time.")
     return Imported(rows, store.save(_entries(path, label, verify=False)))
 
 

@@ -4,6 +4,7 @@ A reply that the store turns away is set aside next to it, as an ordinary export
 """
 
 import os
+from collections import Counter
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -28,10 +29,12 @@ class Keeper:
     def __init__(self, store: Store, run: Run) -> None:
         self._store, self._run = store, run
         self._fault = ""
-        self._set_aside = self._lost = 0
         self._reserve = ExitStack()
         # Without it, every worker would wait its own half minute for a locked store.
-        self._lock = Lock()
+        self._saving = Lock()
+        self._waiting: dict[str, Trial] = {}
+        self._setting_aside = Lock()
+        self._is_aside: dict[str, bool] = {}
 
     def reserve_space(self) -> None:
         """Hold some of the disk, to give back if it fills. The file has no name, so a crash leaves nothing."""
@@ -46,22 +49,33 @@ class Keeper:
 
     def keep(self, trial: Trial) -> bool:
         """Whether the trial is in the store."""
-        with self._lock:
-            if not self._fault:
-                try:
-                    self._store.save([(self._run, trial)])
-                except StoreFault as error:
-                    self._fault = str(error)
-                    self.release_space()
-                else:
-                    return True
-            if trial.call:
-                was_kept = self._put_aside(trial)
-                self._set_aside += was_kept
-                self._lost += not was_kept
+        self._waiting[trial.trial_id] = trial
+        try:
+            with self._saving:
+                if not self._fault:
+                    try:
+                        self._store.save([(self._run, trial)])
+                    except StoreFault as error:
+                        self._fault = str(error)
+                    else:
+                        return True
+            self._put_aside(trial)
             return False
+        finally:
+            self._waiting.pop(trial.trial_id, None)
 
-    def _put_aside(self, trial: Trial) -> bool:
+    def set_aside_waiting(self) -> None:
+        """For a program about to end while replies are still queueing for a locked store."""
+        for trial in list(self._waiting.values()):
+            self._put_aside(trial)
+
+    def _put_aside(self, trial: Trial) -> None:
+        with self._setting_aside:
+            if trial.call and not self._is_aside.get(trial.trial_id):
+                self.release_space()
+                self._is_aside[trial.trial_id] = self._export(trial)
+
+    def _export(self, trial: Trial) -> bool:
         if self._store.path:
             with suppress(WorkbenchError):
                 export_trials(_aside_folder(self._store.path) / f"{trial.trial_id}{_ENDING}", [(self._run, trial)])
@@ -70,10 +84,12 @@ class Keeper:
 
     @property
     def failure(self) -> str:
-        """What is wrong with the store, and what became of the replies that arrived since."""
-        fates = {"set aside, for the next run to take in": self._set_aside, "lost": self._lost}
-        notes = [f"{n:,} {'reply was' if n == 1 else 'replies were'} {fate}." for fate, n in fates.items() if n]
-        return " ".join([self._fault, *notes])
+        """What is wrong with the store, and what became of the replies that did not reach it."""
+        folder = self._store.path and _aside_folder(self._store.path)
+        fates = {True: f"set aside in {folder}, for the next run to take in", False: "lost"}
+        counts = Counter(list(self._is_aside.values()))
+        notes = [f"{n:,} {'reply was' if n == 1 else 'replies were'} {fates[kept]}." for kept, n in counts.items()]
+        return " ".join([self._fault, *notes]).strip()
 
 
 def take_in_unsaved(store: Store) -> None:

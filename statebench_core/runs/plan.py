@@ -67,6 +67,7 @@ class Plan:
         facts = {
             "Model": self.model.name,
             "Mode": self.mode,
+            **({"Problems": self.prompts.flags()} if isinstance(self.prompts, Grid) else {}),
             "New calls": f"{self.new:,}",
             "Cached calls": f"{self.cached:,}",
             "Will not fit": f"{self.too_long:,}",

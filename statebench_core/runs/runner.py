@@ -95,6 +95,8 @@ class Job:
         deadline = None if timeout is None else time.monotonic() + timeout
         while not self.finished and (deadline is None or time.monotonic() < deadline):
             self._ended.wait(0.05)
+        if self.finished and not self.settled:
+            self._keeper.set_aside_waiting()
         return self
 
     @property

@@ -63,8 +63,8 @@ def open_dataset() -> Dataset | None:
         hint("Open Ai2's files, or a dataset built here. The Build section makes one in a few seconds.")
         return None
     dataset, index = st.session_state.dataset
-    if dataset.warning:
-        st.warning(dataset.warning, icon=":material/warning:")
+    if warning := dataset.warning():
+        st.warning(plain(warning), icon=":material/warning:")
     return _filtered(dataset, index)
 
 

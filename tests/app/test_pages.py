@@ -130,7 +130,7 @@ def test_data_builds_opens_checks_audits_and_runs(open_page, settle, store, tmp_
     assert "24 rows" in page_text(widget(app.button, "Open").click().run())
     assert "6 rows" in page_text(widget(app.multiselect, "Tier").select("solvable").run())
     app.button_group("action").set_value("Check the answers").run()
-    assert "Checked 48 rows: every answer is right" in page_text(
+    assert "Checked 48 rows (24 canonical, 24 rendered): every answer is right" in page_text(
         widget(app.button, "Run every row again").click().run()
     )
     app.button_group("action").set_value("Audit").run()

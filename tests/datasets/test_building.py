@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from collections import defaultdict
@@ -72,7 +73,7 @@ def test_a_build_reads_back_as_its_grid(parquet, strict):
     assert (
         questions(Dataset("set")) == questions(Dataset("set/canonical", Selection(formats=formats))) == questions(grid)
     )
-    assert str(check_dataset(Dataset("set"))) == "Checked 24 rows: every answer is right."
+    assert str(check_dataset(Dataset("set"))) == "Checked 24 rows (8 canonical, 16 rendered): every answer is right."
 
 
 def test_a_users_format_is_found_from_inside_the_folder(monkeypatch):
@@ -151,7 +152,39 @@ def test_a_folder_that_lacks_shards_says_so(cli):
     with pytest.warns(UserWarning, match="1 of the dataset's 2 shards"):
         load_dataset("set")
     build(shard=(2, 2))
-    assert Dataset("set").warning == ""
+    assert Dataset("set").warning() == ""
+
+
+def test_a_file_cut_short_or_a_stranger_among_the_shards_is_named(cli):
+    build("cut")
+    path = Path("cut/rendered/integer-code--periodic/test.jsonl")
+    path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:4]))
+    build("mixed", shard=(1, 2))
+    build("other", Grid(lengths=[4, 9], problems=3, seed=5), shard=(2, 2))
+    shutil.copytree("other", "mixed", dirs_exist_ok=True)
+    for folder, warning in (("cut", "has 4 rows, and was built with 6"), ("mixed", "shards of different datasets")):
+        assert warning in cli("dataset", "check", folder).err
+        assert warning in Dataset(folder).warning()
+
+
+def test_a_build_clears_what_a_killed_one_left_but_not_a_live_ones_work():
+    Path(".set.partial/work/draft/canonical").mkdir(parents=True)
+    Path(".set.partial/work/draft/canonical/train.jsonl").touch()
+
+    def start_another(done, total):
+        with pytest.raises(WorkbenchError, match="being built already"):
+            build()
+
+    manifest = build(progress=start_another)
+    assert [path.name for path in Path().iterdir()] == ["set"]
+    assert {path.as_posix() for path in contents("set")} == {*manifest["rows"], "manifest.json", "README.md"}
+
+
+def test_a_dataset_can_be_sliced():
+    build()
+    dataset = Dataset("set")
+    for part in (slice(2), slice(-3, None), slice(None, None, -5), slice(0)):
+        assert [prompt.prefix for prompt in dataset[part]] == [prompt.prefix for prompt in dataset][part]
 
 
 def test_shards_make_up_the_whole_in_one_folder():
@@ -189,7 +222,7 @@ def test_an_interrupted_build_leaves_nothing_and_keeps_what_was_there(small_batc
 def test_a_dataset_is_replaced_only_on_request():
     Path("set").mkdir()
     build(train=1)
-    with pytest.raises(WorkbenchError, match="replace it with --overwrite"):
+    with pytest.raises(WorkbenchError, match="choose to replace it"):
         build()
     build(overwrite=True)
     assert not Path("set/canonical/train.jsonl").exists()

@@ -37,7 +37,7 @@ def test_the_preset_is_narrowed_by_grid_flags_and_keeps_ai2s_ids(cli):
 
 def test_check_exits_with_one_if_an_answer_is_wrong(cli):
     good = cli("dataset", "check", write(Path("good.jsonl"), [canonical(), rendered()]))
-    assert (good.code, good.out) == (0, "Checked 2 rows: every answer is right.\n")
+    assert (good.code, good.out) == (0, "Checked 2 rows (1 canonical, 1 rendered): every answer is right.\n")
     bad = cli("dataset", "check", write(Path("bad.jsonl"), [rendered(), canonical() | {"final_state": [1, 1, 1]}]))
     assert bad.code == 1
     assert bad.out.startswith("bad.jsonl, line 2 (one-periodic): the answer is [1, 1, 1]")
@@ -93,3 +93,15 @@ def test_bad_input_gets_one_line_and_writes_nothing(cli, command, message):
     assert (finished.code, finished.out, finished.err.count("\n")) == (2, "", 1)
     assert message in finished.err
     assert not Path("set").exists()
+
+
+def test_a_repeated_flag_adds_to_its_list_and_the_plan_shows_the_grid(cli):
+    flags = ("--tiers", "general", "--tiers", "solvable,aperiodic", "--lengths", "16,384", "--lengths", 8)
+    plan = cli("run", "baseline/exact", *flags, "--problems", 1, "--dry-run").out
+    assert "--tiers general,solvable,aperiodic --formats integer-code --variables 5 --lengths 8,16,384" in plan
+
+
+@pytest.mark.parametrize("length", ["4,096", "64,000"])
+def test_a_thousands_separator_is_not_taken_for_two_lengths(cli, length):
+    finished = cli("run", "baseline/exact", "--lengths", length, "--dry-run")
+    assert (finished.code, "Write 4096, not 4,096" in finished.err) == (2, True)

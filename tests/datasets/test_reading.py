@@ -197,7 +197,7 @@ def test_check_names_every_wrong_row():
     changes = [{"completion": choices[0]}, {"final_state": [0, 0, 0]}, {"correct_choice_index": 3}]
     rows = [rendered(), *(rendered() | change for change in changes), canonical() | {"final_state": [7, 2, 7]}]
     check = check_dataset(Dataset(write(ROWS, [*rows, rendered() | {"choices": [choices[1]] * 2}])))
-    assert str(check) == "Checked 6 rows: 5 wrong."
+    assert str(check) == "Checked 6 rows (1 canonical, 5 rendered): 5 wrong."
     assert [fault.split(" is ")[0] for fault in check.faults] == [
         f"rows.jsonl, line {line} (one-periodic): {what}"
         for line, what in enumerate(

@@ -38,7 +38,7 @@ def test_the_shipped_signed_gdn_tracks_swaps_in_every_format_and_mode(mode):
     ],
 )
 def test_a_problem_it_cannot_represent_is_turned_down_before_the_run(grid, reason):
-    with pytest.raises(WorkbenchError, match=f"{reason}.*--variables 5 --values 8"):
+    with pytest.raises(WorkbenchError, match=f"{reason}.*Use 5 variables and 8 values"):
         run(SHIPPED, **grid)
 
 

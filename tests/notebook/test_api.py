@@ -2,9 +2,11 @@ import _thread
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pandas as pd
 import pytest
+from tqdm import tqdm
 
 import statebench_core as sb
 
@@ -75,7 +77,7 @@ def test_an_interrupt_keeps_what_has_arrived():
 
 def test_a_priced_run_needs_a_budget():
     with pytest.raises(sb.WorkbenchError, match="budget="):
-        sb.run(lambda prompt: "ANSWER: A", sb.Grid(), version="1", price=(1, 1))
+        sb.run(str.upper, sb.Grid(), version="1", price=(1, 1))
 
 
 def test_a_problem_is_not_a_prompt():
@@ -100,3 +102,20 @@ def test_explore_follows_its_controls():
     tier, row, view = sb.explore().children
     tier.value, row.children[2].value = "solvable", "cube-painting"
     assert "Repaint" in view.value
+
+
+def test_a_run_ends_when_progress_bars_are_switched_off(monkeypatch):
+    monkeypatch.setattr("tqdm.auto.tqdm", partial(tqdm, disable=True))
+    assert len(sb.run("baseline/exact", sb.Grid(problems=1))) == 12
+
+
+@pytest.mark.parametrize("nameless", [lambda prompt: "A", partial(str.upper)])
+def test_functions_that_would_share_their_stored_replies_are_turned_down(nameless):
+    with pytest.raises(sb.WorkbenchError, match="function's name"):
+        sb.run(nameless, sb.Grid(problems=1), version="1")
+
+
+def test_a_problem_and_its_prompt_can_stand_in_for_each_other():
+    problem = sb.problem()
+    assert sb.render(sb.render(problem), "python").prefix == sb.render(problem, "python").prefix
+    assert sb.step_through(problem)._repr_html_() == sb.step_through(sb.render(problem))._repr_html_()

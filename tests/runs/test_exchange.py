@@ -145,7 +145,7 @@ def test_a_bad_row_is_named_and_nothing_is_stored(store, change, message):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "must hold 1 to"),
+        ("", "has no rows"),
         ("name,age\nAda,36\n", "has no header row"),
         ("model,mode,Model\n", "has the column model twice"),
         ("model,mode\na,b,c\n", "line 2 has more cells than the header"),
@@ -160,7 +160,7 @@ def test_a_file_that_is_no_export_is_refused(store, text, message):
 
 
 def test_too_many_rows_are_refused(store):
-    with pytest.raises(WorkbenchError, match="must hold 1 to 5 trials"):
+    with pytest.raises(WorkbenchError, match="more than 5 trials"):
         import_trials(EXPORT, store, limit=5)
     assert not store.runs()
 

@@ -16,7 +16,7 @@ from statebench_core.runs.export import export_trials
 from statebench_core.runs.importing import import_trials
 from statebench_core.runs.lookup import find_model
 from statebench_core.runs.store import Store
-from tests.models.asking import problems, remote, run
+from tests.models.asking import problems, remote, run, start, until
 
 EXACT = find_model("baseline/exact")
 ONE = ("--tiers", "general", "--lengths", 8, "--problems", 1)
@@ -111,12 +111,30 @@ def test_a_store_that_fails_during_a_run_costs_no_reply(monkeypatch, fault, caus
     with closing(Store()) as store:
         job, model, asked = run_into_fault(store, fault)
     assert cause in job.failure
-    assert job.failure.endswith("4 replies were set aside, for the next run to take in.")
+    assert f"4 replies were set aside in {store.path}-unsaved," in job.failure
     with closing(Store()) as mended:
         resumed = run(model, problems(20), mended, concurrency=4)
         assert (resumed.plan.cached, mended.runs()) == (12, {job.run: 20})
     assert len(asked) == len(set(asked)) == 20
     assert [path.name for path in mended.path.parent.iterdir()] == ["store.sqlite"]
+
+
+def test_stopping_while_the_store_is_locked_costs_no_reply(store):
+    others = []
+
+    def answer(prompt):
+        others.append(lock(store))
+        return "paid for"
+
+    job = start(FunctionModel(answer, "1"), problems(2), store)
+    until(lambda: others)
+    job.stop()
+    assert "1 reply was set aside" in job.wait().failure
+    with closing(Store("elsewhere.sqlite")) as elsewhere:
+        import_trials(next(store.path.parent.glob("*-unsaved/*")), elsewhere)
+        assert [trial.reply for trial in elsewhere.trials()] == ["paid for"]
+    others[0].close()
+    until(lambda: job.settled)
 
 
 def test_replies_that_cannot_be_set_aside_are_owned_up_to(store):
