@@ -3,7 +3,7 @@
 import streamlit as st
 
 from statebench_core.analysis.accuracy import who_answered
-from statebench_core.ui.curve_controls import curve_controls
+from statebench_core.ui.curve_controls import curve_controls, tour_heading
 from statebench_core.ui.curve_panels import VIEWS
 from statebench_core.ui.display import hint, plain
 from statebench_core.ui.frame import link, page, sections
@@ -22,6 +22,7 @@ with page("Curves", "Where accuracy falls, and why. Choose the trials in the sid
         )
         link("Probe", "Run a sweep", probe="Sweep")
     else:
+        tour_heading()
         st.markdown(f"**{plain(who_answered(frame))}**")
         VIEWS[view](frame, layout)
     with st.sidebar:

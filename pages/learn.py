@@ -1,9 +1,7 @@
 """A guided path through the four tiers."""
 
-import streamlit as st
-
 from statebench_core.ui import exercises, lessons
-from statebench_core.ui.frame import link, page, sections
+from statebench_core.ui.frame import link, next_section_button, page, sections
 
 STEPS = {
     "1. Four tiers": lessons.one_trace,
@@ -18,10 +16,6 @@ with page("Learn", "Why some changing state is easy to follow and some is hard, 
     step = sections(*STEPS, key="step")
     STEPS[step]()
     if following := dict(zip(STEPS, list(STEPS)[1:], strict=False)).get(step):
-        st.button(
-            f"Next: {following[3:]}",
-            icon=":material/arrow_forward:",
-            on_click=lambda: st.session_state.update(step=following),
-        )
+        next_section_button(f"Next: {following[3:]}", following, key="step")
     else:
         link("Program", "Next: bring your own program")

@@ -39,14 +39,15 @@ with page(
         tier, reason = tier_reason(typed.problem.trace, typed.format)
         show(tag("div", "Its tier is", badge(tier), css="heading"))
         st.markdown(plain(reason))
-        st.caption("A swap is shown as three copies, through a spare variable.")
+        if tier == "general":
+            st.caption("A swap written in one line is shown as three copies, through a spare variable.")
 
     st.subheader("Step through it", anchor=False)
     stepper_panel(typed.problem.trace, typed.format, "program")
 
     st.subheader("Send it to a model", anchor=False)
     offered = formats_on_offer()
-    name = st.selectbox("Format", ["as typed", *offered], width=260)
+    name = st.selectbox("Format", ["its own notation", *offered], width=260)
     prompt = render_elsewhere(typed.problem, offered[name]) if name in offered else typed
     show(prompt_block(prompt, "generate"))
     ask_panel("program", model_controls(mode="generate"), prompt)

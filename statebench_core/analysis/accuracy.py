@@ -13,6 +13,7 @@ METRICS = {"exact": "Exact match", "per-variable": "Per-variable accuracy"}
 _COLUMNS = {"exact": ("correct", "chance"), "per-variable": ("variable_accuracy", "variable_chance")}
 # Below these, guessers are known to work. Elsewhere the best of them must clear a 99.9% interval.
 _SAFE_VARIABLES, _SAFE_LENGTH, _Z_BEST_OF_MANY = 5, 64, 3.29
+_REMEDIES = {"last-lines": "use longer traces", "paired-swaps": "use five or more variables"}
 _QUESTION = ["problem_id", "tier", "format", "filler", "filler_level", "strict"]
 
 
@@ -62,7 +63,7 @@ def accuracy_by(frame: pd.DataFrame, keys: Sequence[str], metric: str = "exact")
 def _with_shortcuts(cells: pd.DataFrame, scored: pd.DataFrame, cell_of: np.ndarray, metric: str) -> pd.DataFrame:
     """The best guesser's score on the very same problems, in settings that it is known or seen to beat."""
     stored = scored["shortcuts"]
-    cells["shortcut"], cells["shortcut_name"] = np.nan, ""
+    cells["shortcut"], cells["shortcut_name"], cells["shortcut_on"] = np.nan, "", ""
     guessable = (stored != "{}").to_numpy()
     if metric != "exact" or not guessable.any():
         return cells
@@ -79,7 +80,16 @@ def _with_shortcuts(cells: pd.DataFrame, scored: pd.DataFrame, cell_of: np.ndarr
     beats = (is_known | is_seen) & (sizes == whole["scored"])
     cells.loc[best.index[beats], "shortcut"] = best[beats]
     cells.loc[best.index[beats], "shortcut_name"] = means.idxmax(axis=1)[beats]
+    settings = scored[["tier", "strict", "length"]].assign(cell=cell_of)[guessable].drop_duplicates()
+    for cell, rows in settings[settings["cell"].isin(best.index[beats])].groupby("cell"):
+        cells.loc[cells.index == cell, "shortcut_on"] = _describe_setting(rows)
     return cells
+
+
+def _describe_setting(rows: pd.DataFrame) -> str:
+    tiers = sorted({"strict " * strict + tier for tier, strict in zip(rows["tier"], rows["strict"], strict=True)})
+    length = f" at length {rows['length'].iloc[0]:,}" * (rows["length"].nunique() == 1)
+    return " and ".join(tiers) + length
 
 
 def who_answered(frame: pd.DataFrame) -> str:
@@ -107,13 +117,11 @@ def shortcut_advice(cells: pd.DataFrame) -> str:
     if beaten.empty:
         return ""
     best = beaten.nlargest(1, "shortcut").iloc[0]
-    strict = (
-        "draw the solvable tier's deltas independently (strict), "
-        if "last-two-lines" in set(beaten["shortcut_name"])
-        else ""
-    )
+    remedy = _REMEDIES.get(best["shortcut_name"], "use longer traces and five or more variables")
+    if best["shortcut_name"] in ("scratch", "last-two-lines") and best["shortcut_on"].startswith("solvable"):
+        remedy = "draw the deltas independently (strict)"
     return (
-        f"A guesser that tracks no state ({best['shortcut_name']}) scores up to {best['shortcut']:.0%} on these"
-        f" options, so read scores against it and not against chance. To remove it, {strict}use five or more variables"
-        " and longer traces, or use the generate mode."
+        f"A guesser that tracks no state ({best['shortcut_name']}) scores {best['shortcut']:.0%} on"
+        f" {best['shortcut_on']}. Where one beats chance, read scores against it. To defeat this one, {remedy};"
+        " the generate mode defeats them all."
     )

@@ -18,6 +18,7 @@ from statebench_core.analysis.statistics import (
     spread_test,
 )
 from statebench_core.errors import WorkbenchError
+from statebench_core.problems.tiers import TIERS
 
 _PAIRING = ("problem_id", "tier", "filler", "filler_level", "strict", "repeat")
 
@@ -95,9 +96,9 @@ def _pair(table: pd.DataFrame, first: str, second: str) -> Pair:
 
 
 def compare_models(frame: pd.DataFrame, first: str, second: str) -> Pair:
-    """`first` and `second` are labels from the `setup` column."""
+    """`first` and `second` are labels from the `setup` column. The pair has the better one first."""
     table = _side_by_side(frame[frame["setup"].isin([first, second])], "setup")
-    return _pair(table, first, second)
+    return _pair(table, *sorted([first, second], key=lambda name: -table[name].sum()))
 
 
 class FormatComparison:
@@ -116,6 +117,14 @@ class FormatComparison:
 
     def __len__(self) -> int:
         return len(self._correct)
+
+    @property
+    def tiers(self) -> list[str]:
+        """Those with a problem that every format completed."""
+        return [tier for tier in TIERS if tier in self._correct.index.get_level_values("tier")]
+
+    def in_tier(self, tier: str) -> "FormatComparison":
+        return FormatComparison(self.attempted[self.attempted["tier"] == tier])
 
     @cached_property
     def accuracy(self) -> pd.DataFrame:
@@ -160,6 +169,12 @@ class FormatComparison:
         """Trial ids by format, for each problem that is right in one of `formats` and wrong in another."""
         flipped = self._correct[formats].nunique(axis=1) > 1
         return self._ids(self._trial_ids.loc[flipped, formats])
+
+    def flip_sentence(self, formats: list[str]) -> str:
+        if len(formats) > 2:
+            return "right in one format, wrong in another"
+        pair = _pair(self._correct, *formats)
+        return f"{pair.only_first:,} right only as {pair.first}, {pair.only_second:,} only as {pair.second}"
 
     def problems(self, formats: list[str]) -> list[dict[str, str]]:
         return self._ids(self._trial_ids[formats])

@@ -129,11 +129,11 @@ def heat_cells(frame: pd.DataFrame, metric: str = "exact") -> pd.DataFrame:
 def effective_lengths(frame: pd.DataFrame, threshold: float, metric: str = "exact") -> pd.DataFrame:
     """The last length before the first one whose accuracy is under `threshold`."""
     trials = frame[~frame["ad_hoc"]]
-    trials = trials.assign(condition=condition_labels(trials))
+    trials = trials.assign(condition=condition_labels(trials), tier=pd.Categorical(trials["tier"], TIERS))
     keys = ["setup", "tier", "format", "variables", "values", "condition"]
     cells = accuracy_by(trials, [*keys, "length"], metric).dropna(subset="accuracy")
     rows = []
-    for key, curve in cells.groupby(keys):
+    for key, curve in cells.groupby(keys, observed=True):
         lengths, failing = curve["length"].tolist(), (curve["accuracy"] < threshold - 1e-9).tolist()
         first = failing.index(True) if any(failing) else None
         verdict = f"≥ {lengths[-1]:,}" if first is None else f"{lengths[first - 1]:,}" if first else f"< {lengths[0]:,}"

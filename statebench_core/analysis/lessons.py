@@ -105,7 +105,7 @@ def tier_reason(trace: Trace, format: Format) -> tuple[str, str]:
     }
     reason = f"Statement {line + 1}, `{statement_lines(trace, format, line, line + 1)[0]}`, {reasons[tier]}"
     if tier == "general" and trace.variables < 5:
-        reason += " Swaps of fewer than five variables still form a solvable group."
+        reason += " The tier names the rules: copies reach their full difficulty only from five variables."
     if tier == "solvable" and not trace.modulus:
         reason += " These sums never wrap around, so strictly the state is not finite."
     return tier, reason

@@ -6,6 +6,8 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+import orjson
+
 from statebench_core.runs.trial import to_json
 
 _LIBRARIES = {
@@ -26,6 +28,15 @@ def describe_environment(model_name: str) -> str:
     if "torch" in libraries and (torch := sys.modules.get("torch")) and torch.cuda.is_available():
         facts["hardware"] += f", {torch.cuda.get_device_name()}"
     return to_json(facts)
+
+
+def in_words(environment: str) -> str:
+    """An imported run may describe itself in any way, and is then shown as it is."""
+    try:
+        facts = orjson.loads(environment)
+        return "; ".join(f"{name} {fact}".removeprefix("hardware ") for name, fact in facts.items())
+    except (ValueError, AttributeError):
+        return environment
 
 
 def _installed(distribution: str) -> str:

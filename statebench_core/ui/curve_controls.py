@@ -9,14 +9,13 @@ import streamlit as st
 from statebench_core.analysis.accuracy import METRICS
 from statebench_core.analysis.curves import AXES, GROUPINGS, Layout, condition_labels, natural_facet
 from statebench_core.analysis.findings import LENGTH_RUN
-from statebench_core.analysis.frame import OWN, Results, overview, recorded_frame, short_name
-from statebench_core.models.baselines import LADDER
+from statebench_core.analysis.frame import OWN, Results, overview, recorded_frame
 from statebench_core.problems.tiers import TIERS
-from statebench_core.runs.lookup import DEFAULT_MODEL
 from statebench_core.runs.trial import Run
 from statebench_core.ui.remembering import in_url
+from statebench_core.ui.tours import ALL_RECORDED, TOURS
 
-YOURS, ALL_RECORDED, BOTH = "Your trials", "Recorded: all but the lab", "Yours and recorded"
+YOURS, BOTH = "Your trials", "Yours and recorded"
 _AUTOMATIC, _NONE = "automatic", "none"
 _FILTERS = {
     "models": "setup",
@@ -34,21 +33,6 @@ _DEFAULTS: dict[str, Any] = {name: [] for name in _FILTERS} | {
     "view": "Curves",
 }
 
-_SMALL = {"show": ALL_RECORDED, "models": [short_name(DEFAULT_MODEL)], "formats": ["integer-code"]}
-_FIVE = {"variable-counts": ["5"], "conditions": ["no filler"]}
-TOURS: dict[str, dict[str, Any]] = {
-    "Four tiers, by length": {"show": f"Recorded: {LENGTH_RUN}"},
-    "A larger model": _SMALL | _FIVE | {"models": [short_name(DEFAULT_MODEL), "SmolLM2-360M-Instruct"]},
-    "Algorithms, out to 64,000": {
-        "show": ALL_RECORDED,
-        "models": [short_name(f"baseline/{name}") for name in LADDER],
-    },
-    "Filler": _SMALL | {"tiers": ["aperiodic"], "variable-counts": ["4"], "x": "filler"},
-    "More variables": _SMALL | {"tiers": ["aperiodic"], "conditions": ["no filler"], "view": "Heat map"},
-    "Strict against matched deltas": _SMALL | {"tiers": ["solvable"]},
-    "Why generated answers go wrong": {"show": "Recorded: generate", "view": "Diagnosis"},
-}
-
 
 def run_labels(results: Results) -> dict[str, tuple[Run, str]]:
     labels = {}
@@ -60,6 +44,17 @@ def run_labels(results: Results) -> dict[str, tuple[Run, str]]:
 
 def _setter(values: Callable[[], dict[str, Any]]) -> Callable[[], None]:
     return lambda: st.session_state.update(values())
+
+
+def _tour_controls(name: str) -> dict[str, Any]:
+    return _DEFAULTS | TOURS[name].controls if name in TOURS else {}
+
+
+def tour_heading() -> None:
+    """It goes by the controls, so it shows for a shared link too, and leaves when one of them is changed."""
+    for name, tour in TOURS.items():
+        if all(st.session_state.get(key) == value for key, value in _tour_controls(name).items()):
+            st.markdown(f"**{name}.** {tour.guide}")
 
 
 def _source(results: Results) -> pd.DataFrame:
@@ -89,7 +84,7 @@ def _source(results: Results) -> pd.DataFrame:
 
 def curve_controls(results: Results) -> tuple[pd.DataFrame, Layout]:
     with st.sidebar:
-        take_tour = _setter(lambda: _DEFAULTS | TOURS.get(st.session_state.tour, {}) | {"tour": None})
+        take_tour = _setter(lambda: _tour_controls(st.session_state.tour) | {"tour": None})
         st.selectbox(
             "Tour of the recorded runs",
             list(TOURS),

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 import streamlit as st
 
-from statebench_core.analysis.accuracy import accuracy_by
+from statebench_core.analysis.accuracy import accuracy_by, who_answered
 from statebench_core.analysis.comparison import compare_models
 from statebench_core.analysis.curves import (
     POINT,
@@ -45,6 +45,7 @@ def _curves(frame: pd.DataFrame, layout: Layout) -> None:
             "Accuracy with 95% intervals",
             points,
             selectable=True,
+            title=who_answered(frame),
         )
     else:
         hint("None of these trials could be scored. The Outcomes view says why.")
@@ -63,7 +64,7 @@ def _outcomes(frame: pd.DataFrame, layout: Layout) -> None:
         " model lost track."
     )
     mix = outcome_mix(placed(frame, layout))
-    show_chart(outcome_chart(mix, layout.x), "outcomes", "The share of each outcome", mix)
+    show_chart(outcome_chart(mix, layout.x), "outcomes", "The share of each outcome", mix, title=who_answered(frame))
     if not (failed := frame[~frame["outcome"].isin(["correct", "wrong"])]).empty:
         trial_list(failed, "failed")
 
@@ -71,7 +72,13 @@ def _outcomes(frame: pd.DataFrame, layout: Layout) -> None:
 def _heat_map(frame: pd.DataFrame, layout: Layout) -> None:
     cells = heat_cells(frame, layout.metric)
     if frame["scored"].any():
-        show_chart(heat_map(cells, layout.metric), "heat-map", "Accuracy by length and number of variables", cells)
+        show_chart(
+            heat_map(cells, layout.metric),
+            "heat-map",
+            "Accuracy by length and number of variables",
+            cells,
+            title=who_answered(frame),
+        )
     pooled = f" Tiles pool {frame['format'].nunique()} formats." * (frame["format"].nunique() > 1)
     show_counts(frame, cells, f"Darker is more accurate.{pooled}")
 
@@ -99,13 +106,19 @@ def _two_models(frame: pd.DataFrame, layout: Layout) -> None:
     conditions = both["condition"].unique()
     pooled = f" The test pools these conditions: {'; '.join(conditions)}." * (len(conditions) > 1)
     st.markdown(
-        f"Of {pair.pairs:,} questions that both completed, {pair.only_first:,} were right only for the first and "
-        f"{pair.only_second:,} only for the second. {plain(pooled)}"
+        f"Of {pair.pairs:,} questions that both completed, {pair.only_first:,} were right only for "
+        f"{plain(pair.first)} and {pair.only_second:,} only for {plain(pair.second)}. {plain(pooled)}"
     )
     by_model = Layout(layout.x, "model", "tier", layout.metric)
     trials = placed(both, by_model)
     points = curve_points(trials, by_model)
-    show_chart(curve_chart(points, by_model), "two-models", "Accuracy of the two models, by tier", points)
+    show_chart(
+        curve_chart(points, by_model),
+        "two-models",
+        "Accuracy of the two models, by tier",
+        points,
+        title=who_answered(both),
+    )
     return show_counts(
         both, points, f"The chart shows all of each model's trials, paired or not. {pooling_note(trials)}"
     )
@@ -126,7 +139,9 @@ def _diagnosis(frame: pd.DataFrame, layout: Layout) -> None:
         "Where each wrong value came from. In a long trace most values were held at some time, so a cause matters "
         "only where it is well above what **guessing** a wrong value would give."
     )
-    show_chart(cause_chart(totals), "diagnosis", "Causes of wrong values, beside guessing", totals)
+    show_chart(
+        cause_chart(totals), "diagnosis", "Causes of wrong values, beside guessing", totals, title=who_answered(wrong)
+    )
     st.caption(
         f"From {size:,} of {len(wrong):,} wrong replies. A value that fits several causes counts under the first."
     )

@@ -122,8 +122,14 @@ def audit_panel(prompts: Prompts) -> None:
         if len(report) <= MAX_PANELS * len(GUESSER_NOTES):
             show_chart(audit_chart(report), "audit-chart", "Each guesser's accuracy beside chance")
         st.caption(
-            "Intervals are 95% and not corrected for their number: about one in forty will clear chance by luck."
+            "Intervals are 95% and not corrected for their number: about one in forty will clear chance by luck. "
+            "The two easier tiers are meant to yield to short strategies, so a high score there is no leak."
         )
-        show_table(report, "audit", column_config=percent_columns("accuracy", "low", "high", "chance"), height=280)
+        show_table(
+            report,
+            "audit",
+            column_config=percent_columns("accuracy", "low", "high", "chance") | {"beats_chance": "beats chance"},
+            height=280,
+        )
     with st.expander("What each guesser does"):
         show(table(["Guesser", "Rule"], GUESSER_NOTES.items()))

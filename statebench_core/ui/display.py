@@ -52,14 +52,23 @@ def _save_button(label: str, data: Any, name: str, mime: str) -> None:
 
 
 def show_chart(
-    chart: Chart, name: str, description: str, data: pd.DataFrame | None = None, *, selectable: bool = False
+    chart: Chart,
+    name: str,
+    description: str,
+    data: pd.DataFrame | None = None,
+    *,
+    selectable: bool = False,
+    title: str = "",
 ) -> Any:
-    """With buttons that save it, and its numbers. `name` must be unique on the page. Returns the selection, if any."""
+    """With buttons that save it, and its numbers. `name` must be unique on the page. Returns the selection, if any.
+
+    `title` goes on the saved pictures only, which have no page around them to say whose scores they are.
+    """
     on_select: Any = "rerun" if selectable else "ignore"
     event = st.altair_chart(chart, width="stretch", key=f"chart-{name}", on_select=on_select, alt=description)
     with st.container(horizontal=True, horizontal_alignment="right"):
-        _save_button("PNG", partial(chart_png, chart), name, "image/png")
-        _save_button("SVG", partial(chart_svg, chart), name, "image/svg+xml")
+        _save_button("PNG", partial(chart_png, chart, title), name, "image/png")
+        _save_button("SVG", partial(chart_svg, chart, title), name, "image/svg+xml")
         if data is not None:
             _save_button("CSV", partial(table_csv, data), name, "text/csv")
     return event.selection if selectable else None
@@ -76,7 +85,7 @@ def show_table(table: pd.DataFrame, name: str, *, selectable: bool = False, **op
 
 
 def percent_columns(*names: str) -> dict[str, Any]:
-    return {name: st.column_config.NumberColumn(format="percent") for name in names}
+    return {name: st.column_config.NumberColumn(format="percent", step=0.001) for name in names}
 
 
 def show_counts(trials: pd.DataFrame, cells: pd.DataFrame, remark: str = "") -> None:

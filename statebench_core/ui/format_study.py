@@ -2,11 +2,11 @@
 
 import streamlit as st
 
+from statebench_core.analysis.accuracy import who_answered
 from statebench_core.analysis.comparison import FormatComparison
 from statebench_core.analysis.findings import comparable, describe_problems, format_studies
 from statebench_core.analysis.statistics import p_text
 from statebench_core.errors import WorkbenchError
-from statebench_core.problems.tiers import TIERS
 from statebench_core.ui.display import hint, percent_columns, plain, show, show_chart, show_counts, show_table
 from statebench_core.ui.remembering import in_url
 from statebench_core.ui.session import workspace
@@ -22,15 +22,20 @@ def choose_comparison() -> FormatComparison:
         raise WorkbenchError("No model has met two formats yet. Use “Run it live”.")
     wide, narrow = st.columns([3, 1])
     comparison = comparisons[wide.selectbox("Model and problems", list(comparisons), **in_url("study"))]
-    trials = comparison.attempted
-    tiers = [tier for tier in TIERS if (trials["tier"] == tier).any()]
+    tiers = comparison.tiers
     tier = narrow.selectbox("Tier", [_ALL_TIERS, *tiers] if len(tiers) > 1 else tiers, **in_url("study-tier"))
-    return comparison if tier == _ALL_TIERS or len(tiers) == 1 else FormatComparison(trials[trials["tier"] == tier])
+    return comparison if tier == _ALL_TIERS or len(tiers) == 1 else comparison.in_tier(tier)
 
 
 def gap_panel(comparison: FormatComparison, key: str, with_tests: bool = True) -> None:
     st.markdown(f"##### {plain(comparison.sentence)}", anchors=False)
-    show_chart(format_chart(comparison.accuracy), f"{key}-accuracy", "Accuracy in each format", comparison.accuracy)
+    show_chart(
+        format_chart(comparison.accuracy),
+        f"{key}-accuracy",
+        "Accuracy in each format",
+        comparison.accuracy,
+        title=who_answered(comparison.attempted),
+    )
     show_counts(
         comparison.attempted,
         comparison.accuracy,
@@ -79,7 +84,7 @@ def flip_panel(comparison: FormatComparison, key: str) -> None:
         number = presses[scope] % len(flips) if flips and scope in presses else None
         showing = "Below is the first problem, flipped or not." if number is None else f"Below is flip {number + 1}."
         st.markdown(
-            f"**{len(flips):,} of {len(comparison):,}** problems flipped: right in one format, wrong in another."
+            f"**{len(flips):,} of {len(comparison):,}** problems flipped: {plain(comparison.flip_sentence(shown))}."
             f" {showing}"
         )
     trial_ids = comparison.problems(shown)[0] if number is None else flips[number]

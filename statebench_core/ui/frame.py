@@ -1,5 +1,6 @@
 """What surrounds every page. Each page stands alone, because a deep link runs no other script first."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -26,6 +27,9 @@ PAGES = {
 _LAYOUT = """<style>
 [data-testid="stMainBlockContainer"] { max-width: 84rem; padding-inline: clamp(1rem, 3vw, 3rem); }
 .st-key-navigation { border-bottom: 1px solid #7B859155; padding-bottom: .7rem; }
+/* Streamlit cannot stretch a chart that has panels, but its picture can be scaled. */
+[data-testid="stVegaLiteChart"]:has(g.cell) { width: 100%; }
+[data-testid="stVegaLiteChart"]:has(g.cell) svg.marks { width: 100%; height: auto; }
 textarea { font-family: "Source Code Pro", monospace !important; }
 h1 { padding-block: 0 .3rem !important; }
 </style>"""
@@ -59,6 +63,10 @@ def page(title: str, purpose: str) -> Iterator[None]:
     st.markdown(purpose)
     with explained():
         yield
+    if st.session_state.pop("scroll_to_top", False):
+        # The browser runs the script only if its text is new.
+        script = f"document.querySelector('[data-testid=stMain]').scrollTo(0, 0) // {time.monotonic()}"
+        st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
 
 
 def link(name: str, label: str | None = None, **query: str) -> None:
@@ -72,3 +80,12 @@ def sections(*names: str, key: str) -> str:
         "Section", names, default=names[0], required=True, label_visibility="collapsed", **shared(key)
     )
     return str(chosen)
+
+
+def next_section_button(label: str, section: str, key: str) -> None:
+    """Goes to another of `sections`, and back to the top of the page to read it."""
+
+    def go() -> None:
+        st.session_state.update({key: section, "scroll_to_top": True})
+
+    st.button(label, icon=":material/arrow_forward:", on_click=go)

@@ -6,7 +6,7 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.lab.checkpoints import find_weights, read_log
 from statebench_core.lab.recipe import Recipe
 from statebench_core.runs.lookup import split_name
-from statebench_core.ui.problem_controls import Choice, choose_size
+from statebench_core.ui.problem_controls import Choice, choose_problem
 
 
 def _recipe(model: str) -> Recipe | None:
@@ -21,7 +21,7 @@ def _recipe(model: str) -> Recipe | None:
 def training_caption(model: str) -> None:
     if recipe := _recipe(model):
         st.caption(
-            f"Trained on the {recipe.tier} tier, to length {recipe.length:,}. "
+            f"Trained on the {recipe.tier} tier alone, to length {recipe.length:,}. "
             f"It knows only {recipe.variables} variables and {recipe.values} values."
         )
 
@@ -34,9 +34,9 @@ def fit_button(model: str, choice: Choice, sweep_key: str | None = None) -> None
     variables = st.session_state.get(axis, wanted) if sweep_key else [str(choice.spec.variables)]
 
     def fit() -> None:
-        choose_size(recipe.variables, recipe.values)
+        choose_problem(recipe.tier, recipe.variables, recipe.values)
         if sweep_key:
-            st.session_state[axis] = wanted
+            st.session_state.update({axis: wanted, f"{sweep_key}_tiers": [recipe.tier]})
 
     if (variables, choice.spec.values) != (wanted, recipe.values):
-        st.button(f"Use {recipe.variables} variables and {recipe.values} values", on_click=fit, icon=":material/tune:")
+        st.button("Ask problems like those it was trained on", on_click=fit, icon=":material/tune:")

@@ -45,6 +45,10 @@ def tier_curves(points: pd.DataFrame, tier: str) -> None:
 
 def results_panel() -> None:
     points, recorded = current_points(), read_logs(shipped_folder())
+    st.caption(
+        "**gdn** is Gated DeltaNet, a recurrent layer whose eigenvalues are **positive** only, or **signed**. A "
+        "transformer has rotary positions (**rope**) or none (**nope**). A **hybrid** is a GDN with some attention."
+    )
     # The general tier comes first because it is where the architectures part ways.
     for tier in reversed(TIERS):
         in_tier = points[points["tier"] == tier]

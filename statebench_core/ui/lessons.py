@@ -29,8 +29,8 @@ def seed_control(label: str = "Example") -> int:
     return int(st.number_input(label, 0, MAX_SEED, 0, width=150, **shared("example")))
 
 
-def tier_control(key: str) -> str:
-    return str(st.segmented_control("Tier", TIERS, default="general", required=True, **kept(key)))
+def tier_control(key: str, default: str = "general") -> str:
+    return str(st.segmented_control("Tier", TIERS, default=default, required=True, **kept(key)))
 
 
 def _formally(text: str) -> None:
@@ -62,8 +62,8 @@ def one_trace() -> None:
 def step_through() -> None:
     st.subheader("Watch the values travel", anchor=False)
     st.markdown(
-        "Each strand is a variable and each colour a value. Step through the program. Then pick a variable, and the"
-        " lines that its final value depends on light up."
+        "Each strand is a variable, and a copied value keeps its colour. Step through the program. Then pick a"
+        " variable, and the lines that its final value depends on light up."
     )
     with st.container(horizontal=True):
         tier, seed = tier_control("stepper_tier"), seed_control()
@@ -121,13 +121,13 @@ def algebra() -> None:
         " change the sizes."
     )
     with st.container(horizontal=True, gap="large"):
-        tier = tier_control("algebra_tier")
+        tier = tier_control("algebra_tier", TIERS[0])
         fewest, most = ALGEBRA_VARIABLES[tier]
         variables = st.slider(
             "Variables",
             fewest,
             most,
-            4 if tier == "general" else fewest,
+            5 if tier == "general" else fewest,
             width=220,
             key=f"algebra_variables_{most}",
         )
@@ -135,7 +135,7 @@ def algebra() -> None:
     monoid = transition_monoid(tier, variables, values)
     st.markdown(
         f"{TIER_RULES[tier]} Its {len(monoid.operations)} operations give **{monoid.size} different effects**."
-        + " Compare four variables with five." * (tier == "general")
+        + " Compare five variables with four, where swaps are not yet at their full difficulty." * (tier == "general")
     )
     show(monoid_verdicts(monoid))
     with st.expander(f"A shortest program for each of the {monoid.size} effects"):

@@ -73,9 +73,9 @@ def problem_controls(sweeping: bool = False) -> Choice:
     return choice
 
 
-def choose_size(variables: int, values: int) -> None:
+def choose_problem(tier: str, variables: int, values: int) -> None:
     """For a button's callback: widgets that are already drawn cannot be set."""
-    st.session_state.update(source=_GENERATED, variables=variables, values=values)
+    st.session_state.update(source=_GENERATED, tier=tier, variables=variables, values=values)
 
 
 def _generated_spec(sweeping: bool) -> Spec:

@@ -12,6 +12,7 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from statebench_core.analysis.frame import OWN
+from statebench_core.runs.environment import in_words
 from statebench_core.runs.export import EXPORT_KINDS, export_row, write_rows
 from statebench_core.runs.importing import import_trials
 from statebench_core.runs.samples import Samples
@@ -68,8 +69,9 @@ def runs_panel() -> None:
     runs, labels = space.results.runs(), run_labels(space.results)
     if not runs:
         return
-    run, origin = labels[st.selectbox("Run", list(labels))]
-    show(tag("pre", run.command) if run.command else "", note(run.environment))
+    names, in_sidebar = list(labels), st.session_state.get("show")
+    run, origin = labels[st.selectbox("Run", names, names.index(in_sidebar) if in_sidebar in names else 0)]
+    show(tag("pre", run.command) if run.command else "", note(in_words(run.environment)))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         for kind in EXPORT_KINDS:
             export = partial(_exported, space.results.sources[origin], run, kind)
@@ -88,8 +90,8 @@ def runs_panel() -> None:
             if st.form_submit_button("Rename"):
                 space.store.rename_run(run.run_id, name)
                 st.rerun()
-    rows = [(run.name, origin, size, run.created_at) for run, (origin, size) in runs.items()]
-    show_table(pd.DataFrame(rows, columns=["run", "origin", "trials", "started"]), "runs")
+    rows = [(run.name, origin, size, run.created_at[:16].replace("T", " ")) for run, (origin, size) in runs.items()]
+    show_table(pd.DataFrame(rows, columns=["run", "origin", "trials", "started (UTC)"]), "runs")
 
 
 @contextmanager

@@ -17,12 +17,20 @@ def stepper_panel(trace: Trace, format: Format, key: str, start: int | None = No
 
     names = format.names(trace.variables, trace.has_scratch)
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-        st.button("Back", icon=":material/chevron_left:", on_click=move, args=(-1,), key=f"{key}_back")
         st.button(
-            "Step",
-            icon=":material/chevron_right:",
+            "Back",
+            icon=":material/chevron_left:",
             on_click=move,
-            args=(1,),
+            args=(-1,),
+            key=f"{key}_back",
+            disabled=st.session_state[position] == 0,
+        )
+        at_end = st.session_state[position] == len(trace)
+        st.button(
+            "Start over" if at_end else "Step",
+            icon=":material/replay:" if at_end else ":material/chevron_right:",
+            on_click=move,
+            args=(-len(trace) if at_end else 1,),
             key=f"{key}_step",
             type="primary",
         )

@@ -1,5 +1,6 @@
 """What all charts share."""
 
+import re
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
@@ -7,6 +8,7 @@ import altair as alt
 import pandas as pd
 
 from statebench_core.errors import WorkbenchError
+from statebench_core.models.baselines import LADDER
 from statebench_core.views.colors import CATEGORICAL, MUTED, TIER_COLORS
 
 Chart: TypeAlias = alt.Chart | alt.LayerChart | alt.FacetChart
@@ -19,6 +21,8 @@ _CONFIG = alt.Config(
     legend=alt.LegendConfig(orient="top", labelFontSize=14, labelLimit=340, symbolSize=130, symbolOpacity=1),
     view=alt.ViewConfig(stroke=None),
 )
+_RANKS = {name: rank for rank, name in enumerate([*LADDER, *TIER_COLORS])}
+_WORD = re.compile(r"\d[\d,]*\d|[\w-]+")
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross")
 
 
@@ -45,13 +49,19 @@ def base_chart(table: pd.DataFrame) -> alt.Chart:
     return alt.Chart(table)
 
 
-def finished(chart: Any, panels: Iterable[str] = (), height: int = 440) -> Chart:
+def _panel_order(name: str) -> list[tuple[int, str]]:
+    """Tiers, and the algorithms that they defeat, go from easiest to hardest. Other words are alphabetical."""
+    return [(_RANKS.get(word, -1), word.zfill(16) if word[0].isdigit() else word) for word in _WORD.findall(name)]
+
+
+def finished(chart: Any, panels: Iterable[str] = (), height: int = 440, least_width: int = 0) -> Chart:
     """Lay out one panel for each value of the `panel` column, with type large enough for a projector."""
-    names = sorted(dict.fromkeys(panels), key=lambda name: list(TIER_COLORS).index(name) if name in TIER_COLORS else 0)
+    names = sorted(dict.fromkeys(panels), key=_panel_order)
     if len(names) > MAX_PANELS:
         raise WorkbenchError(f"This chart would have {len(names)} panels, too many to read. Filter the trials.")
     if len(names) > 1:
-        columns, width = (2, 380) if len(names) in (2, 4) else (3, 245)
+        layouts = [(3, 245)] * (len(names) not in (2, 4)) + [(2, 380)]
+        columns, width = next((layout for layout in layouts if layout[1] >= least_width), (1, 720))
         header = alt.Header(labelFontSize=14, labelFontWeight="bold", labelColor=MUTED, labelLimit=width + 30)
         chart = chart.properties(width=width, height=min(height, round(width * 0.75)))
         chart = chart.facet(alt.Facet("panel:N", title=None, sort=names, header=header), columns=columns)
@@ -68,6 +78,8 @@ def dodged(x: "pd.Series[Any]", series: "pd.Series[Any]", log: bool) -> "pd.Seri
     """Series are nudged a few pixels apart, so that equal points can each be seen and clicked."""
     x, rank = x.astype(float), series.rank(method="dense")
     nudge = (rank - (rank.max() + 1) / 2) * min(0.016, 0.06 / rank.max())
+    if x.nunique() == 1:
+        return x + nudge
     if log:
         return (x + 1) * ((x.max() + 1) / (x.min() + 1)) ** nudge - 1
     return x + (x.max() - x.min()) * nudge

@@ -13,6 +13,8 @@ from statebench_core.views.colors import MUTED, OUTCOME_COLORS
 
 PICK = "pick"
 _LOG_SCALES = {"length": "log", "tokens": "log", "dependency": "symlog"}
+_CROSS = "M-1-.7L-.7-1L0-.3L.7-1L1-.7L.3 0L1 .7L.7 1L0 .3L-.7 1L-1 .7L-.3 0Z"
+_SHORTCUT_LEGEND = alt.Legend(title=None, symbolType=_CROSS, symbolFillColor=MUTED)
 _DASHES = [[1, 0], [7, 4], [2, 3], [10, 3, 2, 3], [14, 5], [4, 8]]
 
 
@@ -39,7 +41,7 @@ def _x_axis(points: pd.DataFrame, axis: str) -> alt.X:
     return alt.X(
         "drawn_at:Q",
         title=title,
-        scale=alt.Scale(type=kind, nice=False, zero=False, padding=16),
+        scale=alt.Scale(type=kind, nice=False, zero=False, padding=16 if ticks[1:] else 70),
         axis=alt.Axis(values=ticks, format=number_format, grid=False, labelOverlap="greedy", labelSeparation=6),
     )
 
@@ -61,12 +63,12 @@ def curve_layers(points: pd.DataFrame, layout: Layout, selectable: bool = False)
     table = with_scores(points.dropna(subset="accuracy"))
     line = ["panel", "series", "variant"]
     table = table.assign(
-        drawn_at=dodged(table["x"], table["series"], log=layout.x in _LOG_SCALES),
+        drawn_at=dodged(table["x"], table["series"] + table["variant"], log=layout.x in _LOG_SCALES),
         alone=table.groupby(line)["x"].transform("size") == 1,
         line=table["series"] + table["variant"],
+        shortcut_label="best shortcut",
         draws_chance=_first_of_each_chance_line(table, line),
         names_chance=table.index.isin(table.groupby("panel")["x"].idxmax()),
-        names_shortcut=table.index.isin(table.dropna(subset="shortcut").groupby("panel")["shortcut"].idxmax()),
     )
     colors, shapes = series_scales(table["series"])
     legend = alt.Legend(title=None, columns=4 if layout.color == "tier" else 3)
@@ -111,15 +113,14 @@ def curve_layers(points: pd.DataFrame, layout: Layout, selectable: bool = False)
         shortcut = base.encode(y=y("shortcut"), color=color)
         layers += [
             shortcut.mark_line(strokeDash=[2, 4], strokeWidth=2),
-            shortcut.mark_point(shape="cross", angle=45, size=70, filled=True, opacity=1).encode(
+            shortcut.mark_point(shape="cross", angle=45, size=70, filled=True).encode(
+                # Opacity is the one channel that is free to carry a legend entry.
+                opacity=alt.Opacity("shortcut_label:N", scale=alt.Scale(range=[1, 1]), legend=_SHORTCUT_LEGEND),
                 tooltip=[
                     alt.Tooltip("shortcut_name:N", title="best shortcut"),
                     alt.Tooltip("shortcut:Q", format=".0%"),
-                ]
+                ],
             ),
-            only("names_shortcut")
-            .mark_text(text="× best shortcut", color=MUTED, align="left", dx=6, dy=-10, fontSize=13)
-            .encode(y=y("shortcut")),
         ]
     layered: Any = alt.layer(*layers, lines, dots)
     return layered  # type: ignore[no-any-return]
@@ -187,6 +188,5 @@ def heat_map(cells: pd.DataFrame, metric: str) -> Chart:
     gaps = alt.Scale(paddingInner=0.06)
     x = alt.X("x:O", title=AXES["length"], axis=alt.Axis(labelAngle=0, format=",d", labelOverlap=True), scale=gaps)
     tiles = accuracy_tiles(table, x, alt.Y("variables:O", title="Variables", sort="descending", scale=gaps), 12)
-    return finished(
-        tiles.encode(tooltip=cell_tooltips()), table["panel"], height=80 + 44 * table["variables"].nunique()
-    )
+    height, width = 80 + 44 * table["variables"].nunique(), 42 * table["x"].nunique()
+    return finished(tiles.encode(tooltip=cell_tooltips()), table["panel"], height, least_width=width)

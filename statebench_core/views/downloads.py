@@ -1,6 +1,7 @@
 """Charts as pictures, and tables as CSV."""
 
 import io
+from typing import Any
 
 import pandas as pd
 import vl_convert
@@ -9,12 +10,17 @@ from statebench_core.rowfiles import write_csv
 from statebench_core.views.chart_style import Chart
 
 
-def chart_svg(chart: Chart) -> str:
-    return vl_convert.vegalite_to_svg(chart.to_dict())
+def _titled(chart: Chart, title: str) -> dict[str, Any]:
+    heading = {"title": {"text": title, "anchor": "start", "fontSize": 16, "offset": 12}} if title else {}
+    return chart.to_dict() | heading
 
 
-def chart_png(chart: Chart) -> bytes:
-    return vl_convert.vegalite_to_png(chart.to_dict(), scale=2)
+def chart_svg(chart: Chart, title: str = "") -> str:
+    return vl_convert.vegalite_to_svg(_titled(chart, title))
+
+
+def chart_png(chart: Chart, title: str = "") -> bytes:
+    return vl_convert.vegalite_to_png(_titled(chart, title), scale=2)
 
 
 def table_csv(table: pd.DataFrame) -> bytes:

@@ -38,7 +38,7 @@ def reading_chart(lines: pd.DataFrame) -> Chart:
                 "start:Q",
                 title="Line of the program",
                 scale=alt.Scale(domain=[0, int(lines["line"].max())], nice=False),
-                axis=alt.Axis(grid=False),
+                axis=alt.Axis(grid=False, tickMinStep=1, format="d"),
             ),
             x2="line:Q",
             y=alt.Y(

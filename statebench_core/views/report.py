@@ -11,6 +11,7 @@ from statebench_core.analysis.curves import Layout, curve_points, natural_facet,
 from statebench_core.analysis.findings import comparable, describe_problems, format_studies, tier_sentence
 from statebench_core.analysis.frame import RECORDED, Results, overview
 from statebench_core.errors import WorkbenchError
+from statebench_core.runs.environment import in_words
 from statebench_core.runs.trial import now
 from statebench_core.views.bar_charts import format_chart
 from statebench_core.views.chart_style import Chart
@@ -56,6 +57,8 @@ def _format_sections(results: Results) -> Iterator[Markup]:
     example_shown = False
     for label, comparison in comparable(format_studies(results)).items():
         yield tag("h2", f"Formats. {label}") + comparison_view(comparison)
+        for tier in comparison.tiers if comparison.tiers[1:] else ():
+            yield tag("p", tag("b", f"On {tier} alone. "), comparison.in_tier(tier).sentence)
         extremes = [comparison.formats[0], comparison.formats[-1]]
         if not example_shown and (flips := comparison.flips(extremes)):
             example_shown = True
@@ -91,7 +94,7 @@ def report_html(results: Results) -> str:
             "There are no trials to report. Run a model first, or report the recorded runs with --samples."
         )
     runs = [
-        [run.name, origin, f"{size:,}", tag("code", run.command), note(run.environment)]
+        [run.name, origin, f"{size:,}", tag("code", run.command), note(in_words(run.environment))]
         for run, (origin, size) in results.runs().items()
     ]
     return document(

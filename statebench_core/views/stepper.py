@@ -1,4 +1,4 @@
-"""A window of a program beside its braid: one strand for each register, one colour for each value."""
+"""A window of a program beside its braid: one strand for each register, and a copied value keeps its colour."""
 
 from html import escape
 
@@ -15,6 +15,8 @@ from statebench_core.views.problem_html import numbered_lines
 WINDOW = 20
 # The height of a line in style.css.
 _ROW = 28
+# Room for one letter of a heading.
+_LETTER = 9
 _STRAND_COLORS = (*CATEGORICAL[:2], GREEN, ORANGE, BLUE, PINK, *CATEGORICAL[2:-1])
 
 
@@ -53,8 +55,8 @@ def stepper(trace: Trace, format: Format, done: int, followed: int | None = None
 
 def _braid(trace: Trace, format: Format, names: tuple[str, ...], window: range, done: int, path: list[int]) -> str:
     pitch = 48 if len(names) <= 9 else 28
-    upright = max(map(len, names)) * 8 <= pitch
-    top = 24 if upright else 12 + 7 * min(16, max(map(len, names)))
+    upright = max(map(len, names)) * _LETTER < pitch
+    top = 24 if upright else 12 + _LETTER * min(16, max(map(len, names)))
 
     def x(register: int) -> float:
         return pitch * (register + 0.5)
@@ -95,7 +97,7 @@ def _braid(trace: Trace, format: Format, names: tuple[str, ...], window: range, 
         marks.append(
             f'<g opacity="{opacity(line, line in lit)}"><circle cx="{x(target)}" cy="{here}" r="{11 if label else 6}" '
             f'fill="white" stroke="{colors[target]}" stroke-width="3"/>'
-            f'<text x="{x(target)}" y="{here + 4}" fill="#1B2027" font-size="12">{label}</text></g>'
+            f'<text x="{x(target)}" y="{here + 4}" fill="#1B2027" font-size="12">{label * (line < done)}</text></g>'
         )
     headings = (
         f'<text fill="{MUTED}" font-size="14" transform="translate({x(register) + 4 * (not upright)} {top - 8})'

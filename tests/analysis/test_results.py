@@ -1,3 +1,5 @@
+import re
+
 import pandas as pd
 import pytest
 
@@ -145,3 +147,16 @@ def test_formats_from_separate_runs_are_compared_despite_a_stray_question(store)
     record(store, "baseline/exact", Grid(tiers="general", lengths=9, formats="cube-painting", problems=1))
     [comparison] = comparable(format_studies(Results(store, samples=False))).values()
     assert (comparison.formats, len(comparison)) == (["python", "spreadsheet"], 10)
+
+
+@pytest.mark.parametrize(
+    ("settings", "advice"),
+    [
+        ({"tiers": "solvable", "lengths": 1024}, "on solvable at length 1,024.* independently \\(strict\\);"),
+        ({"tiers": "solvable", "lengths": 8, "strict": True}, "on strict solvable at length 8.* use longer traces"),
+        ({"tiers": "general", "lengths": 1024, "variables": 4}, "on general at length 1,024.* five or more variables;"),
+    ],
+)
+def test_the_advice_fits_the_guesser_that_it_names(store, settings, advice):
+    record(store, "baseline/random", Grid(**settings, problems=30), mode="choice")
+    assert re.search(advice, shortcut_advice(accuracy_by(read_frame(store), ["tier"])))

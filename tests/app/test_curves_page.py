@@ -6,8 +6,8 @@ from statebench_core.formats.grid import Grid
 from statebench_core.runs.export import export_trials
 from statebench_core.runs.selection import entries
 from statebench_core.runs.store import Store
-from statebench_core.ui.curve_controls import TOURS
 from statebench_core.ui.curve_panels import VIEWS
+from statebench_core.ui.tours import TOURS
 from statebench_core.views.curve_charts import curve_layers
 from tests.helpers import page_text, record, widget
 
@@ -21,6 +21,8 @@ def test_every_tour_has_real_content(open_page, tour):
     assert not app.exception
     assert not app.error
     assert app.get("vega_lite_chart")
+    assert TOURS[tour].guide in page_text(app)
+    assert TOURS[tour].guide not in page_text(app.selectbox("color").select("format").run())
     for name, value in TOURS[tour].items():
         assert app.session_state[name] == value
 

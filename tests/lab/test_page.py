@@ -78,7 +78,7 @@ def test_a_demo_offers_no_training(open_page, monkeypatch):
 )
 def test_one_button_fits_the_problem_to_a_lab_model(open_page, controls, variables):
     app = open_page("probe", model="lab/gdn-signed-general", **controls)
-    assert "Trained on the general tier, to length 64. It knows only 5 variables and 8 values." in page_text(app)
-    press(app, "Use 5 variables and 8 values")
+    assert "Trained on the general tier alone, to length 64. It knows only 5 variables and 8 values." in page_text(app)
+    press(app, "Ask problems like those it was trained on")
     assert (app.session_state[variables], app.session_state["values"]) in ((5, 8), (["5"], 8))
-    assert not any(button.label.startswith("Use 5") for button in app.button)
+    assert not any(button.label.startswith("Ask problems") for button in app.button)
