@@ -28,7 +28,9 @@ _LAYOUT = """<style>
 [data-testid="stMainBlockContainer"] { max-width: 84rem; padding-inline: clamp(1rem, 3vw, 3rem); }
 .st-key-navigation { border-bottom: 1px solid #7B859155; padding-bottom: .7rem; }
 /* Streamlit cannot stretch a chart that has panels, but its picture can be scaled. */
-[data-testid="stVegaLiteChart"]:has(g.cell) { width: 100%; }
+div:has(> [data-testid="stVegaLiteChart"] g.cell), [data-testid="stVegaLiteChart"]:has(g.cell) {
+  width: 100%; max-width: 76rem;
+}
 [data-testid="stVegaLiteChart"]:has(g.cell) svg.marks { width: 100%; height: auto; }
 textarea { font-family: "Source Code Pro", monospace !important; }
 h1 { padding-block: 0 .3rem !important; }

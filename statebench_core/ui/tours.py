@@ -33,7 +33,8 @@ TOURS = {
     ),
     "Filler": Tour(
         _SMALL | {"tiers": ["aperiodic"], "variable-counts": ["4"], "x": "filler"},
-        f"Filler lines change nothing, so a perfect reader's curve would be flat. {_TOO_SMALL}",
+        "Such lines change nothing, so a perfect reader's curve would be flat. Easy filler was run at 50% only. "
+        + _TOO_SMALL,
     ),
     "More variables": Tour(
         _SMALL | {"tiers": ["aperiodic"], "conditions": ["no filler"], "view": "Heat map"},

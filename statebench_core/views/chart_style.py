@@ -60,7 +60,8 @@ def finished(chart: Any, panels: Iterable[str] = (), height: int = 440, least_wi
     if len(names) > MAX_PANELS:
         raise WorkbenchError(f"This chart would have {len(names)} panels, too many to read. Filter the trials.")
     if len(names) > 1:
-        layouts = [(3, 245)] * (len(names) not in (2, 4)) + [(2, 380)]
+        # Sets of four tiers stay together in two columns.
+        layouts = [(2, 380)] if len(names) == 2 or len(names) % 4 == 0 else [(3, 245), (2, 380)]
         columns, width = next((layout for layout in layouts if layout[1] >= least_width), (1, 720))
         header = alt.Header(labelFontSize=14, labelFontWeight="bold", labelColor=MUTED, labelLimit=width + 30)
         chart = chart.properties(width=width, height=min(height, round(width * 0.75)))
