@@ -3,6 +3,7 @@
 Times are CPU seconds of the page's script under Streamlit's AppTest, so they leave out the browser's drawing.
 """
 
+import gc
 import os
 import resource
 import sqlite3
@@ -87,6 +88,8 @@ def build() -> tuple[float, int, int]:
     for seed in range(1, 201):
         app.number_input("seed").set_value(seed)
         redraws.append(redraw(app))
+        # AppTest leaves its copy of each page as cyclic garbage, which the real server does not make.
+        gc.collect()
         peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024)
     return median(redraws), peaks[49], peaks[-1]
 
