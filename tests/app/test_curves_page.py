@@ -22,9 +22,9 @@ def test_every_tour_has_real_content(open_page, tour):
     assert not app.error
     assert app.get("vega_lite_chart")
     assert TOURS[tour].guide in page_text(app)
-    assert TOURS[tour].guide not in page_text(app.selectbox("color").select("format").run())
-    for name, value in TOURS[tour].items():
+    for name, value in TOURS[tour].controls.items():
         assert app.session_state[name] == value
+    assert TOURS[tour].guide not in page_text(app.selectbox("color").select("format").run())
 
 
 @pytest.mark.parametrize("view", VIEWS)

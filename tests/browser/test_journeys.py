@@ -87,9 +87,11 @@ def test_a_teacher_walks_the_whole_lesson(page, app_url):
     settled(page, "learn-3")
 
     press(page, "Next: The algebra")
-    sees(page, "24 → 12 → 4 → 1")
-    page.get_by_role("slider", name="Variables").press("ArrowRight")
+    page.wait_for_function("document.querySelector('[data-testid=stMain]').scrollTop === 0")
+    press(page, "general")
     sees(page, "No, so it is not solvable")
+    page.get_by_role("slider", name="Variables").press("ArrowLeft")
+    sees(page, "24 → 12 → 4 → 1")
     settled(page, "learn-4")
 
     press(page, "Next: Architecture")

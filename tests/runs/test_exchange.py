@@ -69,7 +69,7 @@ def test_every_column_survives_and_a_second_import_adds_nothing(filled, name):
         as_csv(delimiter="\t").encode("utf-16"),
         ("sep=;\n" + as_csv(delimiter=";", cell=european)).encode(),
         as_csv(header=lambda name: f" {name.replace('_', ' ').title()} ").encode(),
-        ("Results, by model\n\n" + as_csv(lineterminator="\n,,,\n\n")).encode(),
+        ("Results, by model\n\n" + as_csv(lineterminator="\0").replace("\0", "\n,,,\n\n")).encode(),
         (as_csv(ROWS[:5]) + "\ufeff" + as_csv(ROWS[5:])).encode(),
         as_csv([{"notes": "mine"} | dict(reversed(row.items())) for row in ROWS]).encode(),
         as_csv([row | {"finish": row["finish"] and row["finish"].title()} for row in ROWS]).encode(),
