@@ -14,7 +14,7 @@ from statebench_core.runs.database import SCHEMA_VERSION
 from statebench_core.runs.export import EXPORT_KINDS, EXPORT_VERSION
 from statebench_core.runs.importing import import_trials
 from statebench_core.runs.store import Store
-from tests.fixtures.write_version import LOCKERS, facts, record
+from tests.fixtures.write_version import LOCKERS, facts, last_logits, record
 
 VERSIONS = sorted(Path(__file__).with_name("fixtures").glob("version-*"))
 every_version = pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
@@ -57,3 +57,11 @@ def test_an_old_dataset_reads(folder):
     assert [(prompt.format.name, prompt.text("choice")) for prompt in dataset] == [
         ("lockers", prompt.text("choice")) for prompt in LOCKERS
     ]
+
+
+@every_version
+@pytest.mark.parametrize("name", ["transformer-rope", "hybrid-signed"])
+def test_an_old_lab_model_computes_what_it_did(folder, name):
+    pytest.importorskip("torch")
+    path = folder / "lab" / f"{name}.safetensors"
+    assert last_logits(path) == pytest.approx(json.loads(path.with_suffix(".logits").read_text()), abs=1e-4)

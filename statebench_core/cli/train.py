@@ -27,11 +27,11 @@ def train(
     variables: Annotated[int, Option(help="Variables in every problem.")] = Recipe.variables,
     values: Annotated[int | None, Option(help="Default: 3 for solvable, else 8.")] = None,
     length: Annotated[int, Option(help="The longest training problem.")] = Recipe.length,
-    layers: Annotated[int, Option(help="A hybrid's every fifth and last are attention.")] = Recipe.layers,
+    layers: Annotated[int | None, Option(help="Default: 5 for aperiodic and solvable, else 2.")] = None,
     width: Annotated[int, Option(help="A multiple of twice the heads.")] = Recipe.width,
     heads: Annotated[int, Option(help="Heads in each layer.")] = Recipe.heads,
     batch: Annotated[int, Option(help="Problems in each step.")] = Recipe.batch,
-    learning_rate: Annotated[float | None, Option(help="Default: 0.02 for hybrids, else 0.01.")] = None,
+    learning_rate: Annotated[float | None, Option(help="Default: 0.005 to 0.02, by architecture.")] = None,
     seed: Annotated[int, Option(help="Fixes the first weights and the training problems.")] = Recipe.seed,
     problems: Annotated[int, Option(help="Test problems at each length; 0 skips the test.")] = TEST_PROBLEMS,
 ) -> None:

@@ -11,6 +11,7 @@ from statebench_core.lab.delta_rule import chunkwise
 CONVOLUTION = 4
 ROTARY_BASE = 10_000
 BETA_OVERSHOOT = 0.05
+LEAST_FORGETTING = 0.01
 
 
 class Attention(nn.Module):
@@ -58,7 +59,11 @@ class GatedDeltaNet(nn.Module):
         """Beta and the logarithm of the decay, each (batch, heads, time)."""
         # A plain sigmoid never quite reaches 0 or 1, and near misses add up over thousands of statements.
         share = (self.beta(x).sigmoid() * (1 + 2 * BETA_OVERSHOOT) - BETA_OVERSHOOT).clamp(0, 1)
-        return self.max_beta * share.mT, -functional.softplus(self.forget(x)).mT
+        # Nor does softplus reach 0, and a memory that leaks at all is empty in the end. The cut is made in the
+        # value only: with no gradient below it, a head that had stopped forgetting could never learn to again.
+        soft = functional.softplus(self.forget(x))
+        forgetting = soft + ((soft - LEAST_FORGETTING).clamp(min=0) - soft).detach()
+        return self.max_beta * share.mT, -forgetting.mT
 
     def forward(self, x: Tensor, memory: Memory | None = None) -> tuple[Tensor, Memory]:
         projected = self.project(x)

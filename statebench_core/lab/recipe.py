@@ -19,13 +19,21 @@ SHORTEST = 8
 HYBRID_PERIOD = 5
 
 # Chosen on validation problems; docs/lab.md has the comparisons.
-_VALUES_AND_STEPS = {
-    "r-trivial": (8, 1000),
-    "aperiodic": (8, 1000),
-    "solvable": (3, 2000),
-    "general": (8, 1500),
+_BY_TIER = {
+    "r-trivial": {"values": 8, "steps": 1000, "layers": 2},
+    "aperiodic": {"values": 8, "steps": 1000, "layers": 5},
+    "solvable": {"values": 3, "steps": 2000, "layers": 5},
+    "general": {"values": 8, "steps": 1500, "layers": 2},
 }
-_LEARNING_RATES = {"transformer": 0.01, "gdn": 0.01, "hybrid": 0.02}
+_LEARNING_RATES = {
+    "transformer-rope": 0.01,
+    "transformer-nope": 0.02,
+    "gdn-positive": 0.01,
+    "gdn-signed": 0.005,
+    "hybrid-positive": 0.02,
+    "hybrid-signed": 0.01,
+}
+_SOLVABLE_LEARNING_RATES = _LEARNING_RATES | {"gdn-signed": 0.02, "hybrid-positive": 0.01, "hybrid-signed": 0.02}
 
 _RANGES = {
     "variables": (2, MAX_VARIABLES),
@@ -46,12 +54,12 @@ class Recipe:
     tier: str
     values: int
     steps: int
+    layers: int
     learning_rate: float
     variables: int = 5
     length: int = 64
     """The longest training problem."""
     batch: int = 16
-    layers: int = 2
     width: int = 48
     heads: int = 6
     seed: int = 0
@@ -77,7 +85,8 @@ class Recipe:
         architecture, tier = architecture.strip().lower().replace("_", "-"), parse_tier(tier)
         if architecture not in ARCHITECTURES:
             raise unknown("architecture", architecture, ARCHITECTURES)
-        tuned = cls(architecture, tier, *_VALUES_AND_STEPS[tier], _LEARNING_RATES[architecture.split("-")[0]])
+        rates = _SOLVABLE_LEARNING_RATES if tier == "solvable" else _LEARNING_RATES
+        tuned = cls(architecture, tier, learning_rate=rates[architecture], **_BY_TIER[tier])
         return replace(tuned, **{name: value for name, value in changes.items() if value is not None})
 
     @property
