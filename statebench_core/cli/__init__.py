@@ -2,19 +2,28 @@
 
 import os
 import sys
+from importlib import import_module
 
 import typer
 
-from statebench_core.cli import dataset, results
-from statebench_core.cli.app import app
-from statebench_core.cli.audit import audit
-from statebench_core.cli.run import models, run
-from statebench_core.cli.sample import sample
 from statebench_core.cli.terminal import say
-from statebench_core.cli.train import train
 from statebench_core.errors import WorkbenchError
 
 BAD_INPUT = 2
+# Each command's module and function.
+_COMMANDS = {
+    "app": ("app", "app"),
+    "sample": ("sample", "sample"),
+    "run": ("run", "run"),
+    "models": ("run", "models"),
+    "results": ("results", "results"),
+    "runs": ("results", "runs"),
+    "report": ("results", "report"),
+    "export": ("results", "export"),
+    "import": ("results", "import_"),
+    "audit": ("audit", "audit"),
+    "train": ("train", "train"),
+}
 
 
 def _group(help: str) -> typer.Typer:
@@ -27,30 +36,27 @@ def _group(help: str) -> typer.Typer:
     )
 
 
-commands = _group("See whether a language model can keep track of changing state.")
-for command in (
-    app,
-    sample,
-    run,
-    models,
-    results.results,
-    results.runs,
-    results.report,
-    results.export,
-    audit,
-    train,
-):
-    commands.command()(command)
-commands.command("import")(results.import_)
-dataset_commands = _group("Build and check datasets in Ai2's layout.")
-dataset_commands.command()(dataset.build)
-dataset_commands.command()(dataset.check)
-commands.add_typer(dataset_commands, name="dataset")
+def _commands(asked: str) -> typer.Typer:
+    """Only the one asked for, if there is such a command: loading them all takes a third of a cold start."""
+    commands = _group("See whether a language model can keep track of changing state.")
+    # With a callback, a single command still goes by its name.
+    commands.callback()(lambda: None)
+    for name in [asked] if asked in _COMMANDS else _COMMANDS:
+        module, function = _COMMANDS[name]
+        commands.command(name)(getattr(import_module(f"{__name__}.{module}"), function))
+    if asked not in _COMMANDS:
+        from statebench_core.cli import dataset
+
+        dataset_commands = _group("Build and check datasets in Ai2's layout.")
+        dataset_commands.command()(dataset.build)
+        dataset_commands.command()(dataset.check)
+        commands.add_typer(dataset_commands, name="dataset")
+    return commands
 
 
 def main() -> None:
     try:
-        commands(prog_name="statebench")
+        _commands("".join(sys.argv[1:2]))(prog_name="statebench")
     except WorkbenchError as error:
         say(f"Error: {error}")
         sys.exit(BAD_INPUT)

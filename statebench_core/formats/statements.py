@@ -9,26 +9,19 @@ import numpy as np
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format, fill
 from statebench_core.hashing import derive_seed
+from statebench_core.memo import Memo
 from statebench_core.problems.problem import Problem
 from statebench_core.problems.trace import CONSTANT, COPY, Trace, unpack
 
-_MEMO_LIMIT = 50_000
 
-
-class LineMemo(dict[int, str]):
+class LineMemo(Memo[int, str]):
     """The text of each distinct line, made once. A long trace has only a few hundred of them."""
 
     def __init__(self, write: Callable[[int, int, int], str]) -> None:
-        self._write = write
-
-    def __missing__(self, line: int) -> str:
-        if len(self) >= _MEMO_LIMIT:
-            self.clear()
-        text = self[line] = self._write(*unpack(line))
-        return text
+        super().__init__(lambda line: write(*unpack(line)))
 
     def texts(self, trace: Trace, start: int = 0, stop: int | None = None) -> list[str]:
-        return list(map(self.__getitem__, trace.packed[start:stop].tolist()))
+        return [self[line] for line in trace.packed[start:stop].tolist()]
 
 
 def statement_lines(trace: Trace, format: Format, start: int = 0, stop: int | None = None) -> list[str]:

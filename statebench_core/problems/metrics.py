@@ -1,6 +1,7 @@
 """Ai2's two measures of difficulty: dependency length and sensitivity."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -38,6 +39,19 @@ def measure(trace: Trace) -> Metrics:
 
     An output depends on exactly one register at any moment, so its chain of writes yields both measures.
     """
+    if trace.uses(COPY) or trace.uses(INCREMENT):
+        return _measure(trace)
+    return _measure_constants(trace.targets.astype(np.int64, copy=False).tobytes(), trace.variables, trace.has_scratch)
+
+
+@lru_cache(maxsize=1)
+def _measure_constants(packed_targets: bytes, variables: int, has_scratch: bool) -> Metrics:
+    """Constants are measured by their targets alone, which a source's two easiest tiers share."""
+    targets = np.frombuffer(packed_targets, dtype=np.int64)
+    return _measure(Trace(np.full(len(targets), CONSTANT), targets, targets, variables, None, has_scratch))
+
+
+def _measure(trace: Trace) -> Metrics:
     variables = trace.variables
     before = _boundaries_before(trace)
     boundaries = before.item(-1)

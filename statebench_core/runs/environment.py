@@ -3,7 +3,6 @@
 import os
 import platform
 import sys
-from importlib.metadata import version
 from pathlib import Path
 
 import orjson
@@ -40,6 +39,8 @@ def in_words(environment: str) -> str:
 
 
 def _installed(distribution: str) -> str:
+    from importlib.metadata import version
+
     try:
         return version(distribution)
     except ImportError:

@@ -13,7 +13,6 @@ from threading import Lock
 from statebench_core.errors import WorkbenchError
 from statebench_core.runs.database import StoreFault
 from statebench_core.runs.export import export_trials
-from statebench_core.runs.importing import import_trials
 from statebench_core.runs.store import Store
 from statebench_core.runs.trial import Run, Trial
 
@@ -94,6 +93,8 @@ class Keeper:
 
 def take_in_unsaved(store: Store) -> None:
     for path in sorted(_aside_folder(store.path).glob(f"*{_ENDING}")) if store.path else ():
+        from statebench_core.runs.importing import import_trials
+
         try:
             import_trials(path, store, label=str(path))
         except StoreFault:

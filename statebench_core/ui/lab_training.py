@@ -100,6 +100,6 @@ def _recipe_controls() -> Recipe:
         seed = st.number_input("Seed", 0, 1_000_000, usual.seed, key="lab-seed", persist_state="session")
     st.caption(
         f"{ARCHITECTURES[architecture]} It trains on lengths up to {usual.length}, then takes the same test as "
-        "the recorded models. Expect a minute or two. `statebench train` has more settings."
+        "the recorded models. Expect one to three minutes. `statebench train` has more settings."
     )
     return Recipe.of(architecture, tier, steps=steps, seed=seed)

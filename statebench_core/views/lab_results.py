@@ -25,12 +25,12 @@ REPORTED_BY_AI2 = {
     ),
 }
 DIFFERENCES = (
-    ("Size", "about 55,000 parameters in 2 layers", "275 million parameters"),
+    ("Size", "55,000 parameters in 2 layers; about 120,000 in 5 on aperiodic and solvable", "275 million parameters"),
     ("Input", "one token per statement, parsed from the prompt", "training rows that hold the program as text"),
     ("Training signal", "the whole state after every statement", "training rows that state only the final one"),
     ("Lengths", "trained up to 64, tested up to 16,000", "trained up to 256, tested up to 64,000"),
     ("Problems", "5 variables; 8 values, or 3 on solvable", "2 to 16 variables and 100 values in the test set"),
-    ("Hybrids", "one of two layers is attention", "two of ten layers are attention"),
+    ("Hybrids", "the last layer is attention: one of two, or of five", "two of ten layers are attention"),
 )
 
 
@@ -117,8 +117,8 @@ def budget_note(recorded: Mapping[str, TrainingLog], tier: str) -> str:
     recipe, seconds = logs[0].recipe, [log.cpu_seconds for log in logs]
     return (
         f"{recipe.variables} variables, {recipe.values} values. Each model has about "
-        f"{round(logs[0].parameters, -3):,} parameters and had {recipe.steps:,} steps of {recipe.batch} "
-        f"problems, which took {min(seconds):.0f} to {max(seconds):.0f} seconds of one CPU core."
+        f"{round(logs[0].parameters, -3):,} parameters in {recipe.layers} layers, and had {recipe.steps:,} steps of "
+        f"{recipe.batch} problems, which took {min(seconds):.0f} to {max(seconds):.0f} seconds of one CPU core."
     )
 
 
