@@ -95,7 +95,7 @@ def build() -> tuple[float, int, int]:
 
 
 def import_seconds() -> float:
-    code = "import time; t = time.process_time(); import statebench_core; print(time.process_time() - t)"
+    code = "import time; t = time.process_time(); from statebench_core import *; print(time.process_time() - t)"
     return median(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(5))
 
 

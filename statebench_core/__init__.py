@@ -1,35 +1,19 @@
 """A workbench for StateBench: can a language model keep track of changing state?
 
-The names here are the public interface. Everything in the subpackages may change between releases.
+The names in `__all__` are the public interface. Everything in the subpackages may change between releases.
 """
 
-from statebench_core.errors import WorkbenchError
-from statebench_core.formats.grid import Grid
-from statebench_core.formats.loading import BUILTIN_FORMATS as FORMATS
-from statebench_core.formats.own_program import parse_program
-from statebench_core.notebook import displays as _displays
-from statebench_core.notebook.charts import compare_formats, curves
-from statebench_core.notebook.problems import explore, load_dataset, problem, render, step_through
-from statebench_core.notebook.running import plan, results, run, trial
-from statebench_core.problems.tiers import TIERS
+import importlib
+from typing import TYPE_CHECKING
 
-_displays.attach()
+if TYPE_CHECKING:
+    from statebench_core.notebook.public import *  # noqa: F403
+else:
+    # Loaded on first use, so that a command which needs none of them starts quickly.
+    def __getattr__(name: str) -> object:
+        if name == "__all__" or name in __dir__():
+            return getattr(importlib.import_module("statebench_core.notebook.public"), name)
+        raise AttributeError(f"module 'statebench_core' has no attribute {name!r}")
 
-__all__ = [
-    "FORMATS",
-    "TIERS",
-    "Grid",
-    "WorkbenchError",
-    "compare_formats",
-    "curves",
-    "explore",
-    "load_dataset",
-    "parse_program",
-    "plan",
-    "problem",
-    "render",
-    "results",
-    "run",
-    "step_through",
-    "trial",
-]
+    def __dir__() -> list[str]:
+        return importlib.import_module("statebench_core.notebook.public").__all__

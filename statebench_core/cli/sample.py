@@ -1,5 +1,6 @@
 """`statebench sample`."""
 
+import gc
 import sys
 from dataclasses import replace
 from typing import Annotated
@@ -42,3 +43,5 @@ def sample(
         text = f"{prompt.prefix}\n{prompt.completion}".encode()
     sys.stdout.buffer.write(text + b"\n")
     sys.stdout.flush()
+    # Nothing here needs finalising, and collecting every module at exit takes longer than the work did.
+    gc.freeze()

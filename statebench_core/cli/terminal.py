@@ -6,12 +6,15 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
+from typing import TYPE_CHECKING
 
 import typer
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.models.base import Channel
-from statebench_core.runs.runner import Job
+
+if TYPE_CHECKING:
+    from statebench_core.runs.runner import Job
 
 INTERRUPTED = 130
 _LOG_EVERY_SECONDS = 10
@@ -66,7 +69,7 @@ def showing_status(label: str) -> Iterator[Channel]:
         yield channel
 
 
-def run_in_terminal(job: Job) -> None:
+def run_in_terminal(job: "Job") -> None:
     """Returns only if every trial was attempted and none ended in an error."""
     interrupted = False
     with progress_bar(lambda: (job.channel.status or "Running", job.done, job.total)):

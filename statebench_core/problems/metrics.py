@@ -31,7 +31,7 @@ class Metrics:
 
     @property
     def modal_dependency(self) -> int:
-        return max(sorted(self.dependency_lengths), key=self.dependency_lengths.count)
+        return max(sorted(set(self.dependency_lengths)), key=self.dependency_lengths.count)
 
 
 def measure(trace: Trace) -> Metrics:

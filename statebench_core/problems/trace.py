@@ -122,9 +122,10 @@ class Trace:
         return tuple([None if line < 0 else self.written.item(line) for line in lines])
 
     def last_writes(self, lines: Column) -> Column:
-        """For each register, the last of `lines` to write it; -1 if none does."""
+        """For each register, the last of the ascending `lines` to write it; -1 if none does."""
         last = np.array([-1] * self.registers)
-        np.maximum.at(last, self.targets[lines], lines)
+        # Where an index repeats, the last value stays.
+        last[self.targets[lines]] = lines
         return last
 
     def reads(self) -> Column:
