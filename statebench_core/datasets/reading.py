@@ -109,10 +109,12 @@ class Dataset:
         return formats
 
     def warning(self) -> str:
-        """Whether the folder is as it was built. The rows are counted first, unless all have been read."""
+        """How a folder built here has changed since; empty if it has not. This reads the rows, if nothing has yet."""
+        if not (self._root and read_manifests(self._root)):
+            return ""
         if not self._rows_read:
             len(self)
-        return describe_gaps(self._root, self._rows_read) if self._root else ""
+        return describe_gaps(self._root, self._rows_read)
 
     def rows(self, names: Collection[str]) -> Iterator[Located]:
         """Solvable rows that lost their deltas come last, rebuilt in a second pass."""
