@@ -1,10 +1,17 @@
 import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from statebench_core.datasets.reading import Dataset
 from tests.datasets.ai2_rows import FORMATTERS, canonical, rendered, training, write
+from tests.models.asking import until
 
 
 def lines(text):
@@ -105,3 +112,21 @@ def test_a_repeated_flag_adds_to_its_list_and_the_plan_shows_the_grid(cli):
 def test_a_thousands_separator_is_not_taken_for_two_lengths(cli, length):
     finished = cli("run", "baseline/exact", "--lengths", length, "--dry-run")
     assert (finished.code, "Write 4096, not 4,096" in finished.err) == (2, True)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="signals a process group")
+def test_an_impatient_ctrl_c_ends_a_build_on_several_workers():
+    program = "import runpy, signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
+    program += "runpy.run_module('statebench_core', run_name='__main__')"
+    flags = ["dataset", "build", "set", "--lengths", "2000", "--problems", "50000", "--workers", "2"]
+    with subprocess.Popen([sys.executable, "-c", program, *flags], start_new_session=True) as build:
+        try:
+            until(lambda: any(Path().glob(".set.partial/work/draft/canonical")))
+            for _ in range(2):
+                os.killpg(build.pid, signal.SIGINT)
+                time.sleep(0.05)
+            assert build.wait(120) != 0
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(build.pid, signal.SIGKILL)
+    assert not Path("set").exists()

@@ -1,4 +1,5 @@
 import _thread
+import signal
 import subprocess
 import sys
 import time
@@ -58,7 +59,15 @@ def test_a_function_is_a_model_and_its_version_keys_its_replies():
         sb.run(parrot, grid)
 
 
-def test_an_interrupt_keeps_what_has_arrived():
+@pytest.fixture
+def interruptible():
+    """A test run that was started in the background is born ignoring Ctrl-C."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_an_interrupt_keeps_what_has_arrived(interruptible):
     asked = []
 
     def slow(prompt):
