@@ -1,6 +1,7 @@
 """Every test gets its own data folder and working folder, and sees no real key or provider."""
 
 import io
+import signal
 import sys
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
@@ -13,6 +14,9 @@ from statebench_core.models.keys import KEY_VARIABLES
 from statebench_core.runs.store import Store
 
 ROOT = Path(__file__).parents[1]
+
+# A shell's background job ignores Ctrl-C, and so would its children.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

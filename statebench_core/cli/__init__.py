@@ -37,7 +37,7 @@ def _group(help: str) -> typer.Typer:
 
 
 def _commands(asked: str) -> typer.Typer:
-    """Only the one asked for, if there is such a command: loading them all takes a third of a cold start."""
+    """Only the one asked for, if there is such a command: the others would only slow its start."""
     commands = _group("See whether a language model can keep track of changing state.")
     # With a callback, a single command still goes by its name.
     commands.callback()(lambda: None)

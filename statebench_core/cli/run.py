@@ -2,7 +2,6 @@
 
 import shlex
 import sys
-from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -80,10 +79,13 @@ def run(
     try:
         run_in_terminal(job)
     finally:
-        # The run's own account of a failed store says more than a second error would.
-        with suppress(*[StoreFault] * bool(job.failure)):
+        try:
             if job.done:
                 print_summary(store, plan.run_id)
+        except StoreFault:
+            # The run's own account of a failed store says more than a second error would.
+            if not job.failure:
+                raise
 
 
 def _price(text: str | None) -> tuple[float, float] | None:

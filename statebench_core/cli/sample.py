@@ -43,5 +43,5 @@ def sample(
         text = f"{prompt.prefix}\n{prompt.completion}".encode()
     sys.stdout.buffer.write(text + b"\n")
     sys.stdout.flush()
-    # Nothing here needs finalising, and collecting every module at exit takes longer than the work did.
+    # Nothing here needs finalising, so spare the exit a collection over every imported module.
     gc.freeze()

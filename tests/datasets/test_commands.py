@@ -116,10 +116,8 @@ def test_a_thousands_separator_is_not_taken_for_two_lengths(cli, length):
 
 @pytest.mark.skipif(os.name == "nt", reason="signals a process group")
 def test_an_impatient_ctrl_c_ends_a_build_on_several_workers():
-    program = "import runpy, signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
-    program += "runpy.run_module('statebench_core', run_name='__main__')"
     flags = ["dataset", "build", "set", "--lengths", "2000", "--problems", "50000", "--workers", "2"]
-    with subprocess.Popen([sys.executable, "-c", program, *flags], start_new_session=True) as build:
+    with subprocess.Popen([sys.executable, "-m", "statebench_core", *flags], start_new_session=True) as build:
         try:
             until(lambda: any(Path().glob(".set.partial/work/draft/canonical")))
             for _ in range(2):

@@ -1,5 +1,4 @@
 import _thread
-import signal
 import subprocess
 import sys
 import time
@@ -59,15 +58,7 @@ def test_a_function_is_a_model_and_its_version_keys_its_replies():
         sb.run(parrot, grid)
 
 
-@pytest.fixture
-def interruptible():
-    """A test run that was started in the background is born ignoring Ctrl-C."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
-
-
-def test_an_interrupt_keeps_what_has_arrived(interruptible):
+def test_an_interrupt_keeps_what_has_arrived():
     asked = []
 
     def slow(prompt):

@@ -111,11 +111,8 @@ def test_errors_are_counted_beside_the_score_and_exit_1(server, cli):
 
 @contextmanager
 def statebench(arguments):
-    # A shell's background job ignores Ctrl-C, and so would its children.
-    program = "import runpy, signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
-    program += "runpy.run_module('statebench_core', run_name='__main__')"
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, "-c", program, *arguments], **pipes) as process:
+    with subprocess.Popen([sys.executable, "-m", "statebench_core", *arguments], **pipes) as process:
         try:
             yield process
         finally:
