@@ -3,8 +3,8 @@
 import streamlit as st
 
 from statebench_core.analysis.findings import headline, recorded_runs
-from statebench_core.ui.frame import link, page
-from statebench_core.ui.home import finding_panel, reported_panel
+from statebench_core.ui.home.panels import finding_panel, reported_panel
+from statebench_core.ui.shell.page import link, page
 
 with page(
     "StateBench Workbench",

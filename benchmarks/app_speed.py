@@ -22,7 +22,7 @@ from statebench_core.locations import app_folder
 from statebench_core.models.baselines import Baseline
 from statebench_core.runs.plan import make_plan
 from statebench_core.runs.runner import Job
-from statebench_core.runs.store import Store
+from statebench_core.store.store import Store
 
 SEED_GRID = Grid(formats=["python", "spreadsheet"], lengths=[8, 16, 32, 64, 128], problems=25)
 

@@ -18,8 +18,8 @@ from operator import truediv
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from statebench_core.datasets.build import Rendering, in_batches
-from statebench_core.datasets.splits import Splits
+from statebench_core.datasets.build.builder import Rendering, in_batches
+from statebench_core.datasets.build.splits import Splits
 from statebench_core.formats.grid import Grid
 
 REPEATS = 5

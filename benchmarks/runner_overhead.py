@@ -25,7 +25,7 @@ from statebench_core.formats.grid import Grid
 from statebench_core.runs.lookup import find_model
 from statebench_core.runs.plan import make_plan
 from statebench_core.runs.runner import Job
-from statebench_core.runs.store import Store
+from statebench_core.store.store import Store
 
 MODEL = "gpt-6-sol"
 CONCURRENCY = 32

@@ -3,13 +3,13 @@
 import streamlit as st
 
 from statebench_core.formats.prompt import MODES
-from statebench_core.ui.display import hint, show
-from statebench_core.ui.frame import link, page
-from statebench_core.ui.model_controls import MODE_HELP
-from statebench_core.ui.problem_controls import problem_controls
-from statebench_core.ui.remembering import shared
-from statebench_core.ui.stepping import stepper_panel
-from statebench_core.views.problem_html import metric_facts, options_table, prompt_block
+from statebench_core.ui.controls.model import MODE_HELP
+from statebench_core.ui.controls.problem import problem_controls
+from statebench_core.ui.controls.stepper import stepper_panel
+from statebench_core.ui.shell.display import hint, show
+from statebench_core.ui.shell.page import link, page
+from statebench_core.ui.shell.remembering import shared
+from statebench_core.views.html.problem import metric_facts, options_table, prompt_block
 
 with page("Build", "Choose a problem in the sidebar, and see exactly what a model would be sent."):
     prompt = problem_controls().prompt()

@@ -3,12 +3,12 @@
 import streamlit as st
 
 from statebench_core.analysis.accuracy import who_answered
-from statebench_core.ui.curve_controls import curve_controls, tour_heading
-from statebench_core.ui.curve_panels import VIEWS
-from statebench_core.ui.display import hint, plain
-from statebench_core.ui.frame import link, page, sections
-from statebench_core.ui.run_manager import report_button, runs_panel
-from statebench_core.ui.session import workspace
+from statebench_core.ui.curves.panels import VIEWS
+from statebench_core.ui.curves.runs import report_button, runs_panel
+from statebench_core.ui.curves.sidebar import curve_controls, tour_heading
+from statebench_core.ui.shell.display import hint, plain
+from statebench_core.ui.shell.page import link, page, sections
+from statebench_core.ui.shell.workspace import workspace
 
 with page("Curves", "Where accuracy falls, and why. Choose the trials in the sidebar."):
     frame, layout = curve_controls(workspace().results)

@@ -2,21 +2,21 @@
 
 import streamlit as st
 
-from statebench_core.problems.shortcuts import HARD_TIERS
-from statebench_core.ui import data_panels
-from statebench_core.ui.dataset_builder import build_panel
-from statebench_core.ui.display import hint
-from statebench_core.ui.frame import page, sections
-from statebench_core.ui.grid_controls import grid_controls
-from statebench_core.ui.problem_controls import problem_controls
-from statebench_core.ui.run_manager import import_panel, runs_panel
-from statebench_core.ui.session import is_demo
+from statebench_core.problems.guessers import HARD_TIERS
+from statebench_core.ui.controls.grid import grid_controls
+from statebench_core.ui.controls.problem import problem_controls
+from statebench_core.ui.curves.runs import import_panel, runs_panel
+from statebench_core.ui.data import panels
+from statebench_core.ui.data.building import build_panel
+from statebench_core.ui.shell.display import hint
+from statebench_core.ui.shell.page import page, sections
+from statebench_core.ui.shell.workspace import is_demo
 
 ACTIONS = {
-    "Browse": data_panels.browse_panel,
-    "Run a model": data_panels.run_panel,
-    "Check the answers": data_panels.check_panel,
-    "Audit": data_panels.audit_panel,
+    "Browse": panels.browse_panel,
+    "Run a model": panels.run_panel,
+    "Check the answers": panels.check_panel,
+    "Audit": panels.audit_panel,
 }
 
 with page(
@@ -29,7 +29,7 @@ with page(
             "Guessers that track no state should score at chance. Where one does better, the options give the answer"
             " away."
         )
-        data_panels.audit_panel(grid_controls(problem_controls(sweeping=True), "audit", HARD_TIERS, (16, 1024), 200))
+        panels.audit_panel(grid_controls(problem_controls(sweeping=True), "audit", HARD_TIERS, (16, 1024), 200))
     elif section == "Exchange results":
         import_panel()
         runs_panel()
@@ -37,5 +37,5 @@ with page(
         hint("Files are out of reach in this shared demo. Install the workbench to open and build datasets.")
     elif section == "Build":
         build_panel(grid_controls(problem_controls(sweeping=True), "dataset", problems=100))
-    elif dataset := data_panels.open_dataset():
+    elif dataset := panels.open_dataset():
         ACTIONS[sections(*ACTIONS, key="action")](dataset)

@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from statebench_core.ui.format_study import choose_comparison, flip_panel, gap_panel
-from statebench_core.ui.frame import explained, page, sections
-from statebench_core.ui.live_comparison import live_grid, watch_comparison
-from statebench_core.ui.model_controls import model_controls
-from statebench_core.ui.run_manager import report_button
-from statebench_core.ui.tasks import run_buttons
+from statebench_core.ui.controls.model import model_controls
+from statebench_core.ui.curves.runs import report_button
+from statebench_core.ui.formats.comparison import choose_comparison, flip_panel, gap_panel
+from statebench_core.ui.formats.live import live_grid, watch_comparison
+from statebench_core.ui.shell.jobs import run_buttons
+from statebench_core.ui.shell.page import explained, page, sections
 
 with page(
     "Formats",

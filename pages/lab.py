@@ -1,8 +1,8 @@
 """Six small architectures, trained from scratch."""
 
-from statebench_core.ui.frame import page, sections
-from statebench_core.ui.lab_panels import eigenvalue_panel, results_panel, setup_panel
-from statebench_core.ui.lab_training import training_panel
+from statebench_core.ui.lab.panels import eigenvalue_panel, results_panel, setup_panel
+from statebench_core.ui.lab.training import training_panel
+from statebench_core.ui.shell.page import page, sections
 
 PANELS = {
     "Results": results_panel,

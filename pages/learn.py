@@ -1,14 +1,14 @@
 """A guided path through the four tiers."""
 
-from statebench_core.ui import exercises, lessons
-from statebench_core.ui.frame import link, next_section_button, page, sections
+from statebench_core.ui.learn import exercises, steps
+from statebench_core.ui.shell.page import link, next_section_button, page, sections
 
 STEPS = {
-    "1. Four tiers": lessons.one_trace,
-    "2. Step through": lessons.step_through,
-    "3. The ladder": lessons.ladder,
-    "4. The algebra": lessons.algebra,
-    "5. Architecture": lessons.architecture,
+    "1. Four tiers": steps.one_trace,
+    "2. Step through": steps.step_through,
+    "3. The ladder": steps.ladder,
+    "4. The algebra": steps.algebra,
+    "5. Architecture": steps.architecture,
     "6. Try it": exercises.try_it,
 }
 

@@ -2,15 +2,15 @@
 
 import streamlit as st
 
-from statebench_core.ui.display import show
-from statebench_core.ui.frame import explained, page, sections
-from statebench_core.ui.grid_controls import grid_controls
-from statebench_core.ui.lab_fit import fit_button
-from statebench_core.ui.model_controls import model_controls
-from statebench_core.ui.probing import ask_panel, watch_sweep
-from statebench_core.ui.problem_controls import problem_controls
-from statebench_core.ui.tasks import run_buttons
-from statebench_core.views.problem_html import prompt_block
+from statebench_core.ui.controls.grid import grid_controls
+from statebench_core.ui.controls.lab_model import fit_button
+from statebench_core.ui.controls.model import model_controls
+from statebench_core.ui.controls.problem import problem_controls
+from statebench_core.ui.probe.panels import ask_panel, watch_sweep
+from statebench_core.ui.shell.display import show
+from statebench_core.ui.shell.jobs import run_buttons
+from statebench_core.ui.shell.page import explained, page, sections
+from statebench_core.views.html.problem import prompt_block
 
 with page("Probe", "Ask a model about one problem, or sweep a grid to find where it breaks. Every reply is saved."):
     sweeping = sections("One problem", "Sweep", key="probe") == "Sweep"

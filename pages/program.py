@@ -2,17 +2,17 @@
 
 import streamlit as st
 
-from statebench_core.analysis.lessons import tier_reason
-from statebench_core.formats.own_program import MAX_PROGRAM_CHARACTERS, parse_program, render_elsewhere
-from statebench_core.ui.display import plain, show
-from statebench_core.ui.frame import page
-from statebench_core.ui.model_controls import model_controls
-from statebench_core.ui.probing import ask_panel
-from statebench_core.ui.remembering import kept
-from statebench_core.ui.session import formats_on_offer
-from statebench_core.ui.stepping import stepper_panel
-from statebench_core.views.markup import badge, tag
-from statebench_core.views.problem_html import prompt_block
+from statebench_core.formats.typed.program import MAX_PROGRAM_CHARACTERS, parse_program, render_elsewhere
+from statebench_core.teaching.lessons import tier_reason
+from statebench_core.ui.controls.model import model_controls
+from statebench_core.ui.controls.stepper import stepper_panel
+from statebench_core.ui.probe.panels import ask_panel
+from statebench_core.ui.shell.display import plain, show
+from statebench_core.ui.shell.page import page
+from statebench_core.ui.shell.remembering import kept
+from statebench_core.ui.shell.workspace import formats_on_offer
+from statebench_core.views.html.markup import badge, tag
+from statebench_core.views.html.problem import prompt_block
 
 EXAMPLE = """\
 # Three cups, and a coin under the first

@@ -22,11 +22,11 @@ from statebench_core.lab.recipe import ARCHITECTURES, Recipe
 from statebench_core.lab.training import train_and_save
 from statebench_core.locations import sample_data
 from statebench_core.problems.tiers import TIERS
-from statebench_core.runs.export import export_trials
 from statebench_core.runs.plan import make_plan
 from statebench_core.runs.runner import Job
-from statebench_core.runs.store import Store
-from statebench_core.runs.trial import Run, Trial
+from statebench_core.store.export import export_trials
+from statebench_core.store.store import Store
+from statebench_core.store.trial import Run, Trial
 
 SCRATCH = Path(__file__).resolve().parents[1] / ".recording"
 # Every cell gets its first seed before any gets a second.

@@ -15,13 +15,13 @@ from statebench_core.formats.grid import Grid
 from statebench_core.formats.loading import BUILTIN_FORMATS
 from statebench_core.models.base import ModelOptions
 from statebench_core.models.baselines import BASELINES
-from statebench_core.runs.export import export_trials
-from statebench_core.runs.importing import import_trials
 from statebench_core.runs.lookup import DEFAULT_MODEL, find_model
 from statebench_core.runs.plan import make_plan
 from statebench_core.runs.runner import Job
-from statebench_core.runs.selection import entries
-from statebench_core.runs.store import Store
+from statebench_core.store.export import export_trials
+from statebench_core.store.importing import import_trials
+from statebench_core.store.selection import entries
+from statebench_core.store.store import Store
 
 ROOT = Path(__file__).parents[1]
 SMALL = DEFAULT_MODEL

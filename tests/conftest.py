@@ -11,7 +11,8 @@ import pytest
 from hypothesis import settings
 
 from statebench_core.models.keys import KEY_VARIABLES
-from statebench_core.runs.store import Store
+from statebench_core.store.store import Store
+from tests.models.stand_in import StandIn
 
 ROOT = Path(__file__).parents[1]
 
@@ -36,6 +37,15 @@ def store():
     opened = Store()
     yield opened
     opened.close()
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A stand-in to which every SDK and default address leads. Retries come without their wait."""
+    monkeypatch.setattr("statebench_core.runs.attempts.FIRST_BACKOFF_SECONDS", 0.0)
+    with StandIn() as stand_in:
+        stand_in.redirect(monkeypatch)
+        yield stand_in
 
 
 @dataclass

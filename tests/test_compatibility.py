@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from statebench_core.datasets.check import check_dataset
 from statebench_core.datasets.folder import MANIFEST_VERSION
-from statebench_core.datasets.reading import Dataset
-from statebench_core.runs.database import SCHEMA_VERSION
-from statebench_core.runs.export import EXPORT_KINDS, EXPORT_VERSION
-from statebench_core.runs.importing import import_trials
-from statebench_core.runs.store import Store
+from statebench_core.datasets.read.check import check_dataset
+from statebench_core.datasets.read.dataset import Dataset
+from statebench_core.store.database import SCHEMA_VERSION
+from statebench_core.store.export import EXPORT_KINDS, EXPORT_VERSION
+from statebench_core.store.importing import import_trials
+from statebench_core.store.store import Store
 from tests.fixtures.write_version import LOCKERS, facts, last_logits, record
 
 VERSIONS = sorted(Path(__file__).with_name("fixtures").glob("version-*"))

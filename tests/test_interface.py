@@ -7,9 +7,6 @@ import pytest
 
 import statebench_core as sb
 from tests.fixtures.write_interface import describe
-from tests.models.conftest import server
-
-__all__ = ["server"]
 
 RELEASES = sorted(Path(__file__).with_name("fixtures").glob("released/*.json"))
 

@@ -8,7 +8,7 @@ import pandas as pd
 from statebench_core.analysis.statistics import wilson
 from statebench_core.errors import WorkbenchError, check_range
 from statebench_core.formats.prompt import Prompt
-from statebench_core.problems.shortcuts import GUESSERS, LAST_LINES, guess_scores
+from statebench_core.problems.guessers import GUESSERS, LAST_LINES, guess_scores
 from statebench_core.problems.spec import MAX_LENGTH
 from statebench_core.problems.tiers import TIERS
 

@@ -10,7 +10,7 @@ import pandas as pd
 from statebench_core.formats.parsing import scan, split_prompt
 from statebench_core.formats.prompt import Prompt
 from statebench_core.problems.problem import AD_HOC_PREFIX
-from statebench_core.runs.trial import Trial
+from statebench_core.store.trial import Trial
 
 CAUSES = ("stale", "another variable's", "taken from filler", "never seen")
 MAX_PREFIXES = 12

@@ -10,12 +10,12 @@ import pandas as pd
 from statebench_core.analysis.accuracy import accuracy_by
 from statebench_core.analysis.comparison import FormatComparison
 from statebench_core.analysis.curves import condition_labels
-from statebench_core.analysis.frame import OWN, RECORDED, Results, read_frame
+from statebench_core.analysis.results import OWN, RECORDED, Results, read_frame
 from statebench_core.errors import WorkbenchError
 from statebench_core.problems.tiers import TIERS
-from statebench_core.runs.samples import Samples, bundled_samples
-from statebench_core.runs.store import Store
-from statebench_core.runs.trial import Run
+from statebench_core.store.recorded import Recorded, bundled_runs
+from statebench_core.store.store import Store
+from statebench_core.store.trial import Run
 
 HEADLINE_RUN = "headline"
 LENGTH_RUN = "length-135m"
@@ -32,7 +32,7 @@ class Finding:
     comparison: FormatComparison | None = None
 
 
-def _with_several_formats(source: Store | Samples, runs: Iterable[Run]) -> dict[Run, pd.DataFrame]:
+def _with_several_formats(source: Store | Recorded, runs: Iterable[Run]) -> dict[Run, pd.DataFrame]:
     several = (run for run in runs if source.table(["trial_id", "format_id"], run.run_id)["format_id"].nunique() > 1)
     return {run: read_frame(source, run.run_id) for run in several}
 
@@ -40,8 +40,8 @@ def _with_several_formats(source: Store | Samples, runs: Iterable[Run]) -> dict[
 @cache
 def recorded_runs() -> dict[str, pd.DataFrame]:
     """The recorded runs of more than one format, by name, the headline first."""
-    runs = sorted(bundled_samples().runs(), key=lambda run: (run.name != HEADLINE_RUN, run.name))
-    return {run.name: frame for run, frame in _with_several_formats(bundled_samples(), runs).items()}
+    runs = sorted(bundled_runs().runs(), key=lambda run: (run.name != HEADLINE_RUN, run.name))
+    return {run.name: frame for run, frame in _with_several_formats(bundled_runs(), runs).items()}
 
 
 def headline(runs: dict[str, pd.DataFrame]) -> Finding | None:

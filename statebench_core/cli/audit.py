@@ -8,7 +8,7 @@ from typer import Option
 from statebench_core.cli.grid_flags import DatasetFlag, GridFlags, SplitFlag, with_grid_flags
 from statebench_core.cli.results import print_table
 from statebench_core.cli.terminal import showing_status
-from statebench_core.problems.shortcuts import LAST_LINES
+from statebench_core.problems.guessers import LAST_LINES
 
 # Fewer could not tell 30% from chance.
 AUDIT_PROBLEMS = 200

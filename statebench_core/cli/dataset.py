@@ -12,11 +12,11 @@ from typer import Argument, Option
 
 from statebench_core.cli.grid_flags import GridFlags, with_grid_flags
 from statebench_core.cli.terminal import printable, progress_bar, say
-from statebench_core.datasets.ai2_test import PRESET, Source
-from statebench_core.datasets.check import check_dataset
-from statebench_core.datasets.reading import Dataset
-from statebench_core.datasets.splits import Splits
-from statebench_core.datasets.token_counts import token_counter
+from statebench_core.datasets.ai2.test_set import PRESET, Source
+from statebench_core.datasets.build.splits import Splits
+from statebench_core.datasets.build.token_counts import token_counter
+from statebench_core.datasets.read.check import check_dataset
+from statebench_core.datasets.read.dataset import Dataset
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.fitting import fit_grid
 from statebench_core.formats.grid import Grid
@@ -37,7 +37,7 @@ def build(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a dataset that is already there.")] = False,
 ) -> None:
     """Write canonical and rendered rows, with a manifest and a dataset card."""
-    from statebench_core.datasets.build import Rendering, build_dataset
+    from statebench_core.datasets.build.builder import Rendering, build_dataset
 
     prompts = grid.generated()
     sources: Splits | list[Source]

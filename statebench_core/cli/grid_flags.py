@@ -10,8 +10,8 @@ from typing import Annotated, Any
 from typer import Option
 
 from statebench_core.cli.terminal import say, showing_status
-from statebench_core.datasets import ai2_test
-from statebench_core.datasets.reading import Dataset, Selection
+from statebench_core.datasets.ai2 import test_set
+from statebench_core.datasets.read.dataset import Dataset, Selection
 from statebench_core.errors import WorkbenchError, check_range, unknown
 from statebench_core.formats.grid import DEFAULT_PROBLEMS, MAX_PROBLEMS, Grid, Prompts
 
@@ -67,25 +67,25 @@ class GridFlags:
         if name := next((name for name in names if name in self._given()), None):
             raise WorkbenchError(f"--{name.replace('_', '-')} cannot change {what}, whose problems are fixed. Drop it.")
 
-    def generated(self) -> Grid | ai2_test.PublishedPrompts:
+    def generated(self) -> Grid | test_set.PublishedPrompts:
         given = self._given()
         preset = given.pop("preset", None)
         grid = Grid(**given)
         if preset is None:
             return grid
-        if preset.lower() != ai2_test.PRESET:
-            raise unknown("preset", preset, [ai2_test.PRESET])
+        if preset.lower() != test_set.PRESET:
+            raise unknown("preset", preset, [test_set.PRESET])
         self._refuse(
             "the preset",
             "strict",
-            *["seed"] * (self.seed != ai2_test.SEED),
-            *["values"] * (self.values != ai2_test.VALUES),
+            *["seed"] * (self.seed != test_set.SEED),
+            *["values"] * (self.values != test_set.VALUES),
         )
         level = self.filler_level and self.filler_level.lower()
-        sources = ai2_test.select_published(
+        sources = test_set.select_published(
             given.get("variables"), given.get("lengths"), self.problems, self.filler, level
         )
-        return ai2_test.PublishedPrompts(sources, grid.tiers, grid.formats)
+        return test_set.PublishedPrompts(sources, grid.tiers, grid.formats)
 
     def prompts(self, dataset: str | None, split: str | None) -> Prompts:
         if dataset is None:

@@ -9,11 +9,11 @@ from typer import Argument, Option
 from statebench_core.cli.terminal import printable, say
 from statebench_core.errors import WorkbenchError
 from statebench_core.output import whole_file
-from statebench_core.runs.export import export_row, export_trials, write_rows
-from statebench_core.runs.importing import import_trials
-from statebench_core.runs.samples import Samples, bundled_samples
-from statebench_core.runs.selection import entries, find_runs
-from statebench_core.runs.store import Store
+from statebench_core.store.export import export_row, export_trials, write_rows
+from statebench_core.store.importing import import_trials
+from statebench_core.store.recorded import Recorded, bundled_runs
+from statebench_core.store.selection import entries, find_runs
+from statebench_core.store.store import Store
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,18 +22,18 @@ SamplesFlag = Annotated[bool, Option("--samples", help="The bundled recorded run
 RunFlag = Annotated[str | None, Option(help="Only the run with this name or id.")]
 
 
-def _source(samples: bool) -> Store | Samples:
-    return bundled_samples() if samples else Store()
+def _source(samples: bool) -> Store | Recorded:
+    return bundled_runs() if samples else Store()
 
 
 def print_table(table: "pd.DataFrame") -> None:
     print(printable(table.to_string(index=False)))
 
 
-def print_summary(source: Store | Samples, run_id: str | None = None) -> None:
+def print_summary(source: Store | Recorded, run_id: str | None = None) -> None:
     from statebench_core.analysis.accuracy import shortcut_advice
     from statebench_core.analysis.curves import summary_table
-    from statebench_core.analysis.frame import read_frame
+    from statebench_core.analysis.results import read_frame
 
     frame = read_frame(source, run_id)
     if frame.empty:
@@ -75,8 +75,8 @@ def runs(samples: SamplesFlag = False) -> None:
 
 def report(out: Annotated[Path, Argument(help="The HTML file to write.")], samples: SamplesFlag = False) -> None:
     """Write one self-contained HTML file with the findings, charts and method."""
-    from statebench_core.analysis.frame import Results
-    from statebench_core.views.report import report_html
+    from statebench_core.analysis.results import Results
+    from statebench_core.views.html.report import report_html
 
     with whole_file(out) as file:
         file.write(report_html(Results(None if samples else Store(), samples)).encode())

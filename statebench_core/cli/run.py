@@ -12,11 +12,11 @@ from statebench_core.cli.results import print_summary
 from statebench_core.cli.terminal import printable, run_in_terminal, say, showing_status
 from statebench_core.errors import WorkbenchError
 from statebench_core.models.base import ModelOptions, is_algorithm
-from statebench_core.runs.database import StoreFault
 from statebench_core.runs.lookup import DEFAULT_MODEL, find_model, list_offered, suggested_models
 from statebench_core.runs.plan import make_plan
 from statebench_core.runs.runner import Job
-from statebench_core.runs.store import Store
+from statebench_core.store.database import StoreFault
+from statebench_core.store.store import Store
 
 BaseUrlFlag = Annotated[str | None, Option(help="The address of a server/ or ollama/ model.")]
 

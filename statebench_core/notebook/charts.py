@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.notebook.displays import styled
-from statebench_core.runs.scoring import SCORED_OUTCOMES
+from statebench_core.scoring.score import SCORED_OUTCOMES
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from statebench_core.analysis.comparison import FormatComparison
-    from statebench_core.views.chart_style import Chart
+    from statebench_core.views.charts.style import Chart
 
 
 def _relabelled(results: "pd.DataFrame") -> "pd.DataFrame":
     """Frames from separate calls may have been joined, and each was labelled without knowing of the others."""
-    from statebench_core.analysis.frame import STORED_COLUMNS, labelled
+    from statebench_core.analysis.results import STORED_COLUMNS, labelled
 
     if missing := [column for column in STORED_COLUMNS if column not in results]:
         raise WorkbenchError(
@@ -41,7 +41,7 @@ def curves(
     by default the panels are whatever would otherwise be mixed. `metric` is exact or per-variable.
     """
     from statebench_core.analysis.curves import Layout, curve_points, natural_facet, placed
-    from statebench_core.views.curve_charts import captioned, curve_chart
+    from statebench_core.views.charts.curves import captioned, curve_chart
 
     frame = _relabelled(results)
     layout = Layout(x, color, facet or natural_facet(frame, color), metric)
@@ -58,7 +58,7 @@ class FormatFinding:
     _comparison: "FormatComparison"
 
     def chart(self) -> "Chart":
-        from statebench_core.views.bar_charts import format_chart
+        from statebench_core.views.charts.bars import format_chart
 
         return format_chart(self.accuracy)
 
@@ -66,7 +66,7 @@ class FormatFinding:
         return self.sentence
 
     def _repr_html_(self) -> str:
-        from statebench_core.views.report import comparison_view
+        from statebench_core.views.html.report import comparison_view
 
         return styled(comparison_view(self._comparison))
 

@@ -6,11 +6,11 @@ from statebench_core.formats.loading import load_format
 from statebench_core.formats.prompt import Prompt, render
 from statebench_core.problems.problem import Problem
 from statebench_core.runs.plan import Plan
-from statebench_core.runs.trial import Trial
+from statebench_core.store.trial import Trial
 
 
 def styled(*markup: object) -> str:
-    from statebench_core.views.markup import scoped, stylesheet
+    from statebench_core.views.html.markup import scoped, stylesheet
 
     # The class keeps Jupyter from typesetting dollar signs in a reply as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{stylesheet()}{scoped(*markup)}</div>'
@@ -25,7 +25,7 @@ class Html:
 
 
 def _prompt_html(prompt: Prompt) -> str:
-    from statebench_core.views.problem_html import prompt_card
+    from statebench_core.views.html.problem import prompt_card
 
     return styled(prompt_card(prompt))
 
@@ -35,13 +35,13 @@ def _problem_html(problem: Problem) -> str:
 
 
 def _plan_html(plan: Plan) -> str:
-    from statebench_core.views.trial_html import plan_facts
+    from statebench_core.views.html.trial import plan_facts
 
     return styled(plan_facts(plan))
 
 
 def _trial_html(trial: Trial) -> str:
-    from statebench_core.views.trial_html import trial_view
+    from statebench_core.views.html.trial import trial_view
 
     return styled(trial_view(trial))
 

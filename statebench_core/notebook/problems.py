@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from statebench_core.errors import check_range, unknown
 from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
-from statebench_core.formats.own_program import render_elsewhere
 from statebench_core.formats.prompt import Prompt
+from statebench_core.formats.typed.program import render_elsewhere
 from statebench_core.notebook.displays import Html, styled
 from statebench_core.problems.problem import Problem, make_problem
 from statebench_core.problems.spec import MAX_VARIABLES, Spec
@@ -16,7 +16,7 @@ from statebench_core.problems.tiers import TIERS
 if TYPE_CHECKING:
     import ipywidgets
 
-    from statebench_core.datasets.reading import Dataset
+    from statebench_core.datasets.read.dataset import Dataset
 
 
 def problem(
@@ -42,7 +42,7 @@ def render(problem: Problem | Prompt, format: str | Path = BUILTIN_FORMATS[0]) -
 
 def step_through(prompt: Prompt | Problem, done: int | None = None, follow: str | None = None) -> Html:
     """The state and the braid after `done` statements (default: all), with the variable `follow` traced back."""
-    from statebench_core.views.stepper import stepper
+    from statebench_core.views.html.stepper import stepper
 
     prompt = prompt if isinstance(prompt, Prompt) else render(prompt)
     trace = prompt.problem.trace
@@ -55,7 +55,7 @@ def step_through(prompt: Prompt | Problem, done: int | None = None, follow: str 
 
 def load_dataset(path: str | Path) -> "Dataset":
     """The prompts in a file, a folder or `hub:CONFIG/STRATUM`. Index it, iterate it or run it."""
-    from statebench_core.datasets.reading import Dataset
+    from statebench_core.datasets.read.dataset import Dataset
 
     dataset = Dataset(path)
     if warning := dataset.warning():
@@ -67,7 +67,7 @@ def explore() -> "ipywidgets.VBox":
     """Controls for tier, variables, length and format, above the prompt that they make."""
     import ipywidgets as widgets
 
-    from statebench_core.views.problem_html import prompt_card
+    from statebench_core.views.html.problem import prompt_card
 
     tier = widgets.ToggleButtons(options=TIERS, value=Spec.tier, description="Tier")
     variables = widgets.IntSlider(Spec.variables, min=2, max=MAX_VARIABLES, description="Variables")

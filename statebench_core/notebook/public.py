@@ -3,7 +3,7 @@
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.grid import Grid
 from statebench_core.formats.loading import BUILTIN_FORMATS as FORMATS
-from statebench_core.formats.own_program import parse_program
+from statebench_core.formats.typed.program import parse_program
 from statebench_core.notebook import displays
 from statebench_core.notebook.charts import compare_formats, curves
 from statebench_core.notebook.problems import explore, load_dataset, problem, render, step_through

@@ -14,10 +14,10 @@ from statebench_core.models.function import FunctionModel
 from statebench_core.runs.lookup import find_model
 from statebench_core.runs.plan import Plan, make_plan
 from statebench_core.runs.runner import Job
-from statebench_core.runs.samples import Samples, bundled_samples
-from statebench_core.runs.selection import find_runs
-from statebench_core.runs.store import Store
-from statebench_core.runs.trial import Trial
+from statebench_core.store.recorded import Recorded, bundled_runs
+from statebench_core.store.selection import find_runs
+from statebench_core.store.store import Store
+from statebench_core.store.trial import Trial
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -108,12 +108,12 @@ def run(
 
 def results(run: str | None = None, *, samples: bool = False, store: str | Path | None = None) -> "pd.DataFrame":
     """One row a trial: your own, or with `samples` the recorded ones. `run` is a run's name or id."""
-    source = bundled_samples() if samples else Store(store)
+    source = bundled_runs() if samples else Store(store)
     return _frame(source, find_runs(source, run)[0].run_id if run else None)
 
 
-def _frame(source: Store | Samples, run_id: str | None) -> "pd.DataFrame":
-    from statebench_core.analysis.frame import read_frame
+def _frame(source: Store | Recorded, run_id: str | None) -> "pd.DataFrame":
+    from statebench_core.analysis.results import read_frame
 
     frame = read_frame(source, run_id)
     first = ["model", "mode", "tier", "format", "variables", "length", "outcome"]
@@ -122,6 +122,6 @@ def _frame(source: Store | Samples, run_id: str | None) -> "pd.DataFrame":
 
 def trial(trial_id: str, *, store: str | Path | None = None) -> Trial:
     """The trial behind a row of results, with its prompt and reply."""
-    from statebench_core.analysis.frame import Results
+    from statebench_core.analysis.results import Results
 
     return Results(Store(store)).trial(trial_id)

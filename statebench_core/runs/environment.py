@@ -7,7 +7,7 @@ from pathlib import Path
 
 import orjson
 
-from statebench_core.runs.trial import to_json
+from statebench_core.store.trial import to_json
 
 _LIBRARIES = {
     "hf": ("torch", "transformers", "tokenizers"),

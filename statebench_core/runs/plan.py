@@ -11,9 +11,9 @@ from statebench_core.formats.prompt import Prompt, parse_mode
 from statebench_core.hashing import digest
 from statebench_core.models.base import Channel, Model, Request, Size
 from statebench_core.models.pricing import Tariff, dollars, find_tariff
-from statebench_core.runs.keeper import take_in_unsaved
-from statebench_core.runs.store import Store
-from statebench_core.runs.trial import call_key, to_json, trial_id
+from statebench_core.runs.saving import take_in_unsaved
+from statebench_core.store.store import Store
+from statebench_core.store.trial import call_key, to_json, trial_id
 
 MAX_TRIALS = 1_000_000
 MAX_REPEATS = 1_000

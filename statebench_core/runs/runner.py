@@ -10,13 +10,13 @@ from statebench_core.errors import WorkbenchError, check_range
 from statebench_core.formats.prompt import Prompt
 from statebench_core.models.base import CallFailed, Channel, Request, Stopped, TooLong
 from statebench_core.models.keys import redact
+from statebench_core.runs.attempts import make_call
 from statebench_core.runs.budget import Budget, BudgetReached
-from statebench_core.runs.caller import make_call
 from statebench_core.runs.environment import describe_environment
-from statebench_core.runs.keeper import Keeper
 from statebench_core.runs.plan import Plan, Step
-from statebench_core.runs.store import Store, checked_run_name
-from statebench_core.runs.trial import Run, Trial, now
+from statebench_core.runs.saving import Keeper
+from statebench_core.store.store import Store, checked_run_name
+from statebench_core.store.trial import Run, Trial, now
 
 MAX_CONCURRENCY = 256
 OUTAGE_FAILURES = 20

@@ -10,7 +10,7 @@ from statebench_core.models.keys import redact
 from statebench_core.runs.lookup import find_model
 from statebench_core.runs.plan import Plan, make_plan
 from statebench_core.runs.runner import Job
-from statebench_core.runs.store import Store
+from statebench_core.store.store import Store
 
 
 @dataclass(frozen=True)

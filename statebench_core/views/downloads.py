@@ -7,7 +7,7 @@ import pandas as pd
 import vl_convert
 
 from statebench_core.rowfiles import write_csv
-from statebench_core.views.chart_style import Chart
+from statebench_core.views.charts.style import Chart
 
 
 def _titled(chart: Chart, title: str) -> dict[str, Any]:

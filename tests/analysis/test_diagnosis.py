@@ -2,16 +2,16 @@ import re
 
 import pytest
 
-from statebench_core.analysis import lessons
 from statebench_core.analysis.diagnosis import cause_totals, diagnose, locate, prefixes
-from statebench_core.analysis.feedback import feedback
 from statebench_core.formats.grid import Grid
 from statebench_core.formats.loading import load_format
-from statebench_core.formats.own_program import parse_program
 from statebench_core.formats.parsing import parse_prompt
+from statebench_core.formats.typed.program import parse_program
 from statebench_core.problems.problem import Problem
 from statebench_core.problems.tiers import TIERS
 from statebench_core.problems.trace import CONSTANT, COPY, Trace
+from statebench_core.teaching import lessons
+from statebench_core.teaching.feedback import feedback
 from tests.helpers import record
 
 

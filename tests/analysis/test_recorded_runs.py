@@ -1,9 +1,9 @@
 import orjson
 import pytest
 
-from statebench_core.analysis.frame import read_frame
+from statebench_core.analysis.results import read_frame
 from statebench_core.locations import sample_data
-from statebench_core.runs.samples import bundled_samples
+from statebench_core.store.recorded import bundled_runs
 
 
 @pytest.fixture(scope="module")
@@ -14,7 +14,7 @@ def recordings():
 
 
 def test_every_recording_is_whole_and_says_how_it_was_made(recordings):
-    runs = {run.name: (run, size) for run, size in bundled_samples().runs().items()}
+    runs = {run.name: (run, size) for run, size in bundled_runs().runs().items()}
     for name, recording in recordings.items():
         run, size = runs[name]
         assert size == len(recording.grid), name
@@ -24,15 +24,15 @@ def test_every_recording_is_whole_and_says_how_it_was_made(recordings):
 
 
 def test_stored_scores_are_what_todays_reader_gives():
-    frame = read_frame(bundled_samples()).set_index("trial_id")
+    frame = read_frame(bundled_runs()).set_index("trial_id")
     stored = frame["outcome"].to_dict()
-    assert [trial for trial in bundled_samples().trials() if trial.outcome != stored[trial.trial_id]] == []
+    assert [trial for trial in bundled_runs().trials() if trial.outcome != stored[trial.trial_id]] == []
     assert frame["scored"].all()
     assert frame["settings"][frame["model"].str.startswith("hf/")].str.contains("revision").all()
 
 
 def test_recorded_prompts_can_be_rebuilt():
-    samples = bundled_samples()
+    samples = bundled_runs()
     for run in samples.runs():
         trial = next(samples.trials(run.run_id))
         assert trial.prompt().problem.answer == trial.answer

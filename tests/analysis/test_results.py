@@ -7,11 +7,11 @@ from statebench_core.analysis.accuracy import accuracy_by, counts_text, shortcut
 from statebench_core.analysis.comparison import FormatComparison, compare_models
 from statebench_core.analysis.curves import Layout, curve_points, effective_lengths, placed, pooling_note
 from statebench_core.analysis.findings import HEADLINE_RUN, comparable, format_studies, headline, recorded_runs
-from statebench_core.analysis.frame import Results, labelled, read_frame
+from statebench_core.analysis.results import Results, labelled, read_frame
 from statebench_core.analysis.statistics import wilson
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.grid import Grid
-from statebench_core.runs.samples import bundled_samples
+from statebench_core.store.recorded import bundled_runs
 from tests.helpers import record
 
 GENERAL = Grid(tiers="general", lengths=8, problems=20)
@@ -128,7 +128,7 @@ def test_a_trial_in_two_runs_or_also_recorded_counts_once(store):
 
 
 def test_recorded_runs_never_answer_a_live_run(store):
-    trial = next(trial for trial in bundled_samples().trials() if trial.model == "baseline/exact")
+    trial = next(trial for trial in bundled_runs().trials() if trial.model == "baseline/exact")
     assert record(store, trial.model, [trial.prompt()]).plan.new == 1
 
 

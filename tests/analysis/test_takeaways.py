@@ -9,10 +9,10 @@ import pandas as pd
 
 from statebench_core.analysis.findings import headline, recorded_runs
 from statebench_core.formats.grid import Grid
-from statebench_core.views.bar_charts import format_chart
+from statebench_core.views.charts.bars import format_chart
 from statebench_core.views.downloads import chart_png, chart_svg, table_csv
-from statebench_core.views.trial_html import trial_view
-from statebench_core.views.worksheet import worksheet
+from statebench_core.views.html.trial import trial_view
+from statebench_core.views.html.worksheet import worksheet
 from tests.helpers import record
 
 HOSTILE = '<script>alert(1)</script><img src="x"> ![x](y)'

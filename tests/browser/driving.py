@@ -11,7 +11,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from statebench_core.ui.frame import PAGES
+from statebench_core.ui.shell.page import PAGES
 
 PATIENCE = 120_000
 

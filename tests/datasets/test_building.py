@@ -11,13 +11,13 @@ import pyarrow.parquet as pq
 import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from statebench_core.datasets import build as building
-from statebench_core.datasets.build import Rendering, build_dataset
-from statebench_core.datasets.check import check_dataset
-from statebench_core.datasets.reading import Dataset, Selection
+from statebench_core.datasets.build import builder as building
+from statebench_core.datasets.build.builder import Rendering, build_dataset
+from statebench_core.datasets.build.splits import Splits
+from statebench_core.datasets.build.token_counts import token_counter
+from statebench_core.datasets.read.check import check_dataset
+from statebench_core.datasets.read.dataset import Dataset, Selection
 from statebench_core.datasets.schema import token_columns
-from statebench_core.datasets.splits import Splits
-from statebench_core.datasets.token_counts import token_counter
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.grid import Grid
 from statebench_core.formats.loading import BUILTIN_FORMATS

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from statebench_core.datasets.reading import Dataset
+from statebench_core.datasets.read.dataset import Dataset
 from tests.datasets.ai2_rows import FORMATTERS, canonical, rendered, training, write
 from tests.models.asking import until
 

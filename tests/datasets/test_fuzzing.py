@@ -6,12 +6,12 @@ from random import Random
 
 import pytest
 
-from statebench_core.datasets.check import check_dataset
-from statebench_core.datasets.reading import Dataset
+from statebench_core.datasets.read.check import check_dataset
+from statebench_core.datasets.read.dataset import Dataset
 from statebench_core.errors import WorkbenchError
-from statebench_core.problems.shortcuts import guess_scores
-from statebench_core.runs.importing import import_trials
-from statebench_core.runs.store import Store
+from statebench_core.problems.guessers import guess_scores
+from statebench_core.store.importing import import_trials
+from statebench_core.store.store import Store
 from tests.datasets.ai2_rows import FORMATTERS, canonical, rendered, training, without_deltas, write
 from tests.fixtures.mutations import mutated_bytes, mutated_row
 

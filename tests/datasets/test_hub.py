@@ -11,7 +11,7 @@ from urllib.parse import unquote
 import pytest
 from huggingface_hub import constants
 
-from statebench_core.datasets.reading import Dataset
+from statebench_core.datasets.read.dataset import Dataset
 from statebench_core.errors import WorkbenchError
 from tests.datasets.ai2_rows import canonical, rendered, without_deltas, write
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from statebench_core.datasets.ai2_test import BUCKETS, published_sources, select_published
+from statebench_core.datasets.ai2.test_set import BUCKETS, published_sources, select_published
 from statebench_core.datasets.schema import example_id, problem_instance_id
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.loading import load_format

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from statebench_core import rowfiles
-from statebench_core.datasets.check import check_dataset
-from statebench_core.datasets.reading import Dataset, Selection
+from statebench_core.datasets.read.check import check_dataset
+from statebench_core.datasets.read.dataset import Dataset, Selection
 from statebench_core.errors import WorkbenchError
 from tests.datasets.ai2_rows import ANSWER, FORMATTERS, OPTIONS, canonical, rendered, training, without_deltas, write
 

@@ -14,7 +14,7 @@ from statebench_core.hashing import digest
 from statebench_core.problems.problem import make_problem
 from statebench_core.problems.spec import Spec
 from statebench_core.problems.tiers import TIERS
-from statebench_core.runs.export import EXPORT_COLUMNS
+from statebench_core.store.export import EXPORT_COLUMNS
 
 SIZES = [(2, 3, 2), (2, 9, 100), (3, 20, 3), (4, 8, 100), (5, 16, 100), (5, 64, 8), (8, 300, 5), (26, 100, 100)]
 FILLERS = [(0, None), (0.25, "easy"), (0.5, "medium"), (0.9, "hard")]

@@ -8,8 +8,8 @@ import pytest
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.grid import Grid
 from statebench_core.formats.loading import BUILTIN_FORMATS, builtin_text, format_from_text
-from statebench_core.formats.own_program import parse_program
 from statebench_core.formats.parsing import parse_prompt
+from statebench_core.formats.typed.program import parse_program
 from tests.fixtures.mutations import mutated_text
 
 TYPED = ["x = 1\ny := 2 # two\nx += 5\nx, y = y, x\nswap(x, y)", "a = b = 3; tmp <- a; a = (a + 7) % 10; b ← tmp"]

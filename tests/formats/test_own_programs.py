@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
-from statebench_core.formats.own_program import MAX_PROGRAM_CHARACTERS, parse_program, render_elsewhere
 from statebench_core.formats.parsing import parse_prompt, split_prompt
 from statebench_core.formats.prompt import render
+from statebench_core.formats.typed.program import MAX_PROGRAM_CHARACTERS, parse_program, render_elsewhere
 from statebench_core.problems.problem import make_problem
 from statebench_core.problems.spec import Spec
 from statebench_core.problems.tiers import TIERS

@@ -11,7 +11,7 @@ from statebench_core.lab.training import train_and_save
 from statebench_core.runs.lookup import find_model
 from statebench_core.runs.plan import make_plan
 from statebench_core.runs.runner import Job
-from statebench_core.runs.store import Store
+from statebench_core.store.store import Store
 
 SHIPPED = "lab/gdn-signed-general"
 

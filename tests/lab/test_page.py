@@ -6,7 +6,7 @@ import pytest
 
 from statebench_core.lab.checkpoints import user_folder
 from statebench_core.lab.curriculum import standard_test
-from statebench_core.ui import lab_training
+from statebench_core.ui.lab import training as lab_training
 from tests.helpers import page_text
 from tests.models.asking import until
 

@@ -12,7 +12,7 @@ import pytest
 
 from statebench_core.models.base import Channel, ModelOptions
 from statebench_core.runs.lookup import DEFAULT_MODEL, find_model
-from statebench_core.runs.samples import bundled_samples
+from statebench_core.store.recorded import bundled_runs
 from tests.models.asking import ask, problems, run, until
 
 pytest.importorskip("torch")
@@ -21,8 +21,8 @@ pytest.importorskip("transformers")
 
 def test_recorded_trials_replay_with_the_same_picks(store, monkeypatch):
     monkeypatch.setattr("statebench_core.models.hf.model.best_device", lambda: "cpu")
-    [headline] = (run for run in bundled_samples().runs() if run.name == "headline")
-    recorded = list(islice(bundled_samples().trials(headline.run_id), 3))
+    [headline] = (run for run in bundled_runs().runs() if run.name == "headline")
+    recorded = list(islice(bundled_runs().trials(headline.run_id), 3))
     job = run(find_model(DEFAULT_MODEL), [trial.prompt() for trial in recorded], store)
     assert (job.failure, job.plan.new) == ("", 3)
     for then, now in zip(recorded, store.trials(), strict=True):

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from statebench_core.problems.guessers import GUESSERS, guess_scores
 from statebench_core.problems.problem import make_problem
-from statebench_core.problems.shortcuts import GUESSERS, guess_scores
 from statebench_core.problems.spec import Spec
 from statebench_core.problems.tiers import TIERS
 

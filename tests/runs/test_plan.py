@@ -16,7 +16,7 @@ from statebench_core.runs.lookup import find_model
 from statebench_core.runs.plan import make_plan
 from statebench_core.runs.runner import Job
 from statebench_core.runs.task import Order, Task
-from statebench_core.runs.trial import call_key, to_json
+from statebench_core.store.trial import call_key, to_json
 from tests.models.asking import MODELS, PAID, ask, problems, remote, run, start, until
 from tests.models.stand_in import Script, StandIn
 

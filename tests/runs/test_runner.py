@@ -10,7 +10,7 @@ from threading import Event
 import pytest
 
 from statebench_core.models.function import FunctionModel
-from statebench_core.runs.caller import MAX_ATTEMPTS
+from statebench_core.runs.attempts import MAX_ATTEMPTS
 from statebench_core.runs.lookup import find_model
 from statebench_core.runs.runner import OUTAGE_FAILURES
 from tests.models.asking import ask, problems, remote, run, start, until

@@ -1,0 +1,1 @@
+"""What is particular to Ai2's published files."""

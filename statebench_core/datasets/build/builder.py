@@ -1,0 +1,172 @@
+"""Write a dataset folder: streamed, in parallel, and whole or not at all."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import orjson
+
+from statebench_core.datasets.ai2.test_set import Source
+from statebench_core.datasets.build.card import config_folder, dataset_card
+from statebench_core.datasets.build.sinks import JsonlSink, ParquetSink
+from statebench_core.datasets.build.splits import GUARANTEE, Splits
+from statebench_core.datasets.build.token_counts import token_counter
+from statebench_core.datasets.build.workers import map_in_order, worker_count
+from statebench_core.datasets.folder import (
+    MANIFEST_VERSION,
+    VERSION_KEY,
+    Manifest,
+    check_destination,
+    publish,
+    scratch_beside,
+)
+from statebench_core.datasets.schema import (
+    canonical_row,
+    problem_instance_id,
+    rendered_row,
+    shared_columns,
+    token_columns,
+)
+from statebench_core.errors import WorkbenchError, check_range
+from statebench_core.formats.format import Format
+from statebench_core.formats.prompt import render
+from statebench_core.output import cannot_write
+from statebench_core.problems.problem import make_problem
+from statebench_core.problems.tiers import ai2_tier_id
+from statebench_core.textfiles import user_path
+
+MAX_SHARDS = 99_999
+# Sources are handed to workers in batches of about this many lines.
+_BATCH_LINES = 20_000
+
+Batch = list[tuple[str, Source]]
+Chunks = dict[tuple[str, str], list[bytes]]
+
+_json_line = partial(orjson.dumps, option=orjson.OPT_APPEND_NEWLINE)
+
+
+@dataclass(frozen=True)
+class Rendering:
+    """How each source becomes rows."""
+
+    tiers: tuple[str, ...]
+    formats: tuple[Format, ...]
+    strict: bool = False
+    tokenizer: str | None = None
+
+    def configs(self) -> list[str]:
+        return [
+            "canonical",
+            *(f"{format.name}--{ai2_tier_id(tier)}" for format in self.formats for tier in self.tiers),
+        ]
+
+    def chunks(self, batch: Batch) -> Chunks:
+        """JSON Lines by config and split."""
+        count_tokens = token_counter(self.tokenizer)
+        lines: Chunks = defaultdict(list)
+        for split, source in batch:
+            general = make_problem(source.spec)
+            source_instance = problem_instance_id(general)
+            for tier in self.tiers:
+                problem = general if tier == "general" else make_problem(source.spec.in_tier(tier, self.strict))
+                shared = shared_columns(problem, source_instance, source.bucket)
+                lines["canonical", split].append(_json_line(canonical_row(problem, shared)))
+                for format in self.formats:
+                    prompt = render(problem, format)
+                    row = rendered_row(prompt, shared) | token_columns(count_tokens(prompt.prefix), not self.tokenizer)
+                    lines[f"{format.name}--{shared['complexity']}", split].append(_json_line(row))
+        return dict(lines)
+
+    def sized_chunks(self, batch: Batch) -> tuple[int, Chunks]:
+        return len(batch), self.chunks(batch)
+
+
+def build_dataset(
+    out: Path,
+    sources: Splits | list[Source],
+    rendering: Rendering,
+    *,
+    settings: str,
+    parquet: bool = False,
+    workers: int | None = None,
+    shard: tuple[int, int] = (0, 1),
+    overwrite: bool = False,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Manifest:
+    """Returns the manifest. A list of sources is a test split. Shard i of n takes every nth source."""
+    workers = worker_count(workers)
+    check_range("The number of shards", shard[1], 1, MAX_SHARDS)
+    out = user_path(out).resolve()
+    if len(set(map(str.casefold, rendering.configs()))) < len(rendering.configs()):
+        raise WorkbenchError("Two of the formats have the same name, and would share a folder. Rename one.")
+    token_counter(rendering.tokenizer)
+    sizes = sources.sizes() if isinstance(sources, Splits) else {"test": len(sources)}
+    everything = sources if isinstance(sources, Splits) else (("test", source) for source in sources)
+    first, stride = shard[0] % shard[1], shard[1]
+    total = len(range(first, sum(sizes.values()), stride))
+    suffix = f"-{first:05d}-of-{stride:05d}" * (stride > 1)
+    manifest: Manifest = {
+        VERSION_KEY: MANIFEST_VERSION,
+        "settings": settings,
+        "file_type": "parquet" if parquet else "jsonl",
+        "shard": first,
+        "shards": stride,
+        "splits": sizes,
+        "split_guarantee": GUARANTEE if len(sizes) > 1 else "There is one split.",
+        "tokenizer": rendering.tokenizer,
+        "formats": {format.fingerprint: orjson.loads(format.definition) for format in rendering.formats},
+    }
+    try:
+        check_destination(out, manifest, overwrite)
+        with scratch_beside(out, suffix) as scratch:
+            draft = scratch / "draft"
+            draft.mkdir()
+            batches = in_batches(islice(everything, first, None, stride))
+            with closing(map_in_order(rendering.sized_chunks, batches, workers, scratch)) as results:
+                ending = f"{suffix}.{manifest['file_type']}"
+                manifest["rows"] = _write(draft, results, ending, lambda done: progress(done, total))
+            (draft / "README.md").write_text(dataset_card(manifest, rendering.configs()), encoding="utf-8")
+            (draft / f"manifest{suffix}.json").write_bytes(orjson.dumps(manifest, option=orjson.OPT_INDENT_2))
+            publish(draft, out, manifest, overwrite)
+    except OSError as error:
+        raise cannot_write(out, error) from None
+    return manifest
+
+
+def in_batches(sources: Iterable[tuple[str, Source]]) -> Iterator[Batch]:
+    batch: Batch = []
+    lines = 0.0
+    for split, source in sources:
+        batch.append((split, source))
+        # A source costs about as much as a hundred lines before its first.
+        lines += 100 + source.spec.length / (1 - source.spec.filler)
+        if lines >= _BATCH_LINES:
+            yield batch
+            batch, lines = [], 0
+    if batch:
+        yield batch
+
+
+def _write(
+    folder: Path, results: Iterable[tuple[int, Chunks]], ending: str, progress: Callable[[int], None]
+) -> dict[str, int]:
+    """Returns the number of rows in each file."""
+    rows: Counter[str] = Counter()
+    sinks: dict[str, JsonlSink | ParquetSink] = {}
+    done = 0
+    with ExitStack() as stack:
+        for size, chunks in results:
+            for (config, split), lines in chunks.items():
+                name = f"{config_folder(config)}/{split}{ending}"
+                if name not in sinks:
+                    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                    sinks[name] = (ParquetSink if ending.endswith("parquet") else JsonlSink)(folder / name, config)
+                    stack.callback(sinks[name].close)
+                sinks[name].write(lines)
+                rows[name] += len(lines)
+            progress(done := done + size)
+    return dict(rows)

@@ -1,0 +1,1 @@
+"""Programs that somebody typed or pasted."""

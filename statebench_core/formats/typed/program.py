@@ -1,0 +1,125 @@
+"""A program that somebody typed or pasted, in a built-in format or in free form."""
+
+import re
+from dataclasses import replace
+from unicodedata import normalize
+
+from statebench_core.errors import WorkbenchError
+from statebench_core.formats.format import Format, fill
+from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
+from statebench_core.formats.parsing import is_state, opens_with_statement, parse_prompt, scan
+from statebench_core.formats.prompt import CHOICE_QUESTION, GENERATE_QUESTION, Prompt, render
+from statebench_core.formats.typed.free_form import read_free_form
+from statebench_core.hashing import digest
+from statebench_core.problems.problem import AD_HOC_PREFIX, Problem
+from statebench_core.problems.tiers import classify
+from statebench_core.problems.trace import INCREMENT, Trace
+from statebench_core.textfiles import unify_line_ends
+
+MAX_PROGRAM_CHARACTERS = 200_000
+
+# `x = 9 // 2` is more likely a division than a comment, and must not be read as `x = 9`.
+_COMMENT = re.compile(r"#.*|^//.*|//(?! ?[0-9]+ ?(?:;|$)).*|(?:^| )-- .*|/\*.*?(?:\*/|$)|^```.*")
+# Composed a letter at a time, since `normalize` takes quadratic time over a long run of accents.
+_ACCENTED = re.compile(r"\w[\u0300-\u036f]{1,3}")
+_OPTION_LETTER = re.compile(r"^[A-E]\. ")
+# Free form reads these two as well, with any names.
+_CODE_FORMATS = ("integer-code", "python")
+
+
+def parse_program(text: str) -> Prompt:
+    if not isinstance(text, str):
+        raise WorkbenchError("Give the program as text. For a file, pass `path.read_text()`.")
+    if len(text) > MAX_PROGRAM_CHARACTERS:
+        raise WorkbenchError(f"The program is over the limit of {MAX_PROGRAM_CHARACTERS:,} characters. Shorten it.")
+    text = _ACCENTED.sub(lambda letter: normalize("NFC", letter[0]), unify_line_ends(text)).replace("’", "'")
+    # Whatever is dropped leaves an empty line, so that errors count lines as the writer does.
+    lines = [_bare(line) for line in text.split("\n")]
+    format = _written_in(lines)
+    endings = [format] if format else list(map(load_format, _CODE_FORMATS))
+    while lines and any(_follows_program(lines[-1], ending) for ending in endings):
+        lines.pop()
+    trace, format = _read_formatted(lines, format) if format else read_free_form(lines)
+    problem_id = AD_HOC_PREFIX + digest(*trace.lines(), trace.modulus)
+    return render(Problem(problem_id, classify(trace)[0], trace, trace.final_state, values=trace.modulus), format)
+
+
+def _bare(line: str) -> str:
+    return " ".join(_COMMENT.sub(" ", " ".join(line.split())).split())
+
+
+def _written_in(lines: list[str]) -> Format | None:
+    """The built-in format whose instruction or statements are among the lines."""
+    distinct = list(filter(None, dict.fromkeys(lines)))
+    for format in map(load_format, BUILTIN_FORMATS):
+        if format.instruction in distinct or (
+            format.name not in _CODE_FORMATS and any(opens_with_statement(line, format) for line in distinct)
+        ):
+            return format
+    return None
+
+
+def _follows_program(line: str, format: Format) -> bool:
+    """A cue, an answer, an option or a question, as at the end of a prompt that was copied whole."""
+    return (
+        line in ("", format.cue, GENERATE_QUESTION, CHOICE_QUESTION)
+        or line.startswith("ANSWER:")
+        or is_state(_OPTION_LETTER.sub("", line), format)
+    )
+
+
+def _read_formatted(lines: list[str], format: Format) -> tuple[Trace, Format]:
+    lines = ["" if line == format.instruction else line for line in lines]
+    cycle = None
+    first = next((index for index, line in enumerate(lines) if line), None)
+    if first is not None and format.order and lines[first].startswith(format.order.partition("{values}")[0]):
+        cycle = lines[first].count(", ") - format.order.count(", ") + 1
+        if lines[first] != fill(format.order, values=", ".join(format.values[:cycle])):
+            raise WorkbenchError(
+                f"Line {first + 1}: the {format.name} format's cycle runs {', '.join(format.values[:3])} and so on. "
+                "It can be cut short, but not reordered."
+            )
+        lines[first] = ""
+
+    program = "\n".join(lines)
+    assigned = _assigned_names(program, format)
+    # A pasted program need not use the first names of the format, or all of them.
+    used = tuple(name for name in format.variables if name in assigned)
+    if not used:
+        raise WorkbenchError(f"The program gives no variable a value. Add a line such as {format.constant!r}.")
+    format = format if used == format.variables[: len(used)] else replace(format, variables=used)
+    trace = parse_prompt(program, format)
+    if format.values and trace.uses(INCREMENT):
+        trace = replace(trace, modulus=cycle or len(format.values))
+    return trace, format
+
+
+def _assigned_names(program: str, format: Format) -> set[str]:
+    """Also finds the faults that `parse_prompt` would report with no line number."""
+    assigned: set[str] = set()
+    moduli: set[int] = set()
+    for statement, start in scan(program, format):
+        if statement.is_filler:
+            continue
+        fields, fault = statement.fields, ""
+        if "modulus" in fields:
+            moduli.add(int(fields["modulus"]))
+        if statement.key != "constant" and (read := fields.get("source", fields["target"])) not in assigned:
+            fault = f"{read} has no value yet. Give it one first."
+        elif len(moduli) > 1 or min(moduli, default=1) < 1:
+            fault = "all sums must wrap around at one positive modulus. Make them agree."
+        if fault:
+            raise WorkbenchError(f"Line {program.count(chr(10), 0, start) + 1}: {fault}")
+        assigned.add(fields["target"])
+    return assigned
+
+
+def render_elsewhere(problem: Problem, format: Format) -> Prompt:
+    """Words have a place in the cycle only from 0 up to the modulus."""
+    written = problem.trace.written
+    if format.values and problem.values and not 0 <= written.min() <= written.max() < problem.values:
+        raise WorkbenchError(
+            f"The {format.name} format needs every value to be from 0 to {problem.values - 1}. "
+            "Change the program, or choose a format whose values are numbers."
+        )
+    return render(problem, format)

@@ -1,0 +1,1 @@
+"""A reply in, an outcome out."""

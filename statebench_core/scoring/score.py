@@ -1,0 +1,84 @@
+"""From a stored reply to an outcome. Scores are derived, so they can always be derived again."""
+
+import math
+import re
+from dataclasses import dataclass
+
+from statebench_core.formats.format import Format
+from statebench_core.formats.prompt import LETTERS
+from statebench_core.models.base import Reply
+from statebench_core.problems.trace import State
+from statebench_core.scoring.read_choice import read_choice
+from statebench_core.scoring.read_state import Reading, read_state
+from statebench_core.scoring.reply_text import split_reasoning
+
+# Raise this whenever reading changes: stores then rescore their replies when they are next opened.
+READER_VERSION = 2
+
+SCORED_OUTCOMES = ("correct", "wrong", "unparsed", "cut-off", "refused")
+UNSCORED_OUTCOMES = ("too-long", "error")
+
+
+@dataclass(frozen=True)
+class AnswerKey:
+    format: Format
+    names: tuple[str, ...]
+    answer: State
+    options: tuple[State, ...]
+
+    def spelled(self, state: State) -> tuple[str, ...]:
+        return tuple(map(self.format.spell, state))
+
+
+@dataclass(frozen=True)
+class Score:
+    outcome: str
+    variable_accuracy: float | None = 0.0
+    reading: Reading | None = None
+    picked: int | None = None
+    detail: str = ""
+
+    @property
+    def letter(self) -> str | None:
+        return None if self.picked is None else LETTERS[self.picked]
+
+
+def score(reply: Reply, key: AnswerKey, mode: str) -> Score:
+    if reply.finish != "complete":
+        return Score(reply.finish, detail=_FINISH_DETAILS[reply.finish])
+    if reply.option_scores:
+        per_token = [total / tokens for total, tokens in reply.option_scores]
+        best = [index for index, value in enumerate(per_token) if math.isclose(value, max(per_token), abs_tol=1e-9)]
+        if len(best) != 1:
+            return Score("unparsed", detail=f"Options {', '.join(LETTERS[index] for index in best)} tie.")
+        return _compare(key.spelled(key.options[best[0]]), key, best[0])
+
+    text = split_reasoning(reply.text)[1]
+    if mode == "generate":
+        if reading := read_state(text, key.format, key.names):
+            return _compare(reading, key)
+    else:
+        picked = read_choice(text, len(key.options))
+        options = [key.spelled(option) for option in key.options]
+        # Writing out exactly one option, with no letter, is a commitment too.
+        if picked is None and _mentions(key.names[-1], text) == 1:
+            stated = read_state(text, key.format, key.names)
+            picked = next((index for index, option in enumerate(options) if option == stated), None)
+        if picked is not None:
+            return _compare(options[picked], key, picked)
+    return Score("unparsed", detail="No final answer was found in the reply.")
+
+
+_FINISH_DETAILS = {
+    "cut-off": "The reply reached the output cap before it ended.",
+    "refused": "The model or its provider declined to answer.",
+}
+
+
+def _mentions(name: str, text: str) -> int:
+    return len(re.findall(rf"(?<!\w){re.escape(name.removeprefix('the '))}(?!\w)", text, re.IGNORECASE))
+
+
+def _compare(reading: Reading, key: AnswerKey, picked: int | None = None) -> Score:
+    right = sum(given == true for given, true in zip(reading, key.spelled(key.answer), strict=True))
+    return Score("correct" if right == len(reading) else "wrong", right / len(reading), reading, picked)

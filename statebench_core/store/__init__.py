@@ -1,0 +1,1 @@
+"""What is kept: calls, trials and runs, in SQLite and in exports."""

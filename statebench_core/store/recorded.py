@@ -1,0 +1,72 @@
+"""The recorded runs that ship with the workbench. They are for viewing, and never answer a live run."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from statebench_core.locations import sample_data
+from statebench_core.store.export import RUN_COLUMNS
+from statebench_core.store.rows import trial_from_row
+from statebench_core.store.trial import Run, Trial
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Recorded:
+    """Reads like a `Store`. Each file is an ordinary Parquet export."""
+
+    def __init__(self, folder: Path) -> None:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        # Format definitions and run details repeat on every row, and are kept in memory once.
+        repeated = ["format_definition", *RUN_COLUMNS[1:]]
+        tables = [pq.read_table(path, read_dictionary=repeated) for path in sorted(folder.glob("*.parquet"))]
+        self._table: Any = pa.concat_tables(tables) if tables else None
+
+    def _where(self, column: str, value: str | None, names: Sequence[str] = ()) -> Any:
+        import pyarrow.compute as pc
+
+        table = self._table.select(names) if names else self._table
+        return table.filter(pc.equal(self._table[column], value)) if value else table
+
+    def version(self) -> tuple[int, int]:
+        return 0, 0
+
+    def trials(self, run_id: str | None = None) -> Iterator[Trial]:
+        seen = set()
+        for batch in self._where("run_id", run_id).to_batches(500) if self._table else []:
+            for row in batch.to_pylist():
+                if row["trial_id"] not in seen:
+                    seen.add(row["trial_id"])
+                    yield trial_from_row(row)
+
+    def trial(self, trial_id: str) -> Trial | None:
+        rows = self._where("trial_id", trial_id).to_pylist() if self._table else []
+        return trial_from_row(rows[0]) if rows else None
+
+    def table(self, names: Sequence[str], run_id: str | None = None) -> "pd.DataFrame":
+        import pandas as pd
+
+        if not self._table:
+            return pd.DataFrame(columns=list(names))
+        table: pd.DataFrame = self._where("run_id", run_id, names).to_pandas()
+        return table.drop_duplicates("trial_id")
+
+    def runs(self) -> dict[Run, int]:
+        if not self._table:
+            return {}
+        counted = (
+            self._table.select(RUN_COLUMNS)
+            .unify_dictionaries()
+            .group_by(RUN_COLUMNS, use_threads=False)
+            .aggregate([([], "count_all")])
+        )
+        return {Run(*map(row.get, RUN_COLUMNS)): row["count_all"] for row in counted.to_pylist()}
+
+
+@cache
+def bundled_runs() -> Recorded:
+    return Recorded(sample_data())

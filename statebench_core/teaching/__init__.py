@@ -1,0 +1,1 @@
+"""The lessons' examples, exercises and feedback."""

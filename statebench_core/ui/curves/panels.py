@@ -1,0 +1,158 @@
+"""The Curves page's views of the chosen trials."""
+
+from collections.abc import Callable
+
+import pandas as pd
+import streamlit as st
+
+from statebench_core.analysis.accuracy import accuracy_by, who_answered
+from statebench_core.analysis.comparison import compare_models
+from statebench_core.analysis.curves import (
+    POINT,
+    Layout,
+    curve_points,
+    effective_lengths,
+    heat_cells,
+    outcome_mix,
+    placed,
+    pooling_note,
+)
+from statebench_core.analysis.diagnosis import cause_totals
+from statebench_core.ui.curves.trials import trial_list
+from statebench_core.ui.shell.display import hint, plain, show_chart, show_counts, show_table
+from statebench_core.ui.shell.remembering import in_url
+from statebench_core.ui.shell.workspace import workspace
+from statebench_core.views.charts.bars import cause_chart
+from statebench_core.views.charts.curves import PICK, curve_chart, heat_map, outcome_chart
+
+# Each diagnosis rebuilds its problem, so a large selection is sampled.
+DIAGNOSED_TRIALS = 300
+DIAGNOSED_LINES = 2_000_000
+
+
+def _origins(frame: pd.DataFrame) -> str:
+    return ", ".join(f"{count:,} {origin}" for origin, count in frame["origin"].value_counts().items()) + "."
+
+
+def _curves(frame: pd.DataFrame, layout: Layout) -> None:
+    trials = placed(frame, layout)
+    points = curve_points(trials, layout)
+    selection = None
+    if frame["scored"].any():
+        selection = show_chart(
+            curve_chart(points, layout, selectable=True),
+            "curves",
+            "Accuracy with 95% intervals",
+            points,
+            selectable=True,
+            title=who_answered(frame),
+        )
+    else:
+        hint("None of these trials could be scored. The Outcomes view says why.")
+    show_counts(frame, points, f"{_origins(frame)} Bands are 95% intervals. {pooling_note(trials)}")
+    picked = [point for point in (selection or {}).get(PICK) or [] if set(POINT) <= set(point)]
+    at_point = trials[(trials[POINT] == pd.Series(picked[0])[POINT]).all(axis=1)] if picked else trials[:0]
+    if at_point.empty:
+        st.caption("Click a point to list its trials.")
+    else:
+        trial_list(at_point, "point")
+
+
+def _outcomes(frame: pd.DataFrame, layout: Layout) -> None:
+    st.markdown(
+        "A **cut-off** reply ran out of output tokens, and a **too-long** prompt did not fit. Neither means that the"
+        " model lost track."
+    )
+    mix = outcome_mix(placed(frame, layout))
+    show_chart(outcome_chart(mix, layout.x), "outcomes", "The share of each outcome", mix, title=who_answered(frame))
+    if not (failed := frame[~frame["outcome"].isin(["correct", "wrong"])]).empty:
+        trial_list(failed, "failed")
+
+
+def _heat_map(frame: pd.DataFrame, layout: Layout) -> None:
+    cells = heat_cells(frame, layout.metric)
+    if frame["scored"].any():
+        show_chart(
+            heat_map(cells, layout.metric),
+            "heat-map",
+            "Accuracy by length and number of variables",
+            cells,
+            title=who_answered(frame),
+        )
+    pooled = f" Tiles pool {frame['format'].nunique()} formats." * (frame["format"].nunique() > 1)
+    show_counts(frame, cells, f"Darker is more accurate.{pooled}")
+
+
+def _effective_length(frame: pd.DataFrame, layout: Layout) -> None:
+    threshold = st.slider("Threshold", 0.05, 1.0, 0.5, 0.05, width=400, **in_url("threshold"))
+    st.markdown(
+        f"The last length before accuracy first falls under {threshold:.0%}. With few problems a cell, it is a rough"
+        " figure."
+    )
+    show_table(effective_lengths(frame, threshold, layout.metric), "effective-length")
+    show_counts(frame, accuracy_by(frame, ["setup", "tier", "variables", "length", "strict"], layout.metric))
+
+
+def _two_models(frame: pd.DataFrame, layout: Layout) -> None:
+    setups = sorted(frame["setup"].unique())
+    if len(setups) < 2:
+        return hint("These trials are all of one model. In the sidebar, choose trials with two or more.")
+    left, right = st.columns(2)
+    first = left.selectbox("First model", setups, **in_url("first"))
+    second = right.selectbox("Second model", [setup for setup in setups if setup != first], **in_url("second"))
+    both = frame[frame["setup"].isin([first, second])]
+    pair = compare_models(both, first, second)
+    st.markdown(f"##### {plain(pair.sentence)}", anchors=False)
+    conditions = both["condition"].unique()
+    pooled = f" The test pools these conditions: {'; '.join(conditions)}." * (len(conditions) > 1)
+    st.markdown(
+        f"Of {pair.pairs:,} questions that both completed, {pair.only_first:,} were right only for "
+        f"{plain(pair.first)} and {pair.only_second:,} only for {plain(pair.second)}. {plain(pooled)}"
+    )
+    by_model = Layout(layout.x, "model", "tier", layout.metric)
+    trials = placed(both, by_model)
+    points = curve_points(trials, by_model)
+    show_chart(
+        curve_chart(points, by_model),
+        "two-models",
+        "Accuracy of the two models, by tier",
+        points,
+        title=who_answered(both),
+    )
+    return show_counts(
+        both, points, f"The chart shows all of each model's trials, paired or not. {pooling_note(trials)}"
+    )
+
+
+def _diagnosis(frame: pd.DataFrame, layout: Layout) -> None:
+    wrong = frame[(frame["mode"] == "generate") & (frame["outcome"] == "wrong")]
+    if wrong.empty:
+        return hint(
+            "Diagnosis needs wrong answers from the generate mode. Run a sweep in that mode on Probe, or take the last"
+            " tour in the sidebar."
+        )
+    setup = st.selectbox("Model", sorted(wrong["setup"].unique()), **in_url("diagnosed"))
+    wrong = wrong[wrong["setup"] == setup]
+    size = max(1, min(len(wrong), DIAGNOSED_TRIALS, int(DIAGNOSED_LINES / wrong["length"].mean())))
+    totals = cause_totals(map(workspace().results.trial, wrong["trial_id"].sample(size, random_state=0)))
+    st.markdown(
+        "Where each wrong value came from. In a long trace most values were held at some time, so a cause matters "
+        "only where it is well above what **guessing** a wrong value would give."
+    )
+    show_chart(
+        cause_chart(totals), "diagnosis", "Causes of wrong values, beside guessing", totals, title=who_answered(wrong)
+    )
+    st.caption(
+        f"From {size:,} of {len(wrong):,} wrong replies. A value that fits several causes counts under the first."
+    )
+    return trial_list(wrong, "wrong")
+
+
+VIEWS: dict[str, Callable[[pd.DataFrame, Layout], None]] = {
+    "Curves": _curves,
+    "Outcomes": _outcomes,
+    "Heat map": _heat_map,
+    "Effective length": _effective_length,
+    "Two models": _two_models,
+    "Diagnosis": _diagnosis,
+}

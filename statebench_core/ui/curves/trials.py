@@ -1,0 +1,83 @@
+"""A list of trials, one of them opened, and the search for where its model lost track."""
+
+from dataclasses import replace
+from typing import Any
+
+import orjson
+import pandas as pd
+import streamlit as st
+
+from statebench_core.analysis.diagnosis import MAX_PREFIXES, locate, prefixes
+from statebench_core.runs.task import Order, Task
+from statebench_core.store.trial import Trial
+from statebench_core.ui.controls.model import order_for
+from statebench_core.ui.shell.display import percent_columns, plain, show, show_table
+from statebench_core.ui.shell.jobs import is_busy, show_standing, start, watch
+from statebench_core.ui.shell.workspace import workspace
+from statebench_core.views.html.trial import trial_view
+
+LISTED_TRIALS = 2_000
+_COLUMNS = [
+    "outcome",
+    "setup",
+    "tier",
+    "format",
+    "variables",
+    "length",
+    "variable_accuracy",
+    "tokens",
+    "origin",
+    "problem_id",
+]
+
+
+def trial_list(trials: pd.DataFrame, key: str) -> None:
+    listed = trials.head(LISTED_TRIALS)
+    st.subheader(
+        f"{len(trials):,} trials" + f", the first {LISTED_TRIALS:,} listed" * (len(trials) > LISTED_TRIALS),
+        anchor=False,
+    )
+    table = listed[_COLUMNS].rename(
+        columns={"setup": "model", "variable_accuracy": "variables right", "problem_id": "problem"}
+    )
+    row = show_table(
+        table, f"{key}-trials", selectable=True, height=250, column_config=percent_columns("variables right")
+    )
+    if row is None:
+        st.caption("The first is open below. Tick another row to open that one.")
+    trial = workspace().results.trial(listed["trial_id"].iloc[row or 0])
+    show(trial_view(trial))
+    if trial.mode == "generate" and trial.outcome == "wrong":
+        _locate_panel(trial)
+
+
+def _same_model(trial: Trial) -> Order:
+    """The address and key are this tab's, never the trial's, which may have come from somebody else's file."""
+    order = order_for(trial.model, "generate")
+    settings = orjson.loads(trial.settings)
+    recorded: dict[str, Any] = {
+        name: settings[name] for name in ("effort", "max_output_tokens", "chat") if name in settings
+    }
+    return replace(order, options=replace(order.options, **recorded))
+
+
+def _locate_panel(trial: Trial) -> None:
+    place = f"locate-{trial.trial_id}"
+    help = f"Asks the same model about up to {MAX_PREFIXES} shorter prefixes of this program."
+    if st.button("Locate where it loses track", icon=":material/my_location:", help=help, disabled=is_busy(place)):
+        start(
+            place,
+            [_same_model(trial)],
+            prefixes(trial.prompt()),
+            name=f"Prefixes of problem {trial.problem_id[:8]}",
+        )
+
+    def draw(tasks: list[Task]) -> None:
+        [task] = tasks
+        show_standing(task)
+        if task.job and task.job.done and not task.active:
+            sentence, table = locate(workspace().store.trials(task.job.run.run_id))
+            st.markdown(f"**{plain(sentence)}**")
+            show_table(table, "prefixes")
+
+    watch(place, draw)

@@ -1,0 +1,95 @@
+"""Putting views on a page. Text from users and models never reaches Markdown unescaped."""
+
+import re
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from statebench_core.analysis.accuracy import counts_text, shortcut_advice
+from statebench_core.views.charts.style import Chart
+from statebench_core.views.downloads import chart_png, chart_svg, table_csv
+from statebench_core.views.html.markup import scoped
+
+# Backslashes do not stop Streamlit from making links, icons or emoji of these. A code span does.
+_LITERAL = re.compile(r"`([^`\n]{1,200})`|([^\s`]{0,200}(?:://|www\.|@|:[\w/+-]{1,60}:)[^\s`]*)", re.IGNORECASE)
+_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+_MESSAGE_LIMIT = 2_000
+
+
+def plain(text: str) -> str:
+    """Markdown that shows `text` as it is, apart from setting `this` as code."""
+    pieces = _LITERAL.split(" ".join(text[:_MESSAGE_LIMIT].split()))
+    return "".join(
+        f"`{piece}`\u200b" if position % 3 else _PUNCTUATION.sub(r"\\\g<0>", piece)
+        for position, piece in enumerate(pieces)
+        if piece
+    )
+
+
+def show(*markup: object) -> None:
+    st.html(str(scoped(*markup)))
+
+
+def hint(text: str) -> None:
+    st.info(plain(text), icon=":material/lightbulb:")
+
+
+def _save_button(label: str, data: Any, name: str, mime: str) -> None:
+    file_name = f"{name}.{label.lower()}"
+    st.download_button(
+        label,
+        data,
+        file_name,
+        mime,
+        key=f"save-{file_name}",
+        on_click="ignore",
+        type="tertiary",
+        size="small",
+        icon=":material/download:",
+    )
+
+
+def show_chart(
+    chart: Chart,
+    name: str,
+    description: str,
+    data: pd.DataFrame | None = None,
+    *,
+    selectable: bool = False,
+    title: str = "",
+) -> Any:
+    """With buttons that save it, and its numbers. `name` must be unique on the page. Returns the selection, if any.
+
+    `title` goes on the saved pictures only, which have no page around them to say whose scores they are.
+    """
+    on_select: Any = "rerun" if selectable else "ignore"
+    event = st.altair_chart(chart, width="stretch", key=f"chart-{name}", on_select=on_select, alt=description)
+    with st.container(horizontal=True, horizontal_alignment="right"):
+        _save_button("PNG", partial(chart_png, chart, title), name, "image/png")
+        _save_button("SVG", partial(chart_svg, chart, title), name, "image/svg+xml")
+        if data is not None:
+            _save_button("CSV", partial(table_csv, data), name, "text/csv")
+    return event.selection if selectable else None
+
+
+def show_table(table: pd.DataFrame, name: str, *, selectable: bool = False, **options: Any) -> int | None:
+    """With a button that saves it. If `selectable`, returns the position of the chosen row."""
+    if selectable:
+        options |= {"on_select": "rerun", "selection_mode": "single-row"}
+    event: Any = st.dataframe(table, hide_index=True, key=f"table-{name}", placeholder="", **options)
+    with st.container(horizontal=True, horizontal_alignment="right"):
+        _save_button("CSV", partial(table_csv, table), name, "text/csv")
+    return next((row for row in event.selection.rows if row < len(table)), None) if selectable else None
+
+
+def percent_columns(*names: str) -> dict[str, Any]:
+    return {name: st.column_config.NumberColumn(format="percent", step=0.001) for name in names}
+
+
+def show_counts(trials: pd.DataFrame, cells: pd.DataFrame, remark: str = "") -> None:
+    """What belongs under every score: the trials left out of it, and any shortcut that beats chance."""
+    st.caption(plain(f"{counts_text(trials)}. {remark}"))
+    if advice := shortcut_advice(cells):
+        st.warning(plain(advice), icon=":material/alt_route:")

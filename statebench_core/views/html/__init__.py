@@ -1,0 +1,1 @@
+"""HTML for pages, notebooks and files."""

@@ -1,0 +1,120 @@
+"""Prompts, options and metrics."""
+
+from contextlib import suppress
+
+from markupsafe import Markup
+
+from statebench_core.errors import WorkbenchError
+from statebench_core.formats.format import Format
+from statebench_core.formats.parsing import scan, split_prompt
+from statebench_core.formats.prompt import LETTERS, Prompt
+from statebench_core.formats.tokens import estimate_tokens
+from statebench_core.views.html.markup import badge, facts, join, note, stack, table, tag
+
+SHOWN_CHARACTERS = 6_000
+
+
+def head_and_tail(text: str, limit: int = SHOWN_CHARACTERS) -> tuple[str, str]:
+    """The tail is empty if all of the text fits. Cuts fall between lines or statements where they can."""
+    if len(text) <= limit:
+        return text, ""
+    # The head is short, so that the gap is in view without scrolling.
+    head, tail = "\n".join(text[: limit // 12].split("\n")[:10]), text[-limit // 3 :]
+    marks = ("\n", "; ", ". ", " ")
+    end = next((at + 1 for mark in marks if (at := head.rfind(mark, -200)) >= 0), len(head))
+    start = next((at + len(mark) for mark in marks if (at := tail.find(mark, 0, 200)) >= 0), 0)
+    return head[:end].rstrip("\n"), tail[start:]
+
+
+def text_block(text: str, filler_of: Format | None = None, limit: int = SHOWN_CHARACTERS) -> Markup:
+    head, tail = head_and_tail(text, limit)
+    gap = tag("span", f"⋯ {len(text) - len(head) - len(tail):,} characters not shown ⋯", css="gap") if tail else ""
+    return tag("pre", _with_filler_marked(head, filler_of), gap, _with_filler_marked(tail, filler_of))
+
+
+def _with_filler_marked(text: str, format: Format | None) -> Markup:
+    def marked(paragraph: str) -> Markup:
+        lines = paragraph.split("\n")
+        # Ai2's filler is known only as "not a statement", which is true of instructions too.
+        if format is None or (format.foreign and not any(_kind(line, format) == "statement" for line in lines)):
+            return join([paragraph])
+        return join(
+            (tag("span", line, css="filler") if _kind(line, format) == "filler" else line for line in lines),
+            "\n",
+        )
+
+    return join(map(marked, text.split("\n\n")), "\n\n")
+
+
+def _kind(line: str, format: Format) -> str:
+    with suppress(WorkbenchError, StopIteration):
+        return "filler" if next(scan(line, format))[0].is_filler else "statement"
+    return ""
+
+
+def prompt_block(prompt: Prompt, mode: str | None = None) -> Markup:
+    """What `mode` sends, or with no mode the prefix alone."""
+    return text_block(prompt.text(mode) if mode else prompt.prefix, prompt.format if prompt.problem.filler else None)
+
+
+def compact_prompt_block(prompt: Prompt) -> Markup:
+    """A program of short lines is set in columns, so that all of it fits on a slide."""
+    opening, program, closing = split_prompt(prompt.prefix, prompt.format)
+    lines = program[:SHOWN_CHARACTERS].split("\n")
+    if not 12 < len(lines) <= 45 or max(map(len, lines)) > 14:
+        return prompt_block(prompt)
+    return tag("pre", opening, tag("span", program, css="in-columns"), closing.removeprefix("\n"))
+
+
+def value_cell(given: str | None, true: str) -> Markup:
+    return (
+        tag("span", given, css="mono")
+        if given == true
+        else tag("mark", "missing" if given is None else given, css="wrong mono")
+    )
+
+
+def options_table(prompt: Prompt) -> Markup:
+    """The answer among its distractors, or alone if there are none."""
+    problem, spell = prompt.problem, prompt.format.spell
+    if not problem.options:
+        return table(["", *prompt.names], [["✓ answer", *map(spell, problem.answer)]], right=0)
+    rows = [
+        [
+            tag("b", letter + "\u00a0✓" * (option == problem.answer)),
+            *map(value_cell, map(spell, option), map(spell, problem.answer)),
+        ]
+        for letter, option in zip(LETTERS, problem.options, strict=False)
+    ]
+    return table(["", *prompt.names], rows, right=problem.correct_option)
+
+
+def metric_facts(prompt: Prompt, mode: str = "generate") -> Markup:
+    problem, metrics = prompt.problem, prompt.problem.metrics
+    return facts(
+        {
+            "Statements": f"{len(problem.trace):,}",
+            "Tokens (estimate)": f"≈ {estimate_tokens(prompt.text(mode)):,}",
+            "Dependency length": f"max {metrics.max_dependency:,}, mean {metrics.mean_dependency:,.1f}",
+            "Sensitivity": f"coverage {metrics.coverage:.0%}, density {metrics.density:.0%}",
+        }
+    )
+
+
+def prompt_card(prompt: Prompt) -> Markup:
+    problem = prompt.problem
+    about = note(f"{prompt.format.name} · {problem.variables} variables · length {problem.length:,}")
+    return stack(
+        tag("div", badge(problem.tier), about, css="heading"),
+        prompt_block(prompt),
+        options_table(prompt),
+        metric_facts(prompt),
+    )
+
+
+def numbered_lines(lines: list[str], classes: list[str], first: int = 0, css: str = "", tint: str = "") -> Markup:
+    rows = (
+        tag("div", tag("span", f"{number:,}", css="number"), line, css=line_css)
+        for number, (line, line_css) in enumerate(zip(lines, classes, strict=True), first + 1)
+    )
+    return tag("div", *rows, css=f"lines {css}", tint=tint)

@@ -1,0 +1,115 @@
+"""A window of a program beside its braid: one strand for each register, and a copied value keeps its colour."""
+
+from html import escape
+
+from markupsafe import Markup
+
+from statebench_core.formats.format import Format
+from statebench_core.formats.statements import statement_lines
+from statebench_core.problems.lineage import lineage
+from statebench_core.problems.trace import COPY, INCREMENT, Trace
+from statebench_core.views.colors import BLUE, CATEGORICAL, GREEN, MUTED, ORANGE, PINK
+from statebench_core.views.html.markup import note, picture, stack, tag
+from statebench_core.views.html.problem import numbered_lines
+
+WINDOW = 20
+# The height of a line in style.css.
+_ROW = 28
+# Room for one letter of a heading.
+_LETTER = 9
+_STRAND_COLORS = (*CATEGORICAL[:2], GREEN, ORANGE, BLUE, PINK, *CATEGORICAL[2:-1])
+
+
+def stepper(trace: Trace, format: Format, done: int, followed: int | None = None) -> Markup:
+    """The state after `done` statements. The lines behind the final value of register `followed` are lit."""
+    start = max(0, min(done - WINDOW // 2, len(trace) - WINDOW))
+    stop = min(len(trace), start + WINDOW)
+    names = format.names(trace.variables, trace.has_scratch)
+    path = [] if followed is None else lineage(trace, followed)
+    lit = set(path)
+
+    classes = [
+        f"{'lit' * (line in lit)} {'now' * (line == done - 1)} {'ahead' * (line >= done)}"
+        for line in range(start, stop)
+    ]
+    lines = numbered_lines(statement_lines(trace, format, start, stop), classes, start)
+    braid = picture(_braid(trace, format, names, range(start, stop), done, path), "Values moving between variables")
+    just_written = int(trace.targets[done - 1]) if done else None
+    cells = (
+        tag(
+            "div",
+            tag("span", name, css="muted"),
+            tag("b", "–" if value is None else format.spell(value)),
+            css="now" * (register == just_written),
+        )
+        for register, (name, value) in enumerate(zip(names, trace.state_after(done), strict=True))
+    )
+    remarks = [f"Showing statements {start + 1:,} to {stop:,} of {len(trace):,}."] * (stop - start < len(trace))
+    if followed is not None:
+        remarks.append(
+            f"The final value of {names[followed]} depends on {len(path):,} of {len(trace):,} statements, from"
+            f" statement {path[0] + 1:,} on."
+        )
+    return stack(tag("div", *cells, css="state"), tag("div", braid, lines, css="braid"), note(" ".join(remarks)))
+
+
+def _braid(trace: Trace, format: Format, names: tuple[str, ...], window: range, done: int, path: list[int]) -> str:
+    pitch = 48 if len(names) <= 9 else 28
+    upright = max(map(len, names)) * _LETTER < pitch
+    top = 24 if upright else 12 + _LETTER * min(16, max(map(len, names)))
+
+    def x(register: int) -> float:
+        return pitch * (register + 0.5)
+
+    def y(line: int) -> float:
+        return top + _ROW * (line - window.start + 0.5)
+
+    values = trace.state_after(window.start)
+    colors = [
+        None if value is None else _STRAND_COLORS[register % len(_STRAND_COLORS)]
+        for register, value in enumerate(values)
+    ]
+    new_colors = sum(color is not None for color in colors)
+    lit = set(path)
+    # The register that holds the followed value as each line begins.
+    carrier = next((int(trace.targets[line]) for line in reversed(path) if line < window.start), None)
+
+    def opacity(line: int, on_path: bool) -> float:
+        return (1 if on_path or not path else 0.3) * (1 if line < done else 0.45)
+
+    strands, marks = [], []
+    for line, (kind, target, operand) in zip(window, trace.lines(window.start, window.stop), strict=True):
+        above, here = max(top, y(line - 1)), y(line)
+        for register, color in enumerate(colors):
+            if color and (register != target or kind == INCREMENT):
+                on_path = register == carrier and (line not in lit or register == target)
+                strands.append((f"M{x(register)} {above}V{here}", color, on_path, opacity(line, on_path)))
+        if kind == COPY:
+            colors[target] = colors[operand]
+            curve = f"M{x(operand)} {above}C{x(operand)} {here} {x(target)} {above} {x(target)} {here}"
+            strands.append((curve, colors[target] or MUTED, line in lit, opacity(line, line in lit)))
+        elif kind != INCREMENT:
+            colors[target] = _STRAND_COLORS[new_colors % len(_STRAND_COLORS)]
+            new_colors += 1
+        carrier = target if line in lit else carrier
+        label = format.spell(int(trace.written[line]))
+        label = escape(label) if len(label) <= 2 else ""
+        marks.append(
+            f'<g opacity="{opacity(line, line in lit)}"><circle cx="{x(target)}" cy="{here}" r="{11 if label else 6}" '
+            f'fill="white" stroke="{colors[target]}" stroke-width="3"/>'
+            f'<text x="{x(target)}" y="{here + 4}" fill="#1B2027" font-size="12">{label * (line < done)}</text></g>'
+        )
+    headings = (
+        f'<text fill="{MUTED}" font-size="14" transform="translate({x(register) + 4 * (not upright)} {top - 8})'
+        + ('"' if upright else ' rotate(-90)" text-anchor="start"')
+        + f">{escape(name[:16])}</text>"
+        for register, name in enumerate(names)
+    )
+    drawn = (
+        f'<path d="{shape}" fill="none" stroke="{color}" stroke-width="{6 if thick else 3}" opacity="{alpha}"/>'
+        for shape, color, thick, alpha in strands
+    )
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{pitch * len(names)}" height="{top + _ROW * len(window)}" '
+        f'font-family="sans-serif" font-weight="bold" text-anchor="middle">{"".join([*headings, *drawn, *marks])}</svg>'
+    )

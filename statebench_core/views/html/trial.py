@@ -1,0 +1,121 @@
+"""A trial: the reply, what was read from it, and the truth."""
+
+import orjson
+from markupsafe import Markup
+
+from statebench_core.analysis.diagnosis import diagnose
+from statebench_core.formats.prompt import LETTERS
+from statebench_core.models.base import is_algorithm
+from statebench_core.models.pricing import dollars
+from statebench_core.runs.plan import Plan
+from statebench_core.scoring.reply_text import split_reasoning
+from statebench_core.store.trial import Trial
+from statebench_core.views.html.markup import badge, facts, folded, note, stack, table, tag
+from statebench_core.views.html.problem import compact_prompt_block, prompt_block, text_block, value_cell
+
+ALGORITHM_NOTE = "An algorithm, not a language model."
+_REPLY_CHARACTERS = 30_000
+
+
+def plan_facts(plan: Plan) -> Markup:
+    summary = plan.summary()
+    return stack(note(f"{summary.pop('Model')}, {summary.pop('Mode')} mode"), facts(summary))
+
+
+def reply_block(text: str, reasoning: str) -> Markup:
+    inline, final = split_reasoning(text)
+    thoughts = (reasoning + inline).strip()
+    return stack(
+        folded(f"Reasoning ({len(thoughts):,} characters)", text_block(thoughts, limit=_REPLY_CHARACTERS))
+        if thoughts
+        else "",
+        text_block(final.strip(), limit=_REPLY_CHARACTERS) if final.strip() else "",
+    )
+
+
+def reading_table(trial: Trial, explain: bool = False) -> Markup:
+    key, reading = trial.key, trial.score.reading
+    if not reading:
+        return table(["Variable", "Truth"], zip(key.names, key.spelled(key.answer), strict=True))
+    causes = {mistake.name: f"{mistake.cause}: {mistake.explanation}" for mistake in diagnose(trial)} if explain else {}
+    rows = [
+        [
+            name,
+            value_cell(given, true),
+            tag("span", true, css="mono"),
+            *[note(causes.get(name, ""))] * bool(causes),
+        ]
+        for name, given, true in zip(key.names, reading, key.spelled(key.answer), strict=True)
+    ]
+    return table(["Variable", "Model", "Truth", *["Why"] * bool(causes)], rows)
+
+
+def _reading_across(trial: Trial) -> Markup:
+    key, reading = trial.key, trial.score.reading
+    truth = key.spelled(key.answer)
+    rows = [[tag("b", "Model"), *map(value_cell, reading, truth)]] if reading else []
+    return table(["", *key.names], [*rows, [tag("b", "Truth"), *map(value_cell, truth, truth)]])
+
+
+def _option_scores(trial: Trial) -> Markup:
+    scores = trial.call.reply.option_scores if trial.call else ()
+    rows = [
+        [
+            letter + "\u00a0✓" * (option == trial.answer),
+            tag("span", ", ".join(trial.key.spelled(option)), css="mono"),
+            f"{total / tokens:.3f}" + " ← picked" * (letter == trial.score.letter),
+        ]
+        for letter, option, (total, tokens) in zip(LETTERS, trial.options, scores, strict=False)
+    ]
+    return table(["", "Option", "Log-probability per token"], rows) if rows else Markup()
+
+
+def _usage(trial: Trial) -> str:
+    parts = [f"{'' if trial.tokens_exact else 'about '}{trial.tokens:,} prompt tokens"]
+    if trial.call:
+        reply = trial.call.reply
+        parts += [f"{reply.output_tokens:,} output tokens"] if reply.output_tokens else []
+        effort = orjson.loads(trial.settings).get("effort")
+        if effort or reply.reasoning_tokens:
+            measured = "not reported" if reply.reasoning_tokens is None else f"{reply.reasoning_tokens:,}"
+            parts.append(f"effort requested: {effort or 'default'}, reasoning tokens: {measured}")
+        parts += [f"{trial.call.seconds:.1f} s"] if trial.call.seconds is not None else []
+        parts += [dollars(trial.call.cost)] if trial.call.cost else []
+    return " · ".join([f"{trial.mode} mode", *parts])
+
+
+def answer_card(trial: Trial) -> Markup:
+    reply = trial.call.reply if trial.call else None
+    return stack(
+        tag("div", badge(trial.outcome), trial.model, css="heading"),
+        note(ALGORITHM_NOTE) if is_algorithm(trial.model) else "",
+        tag("div", trial.score.detail) if trial.score.detail else "",
+        reply_block(reply.text, reply.reasoning) if reply and (reply.text or reply.reasoning) else "",
+        reading_table(trial, explain=True),
+        _option_scores(trial),
+        note(_usage(trial)),
+        css="card",
+    )
+
+
+def trial_view(trial: Trial) -> Markup:
+    about = note(f"{trial.format.name} · {trial.variables} variables · length {trial.length:,}")
+    is_guided = trial.mode == "generate" and orjson.loads(trial.settings).get("chat") is False
+    text = prompt_block(trial.prompt(), None if is_guided else trial.mode)
+    guidance = note("The model was then given each assertion in turn, and filled in its value.") if is_guided else ""
+    sent = stack(tag("div", badge(trial.tier), about, css="heading"), text, guidance, css="card")
+    return tag("div", sent, answer_card(trial), css="columns")
+
+
+def side_by_side(trials: dict[str, Trial]) -> Markup:
+    """One problem in several formats, each with the model's answer under it."""
+    cards = (
+        stack(
+            tag("div", name, badge(trial.outcome), css="heading"),
+            compact_prompt_block(trial.prompt()),
+            _reading_across(trial),
+            css="card",
+        )
+        for name, trial in trials.items()
+    )
+    return tag("div", *cards, css="columns")

@@ -1,3 +1,0 @@
-from tests.models.conftest import server
-
-__all__ = ["server"]
