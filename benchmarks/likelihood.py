@@ -11,15 +11,16 @@ from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
 
 from statebench_core.formats.grid import Grid
+from statebench_core.formats.modes import LIKELIHOOD
 from statebench_core.models.base import Channel, Request
 from statebench_core.runs.lookup import DEFAULT_MODEL, find_model
 
 
 def main(problems: int) -> None:
     torch.set_num_threads(1)
-    requests = [Request.of(prompt, "likelihood") for prompt in Grid(tiers="general", lengths=64, problems=problems)]
+    requests = [Request.of(prompt, LIKELIHOOD) for prompt in Grid(tiers="general", lengths=64, problems=problems)]
     ours, channel = find_model(DEFAULT_MODEL), Channel()
-    ours.connect("likelihood", channel)
+    ours.connect(LIKELIHOOD, channel)
     ours.load(channel)
     harness = HFLM(DEFAULT_MODEL.removeprefix("hf/"), device="cpu", dtype="float32")
     pairs = [

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from statebench_core.formats.prompt import MODES
+from statebench_core.formats.modes import MODES
 from statebench_core.ui.controls.model import MODE_HELP
 from statebench_core.ui.controls.problem import problem_controls
 from statebench_core.ui.controls.stepper import stepper_panel
@@ -15,7 +15,7 @@ with page("Build", "Choose a problem in the sidebar, and see exactly what a mode
     prompt = problem_controls().prompt()
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        modes = MODES if prompt.choices else MODES[:1]
+        modes = [name for name, mode in MODES.items() if prompt.choices or not mode.has_options]
         mode = str(
             st.segmented_control(
                 "Prompt for mode", modes, default=modes[0], required=True, help=MODE_HELP, **shared("preview")
@@ -30,9 +30,8 @@ with page("Build", "Choose a problem in the sidebar, and see exactly what a mode
         )
         link("Probe", "Ask a model")
     show(prompt_block(prompt, mode), metric_facts(prompt, mode))
-    if mode == "likelihood":
-        st.caption("Each option is scored as a continuation of this text, after one space.")
-    if prompt.problem.filler:
+    st.caption(MODES[mode].description)
+    if prompt.problem.family.filler:
         st.caption("Filler is shaded here. The model sees no shading.")
 
     st.subheader("The answer and its distractors", anchor=False)

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Integral
 
 
 class WorkbenchError(Exception):
     """Something the user can put right. The message names the cause and the next step."""
 
 
-def check_range(name: str, value: object, low: int, high: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, int) or not low <= value <= high:
+def check_range(name: str, value: object, low: int, high: int) -> int:
+    """The value as a plain int, since NumPy's integers cannot be hashed into an id or written as JSON."""
+    if isinstance(value, bool) or not isinstance(value, int | Integral) or not low <= int(value) <= high:
         raise WorkbenchError(f"{name} must be a whole number from {low:,} to {high:,}; got {value!r:.40}.")
+    return int(value)
 
 
 def unknown(kind: str, given: object, known: Iterable[str], remedy: str = "") -> WorkbenchError:

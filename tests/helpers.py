@@ -1,6 +1,7 @@
 """Small steps that many tests share."""
 
 from statebench_core.models.function import FunctionModel
+from statebench_core.problems.spec import Spec
 from statebench_core.runs.lookup import find_model
 from statebench_core.runs.plan import make_plan
 from statebench_core.runs.runner import Job
@@ -12,6 +13,11 @@ def record(store, model, prompts, name=None, **options):
     job = Job(make_plan(answerer, prompts, store, **options), store, name=name).start().wait()
     assert not job.failure
     return job
+
+
+def flat_spec(*settings, **named):
+    """A Spec, with its family's settings given beside its own."""
+    return Spec.from_flat(dict(zip(["tier", "variables", "length", "values", "seed"], settings, strict=False)) | named)
 
 
 def widget(elements, label):

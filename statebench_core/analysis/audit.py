@@ -26,7 +26,7 @@ def audit(prompts: Iterable[Prompt], last_lines: int = LAST_LINES) -> pd.DataFra
     rows = []
     for prompt in prompts:
         problem = prompt.problem
-        cell = (problem.tier, problem.strict, problem.variables, problem.length)
+        cell = (problem.tier, problem.family.strict, problem.variables, problem.length)
         # The right position in each list of options that this problem has come with so far.
         versions, version = asked[cell, problem.problem_id], hash(problem.options)
         if (right := problem.correct_option) is None or version in versions:

@@ -29,7 +29,7 @@ class Mistake:
 def diagnose(trial: Trial) -> list[Mistake]:
     """Each wrong value of a generated reply. A value that fits several causes gets the first."""
     reading = trial.score.reading
-    if trial.mode != "generate" or trial.outcome != "wrong" or not reading:
+    if trial.options or trial.outcome != "wrong" or not reading:
         return []
     prompt = trial.prompt()
     trace, names, spell = prompt.problem.trace, prompt.names, trial.format.spell
@@ -62,7 +62,7 @@ def diagnose(trial: Trial) -> list[Mistake]:
 
 
 def _filler_values(prompt: Prompt) -> set[str]:
-    if prompt.problem.filler_level != "hard":
+    if prompt.problem.family.filler_level != "hard":
         return set()
     lines = (line for line, _ in scan(split_prompt(prompt.prefix, prompt.format)[1], prompt.format) if line.is_filler)
     # Ai2's hard filler has no template here, but it always ends in the value.

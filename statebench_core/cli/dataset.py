@@ -69,7 +69,7 @@ def build(
         manifest = build_dataset(
             out,
             sources,
-            Rendering(tuple(prompts.tiers), tuple(prompts.formats), grid.strict, tokenizer),
+            Rendering(tuple(prompts.tiers), tuple(prompts.formats), tokenizer),
             settings=settings,
             parquet=parquet,
             workers=workers,

@@ -49,7 +49,14 @@ def run(
 ) -> None:
     """Put problems to a model. Replies are saved as they arrive, and a rerun does only what is missing."""
     prompts, store = grid.prompts(dataset, split), Store()
-    options = ModelOptions(base_url, effort, max_output_tokens, context_window, timeout, not no_chat)
+    options = ModelOptions(
+        base_url=base_url,
+        effort=effort,
+        max_output_tokens=max_output_tokens,
+        context_window=context_window,
+        timeout=timeout,
+        chat=not no_chat,
+    )
     with showing_status("Getting ready") as channel:
         plan = make_plan(
             find_model(model, options),
@@ -103,5 +110,5 @@ def models(
     base_url: BaseUrlFlag = None,
 ) -> None:
     """List what a provider's key or a server offers. With no provider, suggest some models."""
-    for name in list_offered(provider, ModelOptions(base_url)) if provider else suggested_models():
+    for name in list_offered(provider, ModelOptions(base_url=base_url)) if provider else suggested_models():
         print(printable(name) + "  (an algorithm, not a language model)" * is_algorithm(name))

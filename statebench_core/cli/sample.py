@@ -12,6 +12,7 @@ from statebench_core.datasets.schema import problem_instance_id, rendered_row, s
 from statebench_core.formats.fitting import fit_length
 from statebench_core.formats.loading import load_format
 from statebench_core.formats.prompt import render
+from statebench_core.problems.family import Family
 from statebench_core.problems.problem import make_problem
 from statebench_core.problems.spec import Spec
 
@@ -31,7 +32,9 @@ def sample(
     json: Annotated[bool, Option("--json", help="Print a row in Ai2's rendered schema.")] = False,
 ) -> None:
     """Print one problem and its answer."""
-    spec = Spec(tier, variables, length, values, seed, index, filler, filler_level, strict)
+    spec = Spec(
+        tier, variables, length, values, seed, index, Family(filler=filler, filler_level=filler_level, strict=strict)
+    )
     surface = load_format(format)
     if fit_tokens is not None:
         spec = replace(spec, length=fit_length(spec, surface, fit_tokens))

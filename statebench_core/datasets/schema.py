@@ -55,7 +55,7 @@ def shared_columns(problem: Problem, source_instance_id: str, bucket: int | None
     """What a problem's canonical row and all its rendered rows have in common."""
     metrics = problem.metrics
     return {
-        "example_id": example_id(problem.problem_id, problem.tier, problem.strict),
+        "example_id": example_id(problem.problem_id, problem.tier, problem.family.strict),
         "source_example_id": problem.problem_id,
         "source_instance_id": source_instance_id,
         "instance_id": source_instance_id if problem.tier == "general" else problem_instance_id(problem),
@@ -75,8 +75,8 @@ def shared_columns(problem: Problem, source_instance_id: str, bucket: int | None
         "sensitivity_density": metrics.density,
         "sensitivity_coverage": metrics.coverage,
         "mean_live_fanout": metrics.mean_live_fanout,
-        "filler_proportion": problem.filler,
-        "filler_distraction": problem.filler_level,
+        "filler_proportion": problem.family.filler,
+        "filler_distraction": problem.family.filler_level,
     }
 
 

@@ -2,7 +2,8 @@
 
 import shlex
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 from pathlib import Path
@@ -12,9 +13,11 @@ from statebench_core.errors import WorkbenchError, check_range
 from statebench_core.formats.format import Format
 from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
 from statebench_core.formats.prompt import Prompt, render
+from statebench_core.problems.family import Family
 from statebench_core.problems.problem import make_problem
 from statebench_core.problems.spec import Spec
 from statebench_core.problems.tiers import TIERS, parse_tier
+from statebench_core.settings import as_flags, with_keywords
 
 MAX_PROBLEMS = 10_000_000
 DEFAULT_LENGTHS = (8, 16, 32)
@@ -47,10 +50,9 @@ class Grid:
     problems: int
     seed: int
     values: int
-    filler: float
-    filler_level: str
-    strict: bool
+    family: Family
 
+    @with_keywords(Family)
     def __init__(
         self,
         *,
@@ -61,24 +63,27 @@ class Grid:
         problems: int = DEFAULT_PROBLEMS,
         seed: int = Spec.seed,
         values: int = Spec.values,
-        filler: float = 0.0,
-        filler_level: str = "easy",
-        strict: bool = False,
+        **family: Any,
     ) -> None:
-        check_range("Problems", problems, 1, MAX_PROBLEMS)
-        shared = Spec(seed=seed, values=values, filler=filler, filler_level=filler_level)
+        self.problems = check_range("Problems", problems, 1, MAX_PROBLEMS)
+        self.family = Family(**family)
+        shared = Spec(seed=seed, values=values)
+        self.seed, self.values = shared.seed, shared.values
         self.tiers = tuple(dict.fromkeys(map(parse_tier, _listed("tiers", tiers))))
         self.formats = tuple(dict.fromkeys(map(load_format, _listed("formats", formats))))
         self.variables = tuple(sorted({Spec(variables=n).variables for n in _listed("variables", variables)}))
         self.lengths = tuple(sorted({Spec(length=n).length for n in _listed("lengths", lengths)}))
-        self.problems, self.seed, self.values, self.strict = problems, shared.seed, shared.values, strict
-        self.filler, self.filler_level = shared.filler, shared.filler_level or "easy"
         # A format that cannot show these problems should say so now, not halfway through a run.
         for tier, format in product(self.tiers, self.formats):
             render(make_problem(self.spec(tier, self.variables[-1], 3, 0)), format)
 
     def spec(self, tier: str, variables: int, length: int, index: int) -> Spec:
-        return Spec(tier, variables, length, self.values, self.seed, index, self.filler, self.filler_level, self.strict)
+        return Spec(tier, variables, length, self.values, self.seed, index, self.family)
+
+    def with_lengths(self, *lengths: int) -> "Grid":
+        grid = copy(self)
+        grid.lengths = lengths
+        return grid
 
     def __len__(self) -> int:
         return self.problems * prod(map(len, (self.tiers, self.formats, self.variables, self.lengths)))
@@ -100,8 +105,11 @@ class Grid:
             for format in self.formats
         ]
         lists = {"tiers": self.tiers, "formats": formats, "variables": self.variables, "lengths": self.lengths}
-        flags = [f"--{name} {shlex.quote(','.join(map(str, items)))}" for name, items in lists.items()]
-        flags += [f"--problems {self.problems} --seed {self.seed}"]
-        flags += [f"--values {self.values}"] * (self.values != Spec.values)
-        flags += [f"--filler {self.filler} --filler-level {self.filler_level}"] * bool(self.filler)
-        return " ".join(flags + ["--strict"] * self.strict)
+        words = [word for name, items in lists.items() for word in (f"--{name}", ",".join(map(str, items)))]
+        words += ["--problems", str(self.problems), "--seed", str(self.seed)]
+        if self.values != Spec.values:
+            words += ["--values", str(self.values)]
+        # A filler's level is written even at its default: shards are matched by this very text.
+        if self.family.filler:
+            words += ["--filler", str(self.family.filler), "--filler-level", self.family.filler_level or "easy"]
+        return shlex.join(words + as_flags(replace(self.family, filler=0.0, filler_level=None)))

@@ -4,23 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from statebench_core.errors import WorkbenchError, unknown
+from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format, fill
+from statebench_core.formats.modes import Mode, parse_mode
 from statebench_core.formats.statements import statement_lines, with_filler
 from statebench_core.problems.problem import Problem
 from statebench_core.problems.trace import INCREMENT, State
-
-MODES = ("generate", "choice", "likelihood")
-LETTERS = "ABCDEFGHIJ"
-GENERATE_QUESTION = "Work out every final value. End your reply with one line in this form:"
-CHOICE_QUESTION = "Which option is the final state? End your reply with one line in this form:"
-
-
-def parse_mode(name: str) -> str:
-    mode = str(name).strip().lower()
-    if mode not in MODES:
-        raise unknown("mode", name, MODES)
-    return mode
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,21 +28,15 @@ class Prompt:
     def names(self) -> tuple[str, ...]:
         return self.format.names(self.problem.variables, self.problem.trace.has_scratch)
 
-    def text(self, mode: str = "generate") -> str:
+    def text(self, mode: str | Mode = "generate") -> str:
         """The message sent in `mode`. For likelihood it is the context that each choice continues."""
         mode = parse_mode(mode)
-        if mode == "generate":
-            shape = "; ".join(f"{name} = <value>" for name in self.names)
-            return f"{self.prefix}\n\n{GENERATE_QUESTION}\nANSWER: {shape}"
-        if not self.choices:
+        if mode.has_options and not self.choices:
             raise WorkbenchError(
-                f"The {mode} mode needs five different options, and this problem cannot have them. "
+                f"The {mode.name} mode needs five different options, and this problem cannot have them. "
                 "Use the generate mode, or a generated problem with more variables or values."
             )
-        if mode == "likelihood":
-            return self.prefix
-        listing = "\n".join(f"{letter}. {choice}" for letter, choice in zip(LETTERS, self.choices, strict=False))
-        return f"{self.prefix}\n\n{listing}\n\n{CHOICE_QUESTION}\nANSWER: <letter>"
+        return self.prefix + mode.question(self.names, self.choices)
 
     def __repr__(self) -> str:
         return f"<Prompt {self.format.name} for {self.problem!r}>"

@@ -66,10 +66,11 @@ def with_filler(statements: Sequence[str], problem: Problem, format: Format) -> 
 
     The draws depend on the problem id alone, so tiers, formats and levels share their filler.
     """
-    if not problem.filler or not problem.filler_level:
+    share, level = problem.family.filler, problem.family.filler_level
+    if not share or not level:
         return statements, ()
-    template = _template(format, problem.filler_level, "filler")
-    count = max(1, round(counted_lines(problem, format) * problem.filler / (1 - problem.filler)))
+    template = _template(format, level, "filler")
+    count = max(1, round(counted_lines(problem, format) * share / (1 - share)))
     # NumPy promises a stable stream only for its legacy generator, so draw from Python's.
     noise = Random(derive_seed(problem.problem_id, "filler")).randbytes(12 * count)
     draws = np.frombuffer(noise, dtype="<u4").reshape(count, 3).astype(np.int64)
@@ -77,7 +78,7 @@ def with_filler(statements: Sequence[str], problem: Problem, format: Format) -> 
     order = np.argsort(gaps, kind="stable")
     positions = gaps[order] + np.arange(count)
 
-    if problem.filler_level == "hard":
+    if level == "hard":
         names = format.names(problem.variables, problem.trace.has_scratch)
         memo = LineMemo(lambda _, target, value: fill(template, target=names[target], value=format.spell(value)))
         targets, values = draws[order, 1] % len(names), draws[order, 2] % (problem.values or 100)

@@ -8,8 +8,9 @@ from statebench_core.errors import WorkbenchError, unknown
 from statebench_core.formats.format import PLACEHOLDER, Format
 from statebench_core.formats.parsing import parse_prompt, parse_state
 from statebench_core.formats.prompt import render
+from statebench_core.problems.family import FILLER_LEVELS, Family
 from statebench_core.problems.problem import Problem
-from statebench_core.problems.spec import FILLER_LEVELS, MAX_VARIABLES
+from statebench_core.problems.spec import MAX_VARIABLES
 from statebench_core.problems.trace import CONSTANT, COPY, INCREMENT, Trace
 
 MAX_TEXT = 2_000
@@ -159,7 +160,8 @@ def _check_round_trip(format: Format) -> None:
         if not getattr(format, key.partition(".")[2]):
             continue
         trace = Trace.from_lines(lines, variables, values)
-        problem = Problem("check", "general", trace, trace.final_state, (), values, 0.1 if level else 0, level)
+        family = Family(filler=0.1 if level else 0, filler_level=level)
+        problem = Problem("check", "general", trace, trace.final_state, (), values, family)
         prompt = render(problem, format)
         try:
             same = list(parse_prompt(prompt.prefix, format).lines()) == lines

@@ -6,6 +6,7 @@ from random import Random
 import safetensors.torch
 
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.modes import Mode
 from statebench_core.lab.checkpoints import find_weights, read_log
 from statebench_core.lab.network import Network, best_device
 from statebench_core.models.base import Request, Size
@@ -32,7 +33,7 @@ class LabModel(Predictor):
         self._network.to(best_device())
         self._revision = hashlib.sha256(weights).hexdigest()[:16]
 
-    def settings(self, mode: str) -> dict[str, str | int | bool]:
+    def settings(self, mode: Mode) -> dict[str, str | int | bool]:
         return {"revision": self._revision}
 
     def size(self, request: Request) -> Size:

@@ -3,20 +3,26 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from threading import Event
-from typing import Literal
+from typing import Annotated, Literal
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format
+from statebench_core.formats.modes import CHOICE, GENERATE, Mode
 from statebench_core.formats.prompt import Prompt
+from statebench_core.formats.protocol import PLAIN_PROMPT, Message, Protocol
 from statebench_core.formats.tokens import estimate_tokens
+from statebench_core.settings import Setting, check_settings
+
+MAX_TOKENS = 10_000_000
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
 @dataclass(frozen=True)
 class Request:
     """All that a model is given. The trace and the answer are deliberately absent."""
 
-    mode: str
-    text: str
+    mode: Mode
+    messages: tuple[Message, ...]
     prefix: str
     options: tuple[str, ...]
     format: Format
@@ -24,9 +30,19 @@ class Request:
     repeat: int = 0
 
     @classmethod
-    def of(cls, prompt: Prompt, mode: str, repeat: int = 0) -> "Request":
-        options = () if mode == "generate" else prompt.choices
-        return cls(mode, prompt.text(mode), prompt.prefix, options, prompt.format, prompt.names, repeat)
+    def of(cls, prompt: Prompt, mode: Mode, repeat: int = 0, protocol: Protocol = PLAIN_PROMPT) -> "Request":
+        options = prompt.choices if mode.has_options else ()
+        return cls(mode, protocol.messages(prompt, mode), prompt.prefix, options, prompt.format, prompt.names, repeat)
+
+    @property
+    def text(self) -> str:
+        """All the messages as one text."""
+        return "\n\n".join(message.content for message in self.messages)
+
+    @property
+    def chat(self) -> list[dict[str, str]]:
+        """The messages in the shape that chat APIs and chat templates take."""
+        return [message._asdict() for message in self.messages]
 
 
 @dataclass(frozen=True)
@@ -84,17 +100,27 @@ class Channel:
         self.check()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ModelOptions:
     """What a user may set. None leaves the choice to the model."""
 
-    base_url: str | None = None
-    effort: str | None = None
-    max_output_tokens: int | None = None
-    context_window: int | None = None
-    timeout: float | None = None
-    chat: bool = True
+    base_url: Annotated[str | None, Setting("Address", "The address of a server/ or ollama/ model.")] = None
+    effort: Annotated[str | None, Setting("Reasoning effort", "Reasoning effort to request.", choices=EFFORTS)] = None
+    max_output_tokens: Annotated[
+        int | None, Setting("Output cap", "Tokens, reasoning included. Default: 32,000 where it fits.", 1, MAX_TOKENS)
+    ] = None
+    context_window: Annotated[
+        int | None, Setting("Window", "The window in tokens, where the server does not say.", 1, MAX_TOKENS)
+    ] = None
+    timeout: Annotated[float | None, Setting("Timeout", "Seconds for one call. Default: 1,800.", 0.001, 86_400)] = None
+    chat: Annotated[
+        bool,
+        Setting("Use the chat template", "Without it, an hf/ model fills in each value, as a base model does."),
+    ] = True
     api_key: str | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        check_settings(self)
 
 
 class Stopped(Exception):
@@ -126,7 +152,7 @@ class CallFailed(Exception):
 
 class Model(ABC):
     name: str
-    modes: tuple[str, ...] = ("generate", "choice")
+    modes: tuple[Mode, ...] = (GENERATE, CHOICE)
     """The first is the default."""
     concurrency = 1
     """How many calls to make at once, unless the user says otherwise."""
@@ -138,16 +164,18 @@ class Model(ABC):
     """The reply depends on the format's templates, not only on the text sent."""
     max_output_tokens = 0
 
-    def connect(self, mode: str, channel: Channel) -> None:
+    def connect(self, mode: Mode, channel: Channel) -> None:
         """Learn what `settings` and `size` need, cheaply and free of charge. Called before either."""
         if mode not in self.modes:
-            raise WorkbenchError(f"{self.name} has no {mode} mode. Use {' or '.join(self.modes)}.")
+            raise WorkbenchError(
+                f"{self.name} has no {mode.name} mode. Use {' or '.join(own.name for own in self.modes)}."
+            )
 
     def load(self, channel: Channel) -> None:  # noqa: B027
         """Do any slow set-up, such as a download. Called before the first `answer` only if one is needed."""
 
     @abstractmethod
-    def settings(self, mode: str) -> dict[str, str | int | bool]:
+    def settings(self, mode: Mode) -> dict[str, str | int | bool]:
         """Everything besides the name and the request that can change a reply. Never a key."""
 
     def size(self, request: Request) -> Size:

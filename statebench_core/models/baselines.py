@@ -6,7 +6,7 @@ from functools import partial
 from random import Random
 
 from statebench_core.errors import unknown
-from statebench_core.formats.prompt import LETTERS
+from statebench_core.formats.modes import LETTERS, Mode
 from statebench_core.hashing import derive_seed
 from statebench_core.models.base import Channel, Reply, Request
 from statebench_core.models.predictor import Predictor
@@ -40,7 +40,7 @@ class Baseline(Predictor):
         self.name = f"baseline/{name}"
         self._strategy = strategy(name)
 
-    def settings(self, mode: str) -> dict[str, str | int | bool]:
+    def settings(self, mode: Mode) -> dict[str, str | int | bool]:
         return {}
 
     def predict(self, program: Trace, rng: Random) -> Prediction:
@@ -50,7 +50,7 @@ class Baseline(Predictor):
 class RandomBaseline(Predictor):
     name = "baseline/random"
 
-    def settings(self, mode: str) -> dict[str, str | int | bool]:
+    def settings(self, mode: Mode) -> dict[str, str | int | bool]:
         return {}
 
     def predict(self, program: Trace, rng: Random) -> Prediction:
@@ -59,7 +59,7 @@ class RandomBaseline(Predictor):
         return [rng.randrange(values) for _ in range(program.registers)]
 
     def answer(self, request: Request, channel: Channel) -> Reply:
-        if request.mode == "generate":
+        if not request.mode.has_options:
             return super().answer(request, channel)
         rng = Random(derive_seed(self.name, request.text, request.repeat))
         return Reply(f"ANSWER: {LETTERS[rng.randrange(len(request.options))]}")

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.modes import Mode
 from statebench_core.models.base import CallFailed, Channel, Model, Reply, Request
 
 
@@ -18,7 +19,7 @@ class FunctionModel(Model):
             )
         self._function, self._version = function, str(version)
 
-    def settings(self, mode: str) -> dict[str, str | int | bool]:
+    def settings(self, mode: Mode) -> dict[str, str | int | bool]:
         return {"revision": self._version}
 
     def answer(self, request: Request, channel: Channel) -> Reply:

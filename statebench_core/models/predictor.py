@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from random import Random
 
+from statebench_core.formats.modes import CHOICE, GENERATE, LETTERS, LIKELIHOOD
 from statebench_core.formats.parsing import parse_prompt, parse_state
-from statebench_core.formats.prompt import LETTERS, MODES
 from statebench_core.hashing import derive_seed
 from statebench_core.models.base import Channel, Model, Reply, Request
 from statebench_core.problems.strategies import Prediction, agreement
@@ -17,7 +17,7 @@ read_program = lru_cache(maxsize=2)(parse_prompt)
 
 
 class Predictor(Model):
-    modes = MODES
+    modes = (GENERATE, CHOICE, LIKELIHOOD)
     reads_format = True
 
     @abstractmethod
@@ -27,7 +27,7 @@ class Predictor(Model):
     def answer(self, request: Request, channel: Channel) -> Reply:
         rng = Random(derive_seed(self.name, request.text, request.repeat))
         state = self.predict(read_program(request.prefix, request.format), rng)
-        if request.mode == "generate":
+        if not request.mode.has_options:
             spelled = ("?" if value is None else request.format.spell(value) for value in state)
             return Reply("ANSWER: " + "; ".join(map("{} = {}".format, request.names, spelled)))
         options = [parse_state(option, request.format, request.names) for option in request.options]

@@ -25,9 +25,7 @@ class Tariff:
 
     def ceiling(self, request: Request, output_cap: int) -> float:
         """The most that a call can cost. No tokenizer makes more than one token of a byte."""
-        texts = (
-            [request.text + option for option in request.options] if request.mode == "likelihood" else [request.text]
-        )
+        texts = [request.text] if request.mode.has_reply else [request.text + option for option in request.options]
         sizes = (len(text.encode(errors="replace")) + _FRAMING_TOKENS for text in texts)
         return sum(self.quote(size, output_cap, written=size) for size in sizes)
 

@@ -2,16 +2,18 @@
 
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from statebench_core.errors import check_range, unknown
 from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
 from statebench_core.formats.prompt import Prompt
 from statebench_core.formats.typed.program import render_elsewhere
 from statebench_core.notebook.displays import Html, styled
+from statebench_core.problems.family import Family
 from statebench_core.problems.problem import Problem, make_problem
 from statebench_core.problems.spec import MAX_VARIABLES, Spec
 from statebench_core.problems.tiers import TIERS
+from statebench_core.settings import with_keywords
 
 if TYPE_CHECKING:
     import ipywidgets
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from statebench_core.datasets.read.dataset import Dataset
 
 
+@with_keywords(Family)
 def problem(
     tier: str = Spec.tier,
     *,
@@ -27,12 +30,10 @@ def problem(
     values: int = Spec.values,
     seed: int = Spec.seed,
     index: int = 0,
-    filler: float = 0.0,
-    filler_level: str = "easy",
-    strict: bool = False,
+    **family: Any,
 ) -> Problem:
     """Problem number `index` of a seed. `length` counts the assignments after the initial ones."""
-    return make_problem(Spec(tier, variables, length, values, seed, index, filler, filler_level, strict))
+    return make_problem(Spec(tier, variables, length, values, seed, index, Family(**family)))
 
 
 def render(problem: Problem | Prompt, format: str | Path = BUILTIN_FORMATS[0]) -> Prompt:

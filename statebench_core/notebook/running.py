@@ -43,7 +43,14 @@ def plan(
 
     `prompts` is a Grid, a dataset, a list of prompts or one prompt. `store` is the path of a SQLite file.
     """
-    options = ModelOptions(base_url, effort, max_output_tokens, context_window, timeout, chat)
+    options = ModelOptions(
+        base_url=base_url,
+        effort=effort,
+        max_output_tokens=max_output_tokens,
+        context_window=context_window,
+        timeout=timeout,
+        chat=chat,
+    )
     answerer: Model
     if isinstance(model, str) and version is None:
         answerer = find_model(model, options)

@@ -19,5 +19,5 @@ def lineage(trace: Trace, register: int) -> list[int]:
 def lines_needed(trace: Trace, tier: str) -> set[int]:
     """The lines that settle the whole final state, for a reader who knows the tier's rule."""
     if tier == "r-trivial":
-        return set(range(trace.registers))
+        return set(trace.first_writes.tolist())
     return {line for register in range(trace.registers) for line in lineage(trace, register)}

@@ -100,7 +100,7 @@ def _follow_copies(trace: Trace, before: Column) -> _Totals:
 
 def _boundaries_before(trace: Trace) -> Column:
     """For each line, and for the end, how many measuring points lie before it."""
-    scratch, start = trace.variables, trace.registers
+    scratch, start = trace.variables, trace.opening
     kinds, targets, operands = trace.kinds[start:], trace.targets[start:], trace.operands[start:]
     ordinary = targets != scratch
     first, second, third = slice(None, -2), slice(1, -1), slice(2, None)

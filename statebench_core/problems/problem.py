@@ -8,6 +8,7 @@ from random import Random
 import numpy as np
 
 from statebench_core.hashing import derive_seed
+from statebench_core.problems.family import PLAIN, Family, in_effect
 from statebench_core.problems.generator import generate_source
 from statebench_core.problems.metrics import Metrics, measure
 from statebench_core.problems.options import rearranged_options, uniform_options
@@ -29,9 +30,7 @@ class Problem:
     answer: State
     options: tuple[State, ...] = ()
     values: int | None = None
-    filler: float = 0.0
-    filler_level: str | None = None
-    strict: bool = False
+    family: Family = PLAIN
     spec: Spec | None = None
 
     @property
@@ -57,7 +56,8 @@ class Problem:
 def make_problem(spec: Spec) -> Problem:
     problem_id = spec.problem_id
     source = _source(problem_id, spec.seed, spec.variables, spec.values, spec.length)
-    if spec.strict:
+    family = in_effect(spec.family, spec.tier)
+    if family.strict:
         deltas, rng = _strict_deltas(problem_id, len(source.trace), spec.values)
         trace = with_increments(source.trace, deltas)
         answer = trace.final_state
@@ -68,9 +68,7 @@ def make_problem(spec: Spec) -> Problem:
             answer, options = trace.final_state, draw_options(problem_id, spec.tier, trace, spec.values)
         else:
             answer, options = source.trace.final_state, source.options
-    return Problem(
-        problem_id, spec.tier, trace, answer, options, spec.values, spec.filler, spec.filler_level, spec.strict, spec
-    )
+    return Problem(problem_id, spec.tier, trace, answer, options, spec.values, family, spec)
 
 
 def _strict_deltas(problem_id: str, lines: int, values: int) -> tuple[Column, Random]:
@@ -87,7 +85,7 @@ def draw_options(problem_id: str, tier: str, trace: Trace, values: int, strict: 
 
     def spare_values() -> Iterator[int]:
         # The most recently held value is the hardest to rule out.
-        yield from map(int, (trace.written if is_final else trace.written[: trace.registers])[::-1])
+        yield from map(int, (trace.written if is_final else trace.written[np.sort(trace.first_writes)])[::-1])
         yield from rng.sample(range(values), 3)
 
     rng = Random(derive_seed(problem_id, "options"))

@@ -1,20 +1,21 @@
 """The settings that fix one generated problem, and their limits."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Integral, Real
+from typing import Any
 
-from statebench_core.errors import WorkbenchError, check_range, unknown
+from statebench_core.errors import check_range
 from statebench_core.hashing import digest
-from statebench_core.problems.tiers import parse_tier
+from statebench_core.problems.family import PLAIN, Family
+from statebench_core.problems.tiers import TIERS, parse_tier
+from statebench_core.settings import offered
 
 MAX_VARIABLES = 26
 MAX_VALUES = 10_000
 MIN_LENGTH = 3
 MAX_LENGTH = 1_000_000
 MAX_SEED = 2**53 - 1  # The largest whole number that JSON readers and browsers keep exactly.
-MAX_FILLER = 0.9
-FILLER_LEVELS = ("easy", "medium", "hard")
 
 _RANGES = {
     "variables": (2, MAX_VARIABLES),
@@ -27,7 +28,7 @@ _RANGES = {
 
 @dataclass(frozen=True)
 class Spec:
-    """A recipe for one problem. Settings that have no effect are cleared, so equal problems compare equal."""
+    """A recipe for one problem."""
 
     tier: str = "general"
     variables: int = 5
@@ -35,36 +36,29 @@ class Spec:
     values: int = 100
     seed: int = 0
     index: int = 0
-    filler: float = 0.0
-    filler_level: str | None = "easy"
-    strict: bool = False
+    family: Family = PLAIN
     source_id: str | None = None
     """Stands in for the derived problem id, to rebuild a source that Ai2 named."""
 
     def __post_init__(self) -> None:
-        settle = self.__dict__.__setitem__
         for name, (low, high) in _RANGES.items():
             value = getattr(self, name)
-            if not isinstance(value, int) and isinstance(value, Integral):
-                settle(name, value := int(value))
-            check_range(name.capitalize(), value, low, high)
-        if not isinstance(self.filler, float | Real) or not 0 <= self.filler <= MAX_FILLER:
-            raise WorkbenchError(f"Filler is a share of the lines, from 0 to {MAX_FILLER}; got {self.filler!r}.")
-        level = str(self.filler_level or "easy").strip().lower()
-        if level not in FILLER_LEVELS:
-            raise unknown("filler level", self.filler_level, FILLER_LEVELS)
-        settle("tier", parse_tier(self.tier))
-        settle("filler", abs(float(self.filler)))
-        settle("filler_level", level if self.filler else None)
-        settle("strict", bool(self.strict) and self.tier == "solvable")
+            if type(value) is not int or not low <= value <= high:
+                object.__setattr__(self, name, check_range(name.capitalize(), value, low, high))
+        if self.tier not in TIERS:
+            object.__setattr__(self, "tier", parse_tier(self.tier))
 
-    def in_tier(self, tier: str, strict: bool = False) -> "Spec":
-        """Like `dataclasses.replace`, without checking the other settings again."""
-        spec, tier = object.__new__(Spec), parse_tier(tier)
-        vars(spec).update(vars(self), tier=tier, strict=strict and tier == "solvable")
-        return spec
+    @classmethod
+    def from_flat(cls, settings: Mapping[str, Any]) -> "Spec":
+        """From the spec's own settings and its family's, side by side."""
+        family = {field.name: settings[field.name] for field in offered(Family) if field.name in settings}
+        own = {name: value for name, value in settings.items() if name not in family}
+        return cls(**own, family=Family(**family))
+
+    def in_tier(self, tier: str) -> "Spec":
+        return replace(self, tier=tier)
 
     @cached_property
     def problem_id(self) -> str:
-        """Shared by every tier, format and filler setting, which is what pairs them."""
+        """Shared by every tier, format and family, which is what pairs them."""
         return self.source_id or digest("source", self.seed, self.index, self.variables, self.values, self.length)

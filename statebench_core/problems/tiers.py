@@ -36,9 +36,7 @@ def derive_tier(source: Trace, tier: str) -> Trace:
         return with_increments(source, deltas % source.modulus if source.modulus else deltas)
     operands = source.written
     if tier == "r-trivial":
-        first = np.empty(source.registers, dtype=np.int64)
-        first[source.targets[: source.registers]] = source.operands[: source.registers]
-        operands = first[source.targets]
+        operands = source.written[source.first_writes][source.targets]
     return _rewritten(source, np.full(len(source), CONSTANT), operands)
 
 
@@ -55,8 +53,7 @@ def _rewritten(source: Trace, kinds: Column, operands: Column) -> Trace:
 def classify(trace: Trace) -> tuple[str, int | None]:
     """The tier that a program's operations put it in, and the first line that needs that tier."""
     copies = (trace.kinds == COPY) & (trace.operands != trace.targets)
-    _, first_lines, register_of = np.unique(trace.targets, return_index=True, return_inverse=True)
-    changes = trace.written != trace.written[first_lines][register_of]
+    changes = trace.written != trace.written[trace.first_writes][trace.targets]
     for tier, lines in (("general", copies), ("solvable", trace.kinds == INCREMENT), ("aperiodic", changes)):
         if lines.any():
             return tier, int(lines.argmax())

@@ -121,9 +121,24 @@ class Trace:
         lines = self.last_writes(np.arange(min(count, len(self)))).tolist()
         return tuple([None if line < 0 else self.written.item(line) for line in lines])
 
+    @cached_property
+    def first_writes(self) -> Column:
+        """For each register, the line that first writes it; -1 if none does."""
+        return self.last_writes(np.arange(len(self) - 1, -1, -1))
+
+    @cached_property
+    def opening(self) -> int:
+        """How many lines come before any register is written for a second time."""
+        seen = set()
+        for target in self.targets[: self.registers].tolist():
+            if target in seen:
+                break
+            seen.add(target)
+        return len(seen)
+
     def last_writes(self, lines: Column) -> Column:
-        """For each register, the last of the ascending `lines` to write it; -1 if none does."""
-        last = np.array([-1] * self.registers)
+        """For each register, the last of `lines` to write it; -1 if none does."""
+        last = np.full(self.registers, -1)
         # Where an index repeats, the last value stays.
         last[self.targets[lines]] = lines
         return last

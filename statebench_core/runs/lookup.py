@@ -3,14 +3,12 @@
 from dataclasses import fields
 from importlib import import_module
 
-from statebench_core.errors import WorkbenchError, check_range, unknown
+from statebench_core.errors import WorkbenchError, unknown
 from statebench_core.extras import require_local
 from statebench_core.models.base import Model, ModelOptions
 from statebench_core.models.baselines import BASELINES, Baseline, RandomBaseline
 
 DEFAULT_MODEL = "hf/HuggingFaceTB/SmolLM2-135M-Instruct"
-MAX_TOKENS = 10_000_000
-MAX_TIMEOUT = 86_400
 
 _REMOTE_OPTIONS = ("effort", "max_output_tokens", "timeout", "api_key", "context_window")
 # Each provider's options, and for remote ones the class in `models.remote` that serves it.
@@ -76,19 +74,11 @@ def find_model(name: str, options: ModelOptions | None = None) -> Model:
 
 def _check_options(provider: str, options: ModelOptions) -> None:
     """An option that would be ignored is refused: the results would carry a setting they never had."""
-    for option in fields(options):
+    for option in fields(ModelOptions):
         if getattr(options, option.name) != option.default and option.name not in PROVIDERS[provider][0]:
             takers = ", ".join(f"{name}/" for name, (taken, _) in PROVIDERS.items() if option.name in taken)
             flag = "no-chat" if option.name == "chat" else option.name.replace("_", "-")
             raise WorkbenchError(f"--{flag} does not apply to {provider}/ models. Drop it, or use {takers}.")
-    for label, tokens in (
-        ("The output cap", options.max_output_tokens),
-        ("The window", options.context_window),
-    ):
-        if tokens is not None:
-            check_range(label, tokens, 1, MAX_TOKENS)
-    if options.timeout is not None and not 0 < options.timeout <= MAX_TIMEOUT:
-        raise WorkbenchError(f"The timeout must be more than 0 and at most {MAX_TIMEOUT:,} seconds.")
 
 
 def list_offered(provider: str, options: ModelOptions) -> list[str]:

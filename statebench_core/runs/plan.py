@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 from statebench_core.errors import WorkbenchError, check_range
 from statebench_core.formats.grid import Grid, Prompts
-from statebench_core.formats.prompt import Prompt, parse_mode
+from statebench_core.formats.modes import Mode, parse_mode
+from statebench_core.formats.prompt import Prompt
 from statebench_core.hashing import digest
 from statebench_core.models.base import Channel, Model, Request, Size
 from statebench_core.models.pricing import Tariff, dollars, find_tariff
@@ -31,7 +32,7 @@ class Plan:
 
     model: Model
     prompts: Prompts
-    mode: str
+    mode: Mode
     repeats: int
     settings: str
     tariff: Tariff | None
@@ -66,7 +67,7 @@ class Plan:
     def summary(self) -> dict[str, str]:
         facts = {
             "Model": self.model.name,
-            "Mode": self.mode,
+            "Mode": self.mode.name,
             **({"Problems": self.prompts.flags()} if isinstance(self.prompts, Grid) else {}),
             "New calls": f"{self.new:,}",
             "Cached calls": f"{self.cached:,}",
@@ -86,10 +87,10 @@ class Plan:
             return ""
         settings = self.model.settings(self.mode)
         flags = {
-            "--mode": self.mode,
+            "--mode": self.mode.name,
             "--base-url": provider in ("server", "ollama") and settings.get("address"),
             "--effort": settings.get("effort"),
-            "--max-output-tokens": self.mode != "likelihood" and settings.get("max_output_tokens"),
+            "--max-output-tokens": self.mode.has_reply and settings.get("max_output_tokens"),
             "--context-window": settings.get("context_window"),
             "--repeats": self.repeats > 1 and self.repeats,
         }
@@ -113,14 +114,14 @@ def make_plan(
     channel: Channel | None = None,
 ) -> Plan:
     channel = channel or Channel()
-    mode = parse_mode(mode) if mode else model.modes[0]
+    chosen = parse_mode(mode) if mode else model.modes[0]
     check_range("Repeats", repeats, 1, MAX_REPEATS)
     total = len(prompts) * repeats
     if not 0 < total <= MAX_TRIALS:
         raise WorkbenchError(f"A run holds 1 to {MAX_TRIALS:,} trials, and this one has {total:,}. Change its size.")
     take_in_unsaved(store)
-    model.connect(mode, channel)
-    plan = Plan(model, prompts, mode, repeats, to_json(model.settings(mode)), find_tariff(model, price))
+    model.connect(chosen, channel)
+    plan = Plan(model, prompts, chosen, repeats, to_json(model.settings(chosen)), find_tariff(model, price))
 
     keys: set[str] = set()
     for prompt, request in plan.requests():
@@ -153,6 +154,6 @@ def _count_new_call(plan: Plan, request: Request, size: Size) -> None:
     plan.tokens_exact &= size.exact
     if plan.tariff:
         shortest_answer = min(4 * len(request.names), plan.model.max_output_tokens)
-        readings = len(request.options) if request.mode == "likelihood" else 1
+        readings = len(request.options) if not request.mode.has_reply else 1
         plan.least_cost += readings * plan.tariff.quote(size.tokens, shortest_answer)
         plan.most_cost += plan.tariff.ceiling(request, plan.model.max_output_tokens)

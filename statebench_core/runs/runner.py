@@ -72,7 +72,7 @@ class Job:
 
         self._is_named = bool(name)
         size = f"{self.total:,} trial{'s' * (self.total != 1)}"
-        name = checked_run_name(name or f"{plan.model.name.rpartition('/')[2][:80]}, {plan.mode}, {size}")
+        name = checked_run_name(name or f"{plan.model.name.rpartition('/')[2][:80]}, {plan.mode.name}, {size}")
         self.run = Run(plan.run_id, name, now(), redact(command or plan.command), describe_environment(plan.model.name))
 
         self._keeper = Keeper(store, self.run)

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from statebench_core.formats.format import Format
-from statebench_core.formats.prompt import LETTERS
+from statebench_core.formats.modes import LETTERS, Mode
 from statebench_core.models.base import Reply
 from statebench_core.problems.trace import State
 from statebench_core.scoring.read_choice import read_choice
@@ -43,7 +43,7 @@ class Score:
         return None if self.picked is None else LETTERS[self.picked]
 
 
-def score(reply: Reply, key: AnswerKey, mode: str) -> Score:
+def score(reply: Reply, key: AnswerKey, mode: Mode) -> Score:
     if reply.finish != "complete":
         return Score(reply.finish, detail=_FINISH_DETAILS[reply.finish])
     if reply.option_scores:
@@ -54,7 +54,7 @@ def score(reply: Reply, key: AnswerKey, mode: str) -> Score:
         return _compare(key.spelled(key.options[best[0]]), key, best[0])
 
     text = split_reasoning(reply.text)[1]
-    if mode == "generate":
+    if not mode.has_options:
         if reading := read_state(text, key.format, key.names):
             return _compare(reading, key)
     else:

@@ -13,7 +13,8 @@ from typing import Any
 import orjson
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.formats.prompt import LETTERS, parse_mode
+from statebench_core.formats.modes import LETTERS, parse_mode
+from statebench_core.problems.family import in_effect
 from statebench_core.problems.spec import Spec
 from statebench_core.problems.tiers import parse_tier
 from statebench_core.rowfiles import read_rows
@@ -26,7 +27,7 @@ from statebench_core.store.trial import Run, Trial, to_json, trial_id
 MAX_IMPORT_ROWS = 2_000_000
 # A row is as short for a million assignments as for ten, so rebuilding every problem could take hours.
 _LONGEST_REBUILT = 1_024
-_SET_BY_SPEC = ("problem_id", "tier", "variables", "values", "length", "filler", "filler_level", "strict")
+_SET_BY_SPEC = ("problem_id", "tier", "variables", "values", "length")
 _DERIVED = ("format", "format_id", "variable_accuracy", "chance", "variable_chance", "detail")
 _OPTIONAL = {*CALL_COLUMNS, *_DERIVED, "values", "filler_level", "run_command"}
 _TRUTHS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
@@ -67,7 +68,7 @@ def _entry(given: Row, verify: bool) -> tuple[Run, Trial]:
         raise WorkbenchError(f"This export has format {version}, which is newer than this workbench. Upgrade it.")
     row = {name: _cell(given, name) for name in EXPORT_COLUMNS}
     row |= {name: row[name] and row[name].lower() for name in ("outcome", "finish", "filler_level")}
-    row |= {"tier": parse_tier(row["tier"]), "mode": parse_mode(row["mode"])}
+    row |= {"tier": parse_tier(row["tier"]), "mode": parse_mode(row["mode"]).name}
     row |= {name: row[name] and _in_utc(row[name]) for name in ("answered_at", "run_created_at")}
     is_failure = not row["finish"] and row["outcome"] in UNSCORED_OUTCOMES
     if not is_failure and row["finish"] not in ("complete", "cut-off", "refused"):
@@ -113,8 +114,11 @@ def _is_whole(trial: Trial) -> bool:
 def _follows_recipe(trial: Trial) -> bool:
     """Whether the recipe gives the prompt that was sent, and the answer that the reply is scored against."""
     if "spec" in (recipe := orjson.loads(trial.recipe)):
-        spec = Spec(**recipe["spec"])
-        if any(getattr(spec, name) != getattr(trial, name) for name in _SET_BY_SPEC):
+        spec = Spec.from_flat(recipe["spec"])
+        if (
+            any(getattr(spec, name) != getattr(trial, name) for name in _SET_BY_SPEC)
+            or in_effect(spec.family, spec.tier) != trial.family
+        ):
             return False
         if spec.length > _LONGEST_REBUILT:
             return True

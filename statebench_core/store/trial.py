@@ -1,6 +1,6 @@
 """The records: a call, a trial that joins a problem to it, and a run of trials."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
@@ -9,16 +9,19 @@ import orjson
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format
+from statebench_core.formats.modes import MODES
 from statebench_core.formats.parsing import parse_prompt
 from statebench_core.formats.prompt import Prompt, render
 from statebench_core.hashing import digest
 from statebench_core.models.base import Model, Reply, Request, Size
+from statebench_core.problems.family import Family
 from statebench_core.problems.guessers import HARD_TIERS, guess_scores
 from statebench_core.problems.problem import Problem, make_problem
 from statebench_core.problems.spec import Spec
 from statebench_core.problems.strategies import agreement
 from statebench_core.problems.trace import State
 from statebench_core.scoring.score import AnswerKey, Score, score
+from statebench_core.settings import part_of
 
 
 def to_json(value: Any) -> str:
@@ -50,11 +53,12 @@ class Run:
 def call_key(model: Model, settings: str, request: Request) -> str:
     """Equal keys mean the very same question to the very same model."""
     format = request.format.fingerprint if model.reads_format else ""
-    return digest(model.name, settings, request.mode, request.text, *request.options, format, request.repeat)
+    return digest(model.name, settings, request.mode.name, request.text, *request.options, format, request.repeat)
 
 
 def trial_id(key: str, subject: "Problem | Trial", format: Format) -> str:
-    conditions = (subject.tier, subject.filler, subject.filler_level, subject.strict)
+    family = subject.family
+    conditions = (subject.tier, family.filler, family.filler_level, family.strict)
     return digest(key, subject.problem_id, format.fingerprint, *conditions)
 
 
@@ -99,14 +103,15 @@ class Trial:
         guessable = request.options and problem.tier in HARD_TIERS
         recipe: dict[str, Any]
         if problem.spec:
-            recipe = {"spec": {name: value for name, value in asdict(problem.spec).items() if value is not None}}
+            given = vars(problem.family) | {field.name: getattr(problem.spec, field.name) for field in fields(Spec)}
+            recipe = {"spec": {name: value for name, value in given.items() if value is not None and name != "family"}}
         else:
             recipe = {"prefix": prompt.prefix, "completion": prompt.completion, "choices": prompt.choices}
         return cls(
             trial_id=trial_id(key, problem, prompt.format),
             call_key=key,
             model=model.name,
-            mode=request.mode,
+            mode=request.mode.name,
             settings=settings,
             repeat=request.repeat,
             problem_id=problem.problem_id,
@@ -115,9 +120,9 @@ class Trial:
             variables=problem.variables,
             values=problem.values,
             length=problem.length,
-            filler=problem.filler,
-            filler_level=problem.filler_level,
-            strict=problem.strict,
+            filler=problem.family.filler,
+            filler_level=problem.family.filler_level,
+            strict=problem.family.strict,
             dependency=problem.metrics.max_dependency,
             sensitivity=round(problem.metrics.coverage, 6),
             tokens=size.tokens,
@@ -135,6 +140,10 @@ class Trial:
 
     def failed(self, failure: str, reason: str) -> "Trial":
         return replace(self, failure=failure, reason=reason)
+
+    @property
+    def family(self) -> Family:
+        return part_of(self, Family)
 
     @property
     def key(self) -> AnswerKey:
@@ -156,7 +165,7 @@ class Trial:
     def score(self) -> Score:
         if self.call is None:
             return Score(self.failure, variable_accuracy=None, detail=self.reason)
-        return score(self.call.reply, self.key, self.mode)
+        return score(self.call.reply, self.key, MODES[self.mode])
 
     @property
     def outcome(self) -> str:
@@ -170,10 +179,10 @@ class Trial:
         """The prompt that was sent, rebuilt from the recipe and checked against its hash."""
         recipe = orjson.loads(self.recipe)
         if "spec" in recipe:
-            prompt = render(make_problem(Spec(**recipe["spec"])), self.format)
+            prompt = render(make_problem(Spec.from_flat(recipe["spec"])), self.format)
         else:
             trace = parse_prompt(recipe["prefix"], self.format)
-            conditions = (self.values, self.filler, self.filler_level, self.strict)
+            conditions = (self.values, self.family)
             problem = Problem(self.problem_id, self.tier, trace, self.answer, self.options, *conditions)
             prompt = Prompt(problem, self.format, recipe["prefix"], recipe["completion"], tuple(recipe["choices"]))
             prompt = prompt if self.options else replace(prompt, choices=())

@@ -31,7 +31,7 @@ def feedback(problem: Problem, format: Format, given: State) -> Feedback:
         slipped = [*lines[:line], *replacement, *lines[line + 1 :]]
         return Trace.from_lines(slipped, trace.variables, trace.modulus).final_state == given
 
-    for line in reversed(range(trace.registers, len(trace))):
+    for line in sorted(set(range(len(trace))) - set(trace.first_writes.tolist()), reverse=True):
         kind, target, operand = lines[line]
         effect = f"It sets {names[target]} to {trace.written[line]}."
         if gives(line, []):

@@ -29,7 +29,7 @@ GRID = Grid(lengths=[4, 9], problems=3)
 
 
 def build(out="set", grid=GRID, validation=0, train=0, tokenizer=None, **options):
-    rendering = Rendering(grid.tiers, grid.formats, grid.strict, tokenizer)
+    rendering = Rendering(grid.tiers, grid.formats, tokenizer)
     return build_dataset(Path(out), Splits(grid, validation, train), rendering, settings=grid.flags(), **options)
 
 
@@ -42,7 +42,9 @@ def contents(folder):
 
 
 def questions(prompts):
-    return sorted((prompt.prefix, prompt.choices, prompt.format.name, prompt.problem.strict) for prompt in prompts)
+    return sorted(
+        (prompt.prefix, prompt.choices, prompt.format.name, prompt.problem.family.strict) for prompt in prompts
+    )
 
 
 @pytest.fixture

@@ -42,7 +42,7 @@ def test_the_ids_are_ai2s():
 def test_condition_three_follows_its_description():
     problem = published(3, 4, 0)
     assert (problem.problem_id, problem_instance_id(problem)) == ("e7652b4c8a7792ee3f8dccc2", "02afcf1bdc3f9f858536")
-    assert (problem.length, problem.filler, problem.filler_level) == (256, 0.25, "hard")
+    assert (problem.length, problem.family.filler, problem.family.filler_level) == (256, 0.25, "hard")
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,9 @@ def test_the_whole_set_has_the_published_shape():
     assert len({source.spec.problem_id for source in select_published()}) == 4_080
     lengths = Counter(source.bucket for source in published_sources(1, 8))
     assert [lengths[bucket] for bucket in BUCKETS] == [25] * 4 + [24] * 10
-    assert len({(source.spec.filler, source.spec.filler_level) for source in published_sources(0, 8)}) == 13
+    assert (
+        len({(source.spec.family.filler, source.spec.family.filler_level) for source in published_sources(0, 8)}) == 13
+    )
 
 
 def test_narrowing():

@@ -30,7 +30,7 @@ def test_a_rendered_row_keeps_its_text_and_gains_a_trace(formatter, filler):
     problem = prompt.problem
     # States are indices into `surface_values`, whatever is printed.
     assert (problem.trace.final_state, problem.answer, problem.options) == (ANSWER, ANSWER, OPTIONS)
-    assert (problem.tier, problem.variables, problem.length, problem.filler) == ("general", 2, 4, 0.25 * filler)
+    assert (problem.tier, problem.variables, problem.length, problem.family.filler) == ("general", 2, 4, 0.25 * filler)
 
 
 @pytest.mark.parametrize("formatter", FORMATTERS)

@@ -12,6 +12,7 @@ from statebench_core.formats.typed.program import MAX_PROGRAM_CHARACTERS, parse_
 from statebench_core.problems.problem import make_problem
 from statebench_core.problems.spec import Spec
 from statebench_core.problems.tiers import TIERS
+from tests.helpers import flat_spec
 
 
 def final_values(text):
@@ -56,7 +57,7 @@ def test_tuple_assignment_agrees_with_python(targets, sources):
 @pytest.mark.parametrize("tier", TIERS)
 def test_a_built_in_prompt_can_be_pasted_whole_or_bare(name, tier):
     for filler in (0, 0.5):
-        prompt = render(make_problem(Spec(tier, filler=filler, filler_level="hard")), load_format(name))
+        prompt = render(make_problem(flat_spec(tier, filler=filler, filler_level="hard")), load_format(name))
         bare = split_prompt(prompt.prefix, prompt.format)[1]
         squeezed = prompt.prefix.replace("\n\n", " \r\n").replace("'", "’")
         with_answer = f"\n{prompt.prefix}\n{prompt.completion}\n"

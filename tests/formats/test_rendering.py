@@ -11,15 +11,17 @@ from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
 from statebench_core.formats.parsing import parse_prompt, parse_state, scan, split_prompt
 from statebench_core.formats.prompt import render
 from statebench_core.formats.tokens import estimate_tokens
+from statebench_core.problems.family import FILLER_LEVELS
 from statebench_core.problems.problem import make_problem
-from statebench_core.problems.spec import FILLER_LEVELS, Spec
+from statebench_core.problems.spec import Spec
 from statebench_core.problems.tiers import TIERS
+from tests.helpers import flat_spec
 
 WORD_FORMATS = [name for name in BUILTIN_FORMATS if load_format(name).values]
 
 
 def prompt_for(name, *settings, **more):
-    return render(make_problem(Spec(*settings, **more)), load_format(name))
+    return render(make_problem(flat_spec(*settings, **more)), load_format(name))
 
 
 @pytest.mark.parametrize("name", BUILTIN_FORMATS)
@@ -97,10 +99,10 @@ def test_a_larger_grid_keeps_the_first_problems_and_pairs_them():
 
 
 @pytest.mark.parametrize("tokens", [150, 1_000, 30_000])
-@pytest.mark.parametrize("spec", [Spec(), Spec("solvable", filler=0.75, filler_level="easy", variables=2)])
+@pytest.mark.parametrize("spec", [Spec(), flat_spec("solvable", filler=0.75, filler_level="easy", variables=2)])
 def test_a_fitted_length_nearly_fills_the_tokens(spec, tokens):
     length = fit_length(spec, load_format("python"), tokens)
-    prompt = prompt_for("python", spec.tier, spec.variables, length, filler=spec.filler)
+    prompt = prompt_for("python", spec.tier, spec.variables, length, filler=spec.family.filler)
     assert 0.97 * tokens - 40 <= estimate_tokens(prompt.prefix) <= tokens
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from statebench_core.analysis.lab import NOT_RUN, holds_to, lab_points, score_table
 from statebench_core.analysis.results import Results
+from statebench_core.formats.modes import GENERATE
 from statebench_core.lab.checkpoints import read_logs, shipped_folder
 from statebench_core.lab.curriculum import standard_test
 from statebench_core.lab.recipe import ARCHITECTURES, Recipe
@@ -54,7 +55,7 @@ def test_the_shipped_weights_give_the_recorded_replies(results, logs, architectu
     trials = frame[frame["model"] == model.name].set_index("problem_id")["trial_id"]
     for prompt in islice(standard_test(model.recipe), 2):
         recorded = results.trial(trials[prompt.problem.problem_id])
-        assert model.answer(Request.of(prompt, "generate"), Channel()).text == recorded.call.reply.text
+        assert model.answer(Request.of(prompt, GENERATE), Channel()).text == recorded.call.reply.text
 
 
 def test_a_summary_stops_at_the_first_failing_length_and_shows_the_spread_of_seeds(points):

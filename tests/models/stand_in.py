@@ -10,7 +10,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Condition, Event, Thread
 
 from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
+from statebench_core.formats.modes import CHOICE, GENERATE
 from statebench_core.formats.parsing import parse_prompt
+from statebench_core.formats.protocol import Message
 from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.models.base import Channel, Request
 from statebench_core.models.baselines import Baseline
@@ -40,7 +42,7 @@ def answer_as(baseline):
         options = tuple(re.findall(r"^[A-E]\. (.+)$", text[len(prefix) :], re.MULTILINE))
         program = parse_prompt(prefix, format)
         names = format.names(program.registers - program.has_scratch, program.has_scratch)
-        request = Request("choice" if options else "generate", text, prefix, options, format, names)
+        request = Request(CHOICE if options else GENERATE, (Message("user", text),), prefix, options, format, names)
         return Baseline(baseline).answer(request, Channel()).text
 
     return answer

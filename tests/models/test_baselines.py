@@ -5,7 +5,6 @@ from dataclasses import fields
 import pytest
 
 from statebench_core.formats.loading import BUILTIN_FORMATS
-from statebench_core.formats.prompt import MODES
 from statebench_core.models.base import Request
 from statebench_core.models.baselines import LADDER
 from statebench_core.problems.tiers import TIERS
@@ -24,7 +23,7 @@ def test_each_baseline_solves_one_tier_more_in_every_format(rung, name):
         assert outcomes(name, prompts) == {"correct" if height <= rung else "wrong": len(prompts)}, tier
 
 
-@pytest.mark.parametrize("mode", MODES[1:])
+@pytest.mark.parametrize("mode", ["choice", "likelihood"])
 def test_the_nearest_option_is_picked(mode):
     assert outcomes("exact", problems(tiers=TIERS, formats=BUILTIN_FORMATS), mode) == {"correct": 28}
 
@@ -43,4 +42,4 @@ def test_guessing_is_seeded_and_near_chance():
 
 def test_a_model_is_given_neither_the_trace_nor_the_answer():
     given = {field.name for field in fields(Request)}
-    assert given == {"mode", "text", "prefix", "options", "format", "names", "repeat"}
+    assert given == {"mode", "messages", "prefix", "options", "format", "names", "repeat"}

@@ -11,6 +11,7 @@ from tokenizers import Tokenizer, decoders, models
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.loading import BUILTIN_FORMATS
+from statebench_core.formats.modes import LIKELIHOOD
 from statebench_core.models.base import CallFailed, Channel, ModelOptions, Request, Stopped
 from statebench_core.runs.lookup import find_model
 from statebench_core.runs.plan import make_plan
@@ -76,7 +77,7 @@ def local(folder, **options):
 
 def loaded(folder):
     model = local(folder)
-    model.connect("likelihood", Channel())
+    model.connect(LIKELIHOOD, Channel())
     model.load(Channel())
     return model
 
@@ -147,7 +148,7 @@ def test_an_option_with_no_tokens_is_an_error_and_not_a_score_of_zero(folder, mo
     model = loaded(folder)
     encode = model._encode
     monkeypatch.setattr(model, "_encode", lambda text: encode(text.rstrip()))
-    request = replace(Request.of(next(iter(problems())), "likelihood"), options=("a", ""))
+    request = replace(Request.of(next(iter(problems())), LIKELIHOOD), options=("a", ""))
     with pytest.raises(CallFailed, match="no tokens of its own"):
         model.answer(request, Channel())
 
@@ -171,7 +172,7 @@ def test_stop_ends_a_forward_pass(folder):
     channel = Channel()
     channel.stop.set()
     with pytest.raises(Stopped):
-        loaded(folder).answer(Request.of(next(iter(problems())), "likelihood"), channel)
+        loaded(folder).answer(Request.of(next(iter(problems())), LIKELIHOOD), channel)
 
 
 def test_a_chat_model_generates_what_transformers_does_up_to_the_cap(tmp_path):

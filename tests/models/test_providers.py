@@ -1,5 +1,6 @@
 """Every remote provider, through its real SDK, against the stand-in."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 from threading import Event
@@ -7,6 +8,7 @@ from threading import Event
 import pytest
 
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.modes import GENERATE
 from statebench_core.models.base import Channel, ModelOptions, Request
 from statebench_core.models.remote.faults import retry_after
 from statebench_core.runs.attempts import MAX_ATTEMPTS, make_call
@@ -219,8 +221,8 @@ def test_the_papers_models_are_suggested_and_any_id_is_taken(server, cli):
 )
 def test_a_prompt_beyond_a_known_limit_is_known_not_to_fit(server, provider, limit):
     prompt = next(iter(problems()))
-    request = Request.of(prompt, "generate")
-    huge = Request("generate", request.text * 20_000, "", (), request.format, request.names)
+    request = Request.of(prompt, GENERATE)
+    huge = replace(request, messages=request.messages * 20_000)
     model = remote(server, provider)
     assert not model.size(request).overflow
     assert limit in model.size(huge).overflow
@@ -234,8 +236,8 @@ def test_a_prompt_beyond_a_known_limit_is_known_not_to_fit(server, provider, lim
         ("baseline/exactly", {}, "Did you mean 'exact'"),
         ("openai/gpt-6-sol", {"effort": "minimal"}, "Choose from none, low"),
         ("openai/gpt-6-sol", {"max_output_tokens": 200_000}, "at most 128,000"),
-        ("openai/gpt-6-sol", {"max_output_tokens": 0}, "output cap"),
-        ("openai/gpt-6-sol", {"timeout": float("nan")}, "timeout"),
+        ("openai/gpt-6-sol", {"max_output_tokens": 0}, "Output cap"),
+        ("openai/gpt-6-sol", {"timeout": float("nan")}, "Timeout"),
         ("baseline/exact", {"effort": "low"}, "--effort does not apply"),
         ("server/tiny", {}, "--base-url"),
         ("server/tiny", {"base_url": "ftp://127.0.0.1"}, "not a URL"),

@@ -10,6 +10,7 @@ from pathlib import Path
 import httpx2
 import pytest
 
+from statebench_core.formats.modes import GENERATE
 from statebench_core.models.base import Channel, ModelOptions
 from statebench_core.runs.lookup import DEFAULT_MODEL, find_model
 from statebench_core.store.recorded import bundled_runs
@@ -36,7 +37,7 @@ def real_server():
     pytest.importorskip("fastapi")
     # Loading it here fetches the files, so that the server needs no network.
     model = find_model(DEFAULT_MODEL)
-    model.connect("generate", Channel())
+    model.connect(GENERATE, Channel())
     model.load(Channel())
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_UPDATE_CHECK": "1"}
     with socket.create_server(("127.0.0.1", 0)) as free:

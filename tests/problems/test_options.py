@@ -8,6 +8,7 @@ from statebench_core.problems.guessers import GUESSERS, guess_scores
 from statebench_core.problems.problem import make_problem
 from statebench_core.problems.spec import Spec
 from statebench_core.problems.tiers import TIERS
+from tests.helpers import flat_spec
 
 seeds, lengths = st.integers(0, 10_000), st.integers(3, 100)
 PROBLEMS = 300
@@ -16,13 +17,13 @@ LUCK = 0.075
 
 
 def mean_scores(**settings):
-    scores = [guess_scores(make_problem(Spec(index=index, **settings))) for index in range(PROBLEMS)]
+    scores = [guess_scores(make_problem(flat_spec(index=index, **settings))) for index in range(PROBLEMS)]
     return {name: sum(score[name] for score in scores) / PROBLEMS for name in GUESSERS}
 
 
 @given(st.sampled_from(TIERS), st.integers(2, 26), lengths, st.sampled_from([3, 4, 100]), seeds, st.booleans())
 def test_there_are_five_different_states_and_one_is_right(tier, variables, length, values, seed, strict):
-    problem = make_problem(Spec(tier, variables, length, values, seed, strict=strict))
+    problem = make_problem(flat_spec(tier, variables, length, values, seed, strict=strict))
     assert len(set(problem.options)) == 5
     assert problem.options[problem.correct_option] == problem.answer
     assert all(len(option) == variables + 1 and set(option) <= set(range(values)) for option in problem.options)
@@ -52,7 +53,9 @@ def test_two_variables_of_two_values_have_no_options():
 
 @pytest.mark.parametrize("settings", [{}, {"tier": "r-trivial"}, {"tier": "solvable", "strict": True}])
 def test_the_right_position_is_uniform(settings):
-    counts = Counter(make_problem(Spec(length=3, index=index, **settings)).correct_option for index in range(PROBLEMS))
+    counts = Counter(
+        make_problem(flat_spec(length=3, index=index, **settings)).correct_option for index in range(PROBLEMS)
+    )
     assert [counts[position] / PROBLEMS for position in range(5)] == pytest.approx([0.2] * 5, abs=LUCK)
 
 

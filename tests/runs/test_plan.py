@@ -9,6 +9,8 @@ import pytest
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.loading import load_format
+from statebench_core.formats.modes import GENERATE, LIKELIHOOD
+from statebench_core.formats.protocol import Message
 from statebench_core.models.base import Request
 from statebench_core.models.function import FunctionModel
 from statebench_core.models.pricing import dollars, find_tariff
@@ -145,8 +147,10 @@ def test_a_budget_of_nothing_sends_nothing(server, cli):
 
 
 def test_the_ceiling_allows_for_the_long_prompt_tariff(server):
-    request = Request.of(next(iter(problems())), "generate")
-    ceiling = find_tariff(remote(server, "openai")).ceiling(replace(request, text="7" * 300_000), 32_000)
+    request = Request.of(next(iter(problems())), GENERATE)
+    ceiling = find_tariff(remote(server, "openai")).ceiling(
+        replace(request, messages=(Message("user", "7" * 300_000),)), 32_000
+    )
     assert ceiling >= (300_000 * 4 + 32_000 * 15) / 1e6
 
 
@@ -178,8 +182,13 @@ def test_every_setting_changes_the_key(server, store, monkeypatch):
 
 
 def test_every_part_of_a_request_changes_the_key():
-    request = Request.of(next(iter(problems())), "likelihood")
-    changes = [{}, {"text": "other"}, {"options": request.options[::-1]}, {"format": load_format("python")}]
+    request = Request.of(next(iter(problems())), LIKELIHOOD)
+    changes = [
+        {},
+        {"messages": (Message("user", "other"),)},
+        {"options": request.options[::-1]},
+        {"format": load_format("python")},
+    ]
     keys = {call_key(find_model("baseline/exact"), to_json({}), replace(request, **change)) for change in changes}
     assert len(keys) == len(changes)
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from statebench_core.formats.format import Format
 from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
+from statebench_core.formats.modes import MODES
 from statebench_core.models.base import Reply
 from statebench_core.scoring.read_choice import read_choice
 from statebench_core.scoring.read_state import read_state
@@ -25,7 +26,7 @@ def key_for(format_name="integer-code", answer=(5, 7, 7), options=OPTIONS):
 
 
 def scored(text, mode="generate", key=None):
-    return score(Reply(text), key or key_for(), mode)
+    return score(Reply(text), key or key_for(), MODES[mode])
 
 
 def each(template, separator):
@@ -243,7 +244,7 @@ def test_no_single_valid_letter_is_unparsed(reply):
 
 def test_likelihood_is_per_token_and_a_tie_picks_nothing():
     def by_scores(*scores):
-        return score(Reply(option_scores=scores), key_for(), "likelihood")
+        return score(Reply(option_scores=scores), key_for(), MODES["likelihood"])
 
     assert by_scores((-4, 2), (-5, 2), (-6, 6), (-9, 2), (-9, 2)).letter == "C"
     tied = by_scores(*[(0.0, 3)] * 5)
@@ -252,7 +253,7 @@ def test_likelihood_is_per_token_and_a_tie_picks_nothing():
 
 @pytest.mark.parametrize("finish", ["cut-off", "refused"])
 def test_an_unfinished_reply_earns_nothing(finish):
-    assert score(Reply(f"ANSWER: {RIGHT}", finish=finish), key_for(), "generate").outcome == finish
+    assert score(Reply(f"ANSWER: {RIGHT}", finish=finish), key_for(), MODES["generate"]).outcome == finish
 
 
 def test_reasoning_is_split_from_the_rest():

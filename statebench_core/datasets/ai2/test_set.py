@@ -12,8 +12,9 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format
 from statebench_core.formats.prompt import Prompt, render
 from statebench_core.hashing import derive_seed, digest
+from statebench_core.problems.family import FILLER_LEVELS, Family
 from statebench_core.problems.problem import make_problem
-from statebench_core.problems.spec import FILLER_LEVELS, Spec
+from statebench_core.problems.spec import Spec
 
 PRESET = "ai2-test"
 NAME, SPLIT, SEED, VALUES = "state-tracking-long-context-v1", "test", 13, 100
@@ -71,7 +72,8 @@ def published_sources(condition: int, variables: int) -> tuple[Source, ...]:
         parts = [NAME, SPLIT, "periodic-source", variables, VALUES, condition, sample]
         parts += [bucket] * bool(bucket) + [f"{share:.17g}", level] * bool(share)
         length = bucket or UNBUCKETED_LENGTH
-        spec = Spec("general", variables, length, VALUES, SEED, sample, share, level, source_id=digest(*parts))
+        family = Family(filler=share, filler_level=level)
+        spec = Spec("general", variables, length, VALUES, SEED, sample, family, source_id=digest(*parts))
         sources.append(Source(spec, bucket))
     return tuple(sources)
 
@@ -94,8 +96,8 @@ def select_published(
     def matches(spec: Spec) -> bool:
         return (
             (not lengths or spec.length in lengths)
-            and filler in (None, spec.filler)
-            and filler_level in (None, spec.filler_level)
+            and filler in (None, spec.family.filler)
+            and filler_level in (None, spec.family.filler_level)
         )
 
     chosen = []

@@ -55,7 +55,6 @@ class Rendering:
 
     tiers: tuple[str, ...]
     formats: tuple[Format, ...]
-    strict: bool = False
     tokenizer: str | None = None
 
     def configs(self) -> list[str]:
@@ -72,7 +71,7 @@ class Rendering:
             general = make_problem(source.spec)
             source_instance = problem_instance_id(general)
             for tier in self.tiers:
-                problem = general if tier == "general" else make_problem(source.spec.in_tier(tier, self.strict))
+                problem = general if tier == "general" else make_problem(source.spec.in_tier(tier))
                 shared = shared_columns(problem, source_instance, source.bucket)
                 lines["canonical", split].append(_json_line(canonical_row(problem, shared)))
                 for format in self.formats:
@@ -143,7 +142,7 @@ def in_batches(sources: Iterable[tuple[str, Source]]) -> Iterator[Batch]:
     for split, source in sources:
         batch.append((split, source))
         # A source costs about as much as a hundred lines before its first.
-        lines += 100 + source.spec.length / (1 - source.spec.filler)
+        lines += 100 + source.spec.length / (1 - source.spec.family.filler)
         if lines >= _BATCH_LINES:
             yield batch
             batch, lines = [], 0

@@ -22,7 +22,7 @@ _FIRST_INDEX = {"validation": 10**12, "train": 2 * 10**12}
 
 def skeleton(spec: Spec) -> bytes:
     trace = make_problem(spec).trace
-    opening = trace.operands[: trace.registers]
+    opening = trace.operands[trace.first_writes]
     return hashlib.blake2b(opening.tobytes() + trace.targets.tobytes(), digest_size=12).digest()
 
 

@@ -9,10 +9,12 @@ from statebench_core.datasets.ai2.formats import ai2_format, own_format
 from statebench_core.datasets.schema import CANONICAL_TYPES, OPERATIONS, RENDERED_TYPES, Row, example_id, instance_id
 from statebench_core.errors import WorkbenchError, check_range, unknown
 from statebench_core.formats.format import Format
+from statebench_core.formats.modes import LETTERS
 from statebench_core.formats.parsing import parse_prompt, parse_state
-from statebench_core.formats.prompt import LETTERS, Prompt
+from statebench_core.formats.prompt import Prompt
+from statebench_core.problems.family import FILLER_LEVELS, MAX_FILLER, Family
 from statebench_core.problems.problem import Problem, draw_options
-from statebench_core.problems.spec import FILLER_LEVELS, MAX_FILLER, MAX_VALUES, MAX_VARIABLES
+from statebench_core.problems.spec import MAX_VALUES, MAX_VARIABLES
 from statebench_core.problems.tiers import derive_tier, parse_tier
 from statebench_core.problems.trace import COPY, State, Trace
 
@@ -129,7 +131,9 @@ def _problem(row: Row, trace: Trace, answer: State, options: tuple[State, ...]) 
     values = _whole(row["num_values"]) if row.get("num_values") else trace.modulus
     if values is not None:
         check_range("The number of values", values, 2, MAX_VALUES)
-    return Problem(problem_id, tier, trace, answer, options, values, filler, level, strict)
+    return Problem(
+        problem_id, tier, trace, answer, options, values, Family(filler=filler, filler_level=level, strict=strict)
+    )
 
 
 def canonical_problem(row: Row) -> Problem:
@@ -138,7 +142,7 @@ def canonical_problem(row: Row) -> Problem:
     problem = _problem(row, trace, tuple(map(_whole, row["final_state"])), ())
     if not trace.has_scratch or trace.variables < 2 or trace.targets[-1] == trace.variables:
         return problem
-    options = draw_options(problem.problem_id, problem.tier, trace, problem.values or 0, problem.strict)
+    options = draw_options(problem.problem_id, problem.tier, trace, problem.values or 0, problem.family.strict)
     return replace(problem, options=options)
 
 

@@ -7,8 +7,9 @@ from unicodedata import normalize
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format, fill
 from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
+from statebench_core.formats.modes import CHOICE_QUESTION, GENERATE_QUESTION
 from statebench_core.formats.parsing import is_state, opens_with_statement, parse_prompt, scan
-from statebench_core.formats.prompt import CHOICE_QUESTION, GENERATE_QUESTION, Prompt, render
+from statebench_core.formats.prompt import Prompt, render
 from statebench_core.formats.typed.free_form import read_free_form
 from statebench_core.hashing import digest
 from statebench_core.problems.problem import AD_HOC_PREFIX, Problem

@@ -9,6 +9,7 @@ import torch
 import transformers
 
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.modes import CHOICE, GENERATE, LIKELIHOOD, Mode
 from statebench_core.models.base import CallFailed, Channel, Model, ModelOptions, Reply, Request, Size, TooLong
 from statebench_core.models.hf.files import Source, locate
 from statebench_core.models.hf.likelihood import Scorer, common_length
@@ -28,13 +29,13 @@ def _loaded(source: Source) -> dict[str, Any]:
 
 
 class HuggingFaceModel(Model):
-    modes = ("likelihood", "generate", "choice")
+    modes = (LIKELIHOOD, GENERATE, CHOICE)
 
     def __init__(self, location: str, options: ModelOptions) -> None:
         self.name = f"hf/{location}"
         self._location, self._options = location, options
 
-    def connect(self, mode: str, channel: Channel) -> None:
+    def connect(self, mode: Mode, channel: Channel) -> None:
         transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
         transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         self._source = locate(self._location, channel)
@@ -45,7 +46,7 @@ class HuggingFaceModel(Model):
         # A recurrent model has no limit of its own.
         self._window = getattr(config, "max_position_embeddings", None) or 2**31
         self._chat = self._options.chat and bool(self._tokenizer.chat_template)
-        self.reads_format = mode == "generate" and not self._chat
+        self.reads_format = not mode.has_options and not self._chat
         self.max_output_tokens = self._options.max_output_tokens or min(GENEROUS_CAP, self._window // 4)
         first_token = self._tokenizer("a").input_ids[:1]
         self._start = first_token if first_token == [self._tokenizer.bos_token_id] else []
@@ -77,12 +78,12 @@ class HuggingFaceModel(Model):
                 parts[auto_class.__name__] = self._source.open(auto_class, channel, **options)
             return parts[auto_class.__name__]
 
-    def settings(self, mode: str) -> dict[str, str | int | bool]:
+    def settings(self, mode: Mode) -> dict[str, str | int | bool]:
         settings: dict[str, str | int | bool] = {
             "revision": self._source.revision,
             "precision": "float32" if best_device() == "cpu" else "as-published",
         }
-        if mode != "likelihood":
+        if mode.has_reply:
             settings["chat"] = self._chat
             if self._chat:
                 settings["max_output_tokens"] = self.max_output_tokens
@@ -98,22 +99,22 @@ class HuggingFaceModel(Model):
         return str(self._tokenizer.decode(tokens, **options))
 
     def _chat_text(self, request: Request) -> str:
-        messages = [{"role": "user", "content": request.text}]
-        return str(self._tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True))
+        return str(self._tokenizer.apply_chat_template(request.chat, tokenize=False, add_generation_prompt=True))
 
     def _context(self, request: Request) -> list[int]:
-        if request.mode != "likelihood" and self._chat:
+        if request.mode.has_reply and self._chat:
             return self._encode(self._chat_text(request))
-        text = request.text + _CHOICE_PRIMER if request.mode == "choice" else request.prefix
+        wants_letter = request.mode.has_reply and request.mode.has_options
+        text = request.text + _CHOICE_PRIMER if wants_letter else request.prefix
         return [*self._start, *self._encode(text)]
 
     def size(self, request: Request) -> Size:
         tokens = len(self._context(request))
-        if request.mode == "likelihood":
+        if not request.mode.has_reply:
             room = max(len(self._encode(f" {option}")) for option in request.options)
         elif self._chat:
             room = self.max_output_tokens
-        elif request.mode == "choice":
+        elif request.mode.has_options:
             room = VALUE_TOKENS
         else:
             pieces = request.format.assertion_pieces(request.names)
@@ -123,7 +124,7 @@ class HuggingFaceModel(Model):
     def answer(self, request: Request, channel: Channel) -> Reply:
         context = self._context(request)
         try:
-            if request.mode == "likelihood":
+            if not request.mode.has_reply:
                 return self._score(request, context, channel)
             state = Continuation(self._network, channel)
             state.feed([context])
@@ -172,7 +173,7 @@ class HuggingFaceModel(Model):
 
     def _complete(self, request: Request, state: Continuation, input_tokens: int, channel: Channel) -> Reply:
         """A base model follows no instructions, so it is given each assertion and fills in the value."""
-        if request.mode == "choice":
+        if request.mode.has_options:
             letter = self._decode(list(state.greedy(VALUE_TOKENS))).strip().partition("\n")[0]
             return Reply(f"ANSWER: {letter}", input_tokens=input_tokens, output_tokens=VALUE_TOKENS)
         spaced_values = any(" " in value for value in request.format.values)

@@ -31,7 +31,7 @@ class AnthropicModel(RemoteModel):
             extras["thinking"] = {"type": "adaptive", "display": "summarized"}
         with self.client.messages.create(
             model=self.model_id,
-            messages=[{"role": "user", "content": request.text}],
+            messages=request.chat,
             max_tokens=self.max_output_tokens,
             stream=True,
             **extras,

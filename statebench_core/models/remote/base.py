@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from statebench_core.errors import WorkbenchError, unknown
+from statebench_core.formats.modes import Mode
 from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.models.base import CallFailed, Channel, Model, ModelOptions, Reply, Request, Size, Stopped, TooLong
 from statebench_core.models.keys import KEY_VARIABLES, find_key, redact
@@ -45,7 +46,7 @@ class RemoteModel(Model):
     def __init__(self, model_id: str, options: ModelOptions) -> None:
         self.name, self.model_id, self.options = f"{self.provider}/{model_id}", model_id, options
         self.limits = next((limits for start, limits in self.known_limits if model_id.startswith(start)), Limits())
-        self.effort = options.effort.strip().lower() if options.effort else None
+        self.effort = options.effort
         if self.effort and self.effort not in (efforts := self.limits.efforts or self.efforts):
             raise unknown(f"effort for {self.name}:", options.effort, efforts)
         self.max_output_tokens = options.max_output_tokens or min(GENEROUS_CAP, self.limits.output or GENEROUS_CAP)
@@ -98,7 +99,7 @@ class RemoteModel(Model):
         with self.looking_up():
             return sorted(f"{self.provider}/{model_id}" for model_id in self._list_ids())
 
-    def settings(self, mode: str) -> dict[str, str | int | bool]:
+    def settings(self, mode: Mode) -> dict[str, str | int | bool]:
         settings = {
             "address": self.address,
             "effort": self.effort,

@@ -8,6 +8,7 @@ import httpx2
 import orjson
 
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.modes import Mode
 from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.models.base import Channel, Reply, Request
 from statebench_core.models.remote.faults import Fault
@@ -39,7 +40,7 @@ class OllamaModel(SelfHostedModel):
     def _list_ids(self) -> Iterable[str]:
         return [model["name"] for model in self._tags()]
 
-    def connect(self, mode: str, channel: Channel) -> None:
+    def connect(self, mode: Mode, channel: Channel) -> None:
         super().connect(mode, channel)
         with self.looking_up():
             digests = {model["name"]: model.get("digest", "") for model in self._tags()}
@@ -51,13 +52,13 @@ class OllamaModel(SelfHostedModel):
         wanted = self.options.context_window or DEFAULT_WINDOW
         self.set_window(min(wanted, longest or wanted))
 
-    def settings(self, mode: str) -> dict[str, str | int | bool]:
+    def settings(self, mode: Mode) -> dict[str, str | int | bool]:
         return super().settings(mode) | {"revision": self._revision or "", "context_window": self.window or 0}
 
     def _stream(self, request: Request, channel: Channel, pacer: Pacer) -> Reply | None:
         body: dict[str, Any] = {
             "model": self.model_id,
-            "messages": [{"role": "user", "content": request.text}],
+            "messages": request.chat,
             "options": {"num_ctx": self.window, "num_predict": self.max_output_tokens},
             "truncate": False,
             "shift": False,

@@ -9,7 +9,7 @@ import httpx2
 import openai
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.formats.prompt import MODES
+from statebench_core.formats.modes import CHOICE, GENERATE, LIKELIHOOD, Mode
 from statebench_core.models.base import CallFailed, Channel, ModelOptions, Reply, Request
 from statebench_core.models.remote.base import LOOKUP_TIMEOUT
 from statebench_core.models.remote.faults import Fault
@@ -24,7 +24,7 @@ _UNSUPPORTED = (400, 404, 405, 422, 500, 501)
 class ServerModel(SelfHostedModel):
     provider = "server"
     efforts = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
-    modes = MODES
+    modes = (GENERATE, CHOICE, LIKELIHOOD)
     default_address = ""
 
     def __init__(self, model_id: str, options: ModelOptions) -> None:
@@ -54,11 +54,11 @@ class ServerModel(SelfHostedModel):
     def _list_ids(self) -> Iterable[str]:
         return [model.id for model in self.client.models.list(timeout=LOOKUP_TIMEOUT)]
 
-    def connect(self, mode: str, channel: Channel) -> None:
-        if mode == "likelihood" and self.effort:
+    def connect(self, mode: Mode, channel: Channel) -> None:
+        if not mode.has_reply and self.effort:
             raise WorkbenchError("The likelihood mode does no reasoning. Drop --effort, or use generate or choice.")
         self.set_window(self.window or self._loaded_window())
-        if mode == "likelihood":
+        if not mode.has_reply:
             self.max_output_tokens = 1
 
     def _loaded_window(self) -> int | None:
@@ -83,11 +83,11 @@ class ServerModel(SelfHostedModel):
         return None
 
     def _stream(self, request: Request, channel: Channel, pacer: Pacer) -> Reply | None:
-        if request.mode == "likelihood":
+        if not request.mode.has_reply:
             return self._score(request)
         with self.client.chat.completions.create(
             model=self.model_id,
-            messages=[{"role": "user", "content": request.text}],
+            messages=request.chat,
             max_tokens=self.max_output_tokens,
             stream=True,
             stream_options={"include_usage": True},

@@ -67,9 +67,7 @@ def grid_controls(
         problems=count,
         seed=spec.seed,
         values=spec.values,
-        filler=spec.filler,
-        filler_level=spec.filler_level or "easy",
-        strict=choice.strict,
+        **vars(spec.family),
     )
     if not is_published:
         return grid

@@ -8,13 +8,12 @@ import streamlit as st
 from streamlit.errors import StreamlitAPIException
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.formats.prompt import MODES
-from statebench_core.models.base import ModelOptions, is_algorithm
+from statebench_core.formats.modes import MODES
+from statebench_core.models.base import EFFORTS, MAX_TOKENS, ModelOptions, is_algorithm
 from statebench_core.models.baselines import BASELINES
 from statebench_core.models.keys import KEY_VARIABLES
 from statebench_core.runs.lookup import (
     DEFAULT_MODEL,
-    MAX_TOKENS,
     PROVIDERS,
     list_offered,
     split_name,
@@ -30,11 +29,7 @@ from statebench_core.ui.shell.workspace import is_demo, not_in_demo
 from statebench_core.views.html.trial import ALGORITHM_NOTE
 
 MAX_SIDE_BY_SIDE = 4
-MODE_HELP = (
-    "**generate**: the model writes the final state. **choice**: it names one of five lettered options. "
-    "**likelihood**: the option that it finds likeliest counts, which suits small and base models."
-)
-_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+MODE_HELP = " ".join(f"**{mode.name}**: {mode.description}" for mode in MODES.values())
 _REMOTE = [provider for provider, (options, _) in PROVIDERS.items() if "effort" in options]
 _DEFAULT = "model's default"
 
@@ -96,7 +91,7 @@ def _settings_controls(providers: list[str]) -> None:
         )
         st.toggle("Use the chat template", True, help=help, **kept("chat"))
     if "effort" in taken:
-        right.selectbox("Reasoning effort", _EFFORTS, None, placeholder=_DEFAULT, **kept("effort"))
+        right.selectbox("Reasoning effort", EFFORTS, None, placeholder=_DEFAULT, **kept("effort"))
         left.number_input(
             "Window, in tokens", 1, MAX_TOKENS, None, placeholder="ask the server", **kept("context_window")
         )

@@ -10,16 +10,9 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.formats.fitting import MAX_FIT_TOKENS, fit_length
 from statebench_core.formats.format import Format
 from statebench_core.formats.prompt import Prompt, render
+from statebench_core.problems.family import FILLER_LEVELS, MAX_FILLER, Family
 from statebench_core.problems.problem import make_problem
-from statebench_core.problems.spec import (
-    FILLER_LEVELS,
-    MAX_FILLER,
-    MAX_SEED,
-    MAX_VALUES,
-    MAX_VARIABLES,
-    MIN_LENGTH,
-    Spec,
-)
+from statebench_core.problems.spec import MAX_SEED, MAX_VALUES, MAX_VARIABLES, MIN_LENGTH, Spec
 from statebench_core.problems.tiers import TIER_RULES, TIERS
 from statebench_core.ui.shell.remembering import shared
 from statebench_core.ui.shell.workspace import formats_on_offer, longest_length
@@ -32,7 +25,6 @@ _STRICT_HELP = "Draws the solvable tier's deltas independently, so that its last
 class Choice:
     spec: Spec
     format: Format
-    strict: bool
 
     def prompt(self) -> Prompt:
         if self.spec.length > longest_length():
@@ -67,7 +59,7 @@ def problem_controls(sweeping: bool = False) -> Choice:
             format = format_control(**shared("format"))
         spec = _published_spec(sweeping) if is_published else _generated_spec(sweeping)
         strict = not is_published and tier == "solvable" and st.toggle("Strict", help=_STRICT_HELP, **shared("strict"))
-        choice = Choice(replace(spec, tier=tier, strict=strict), format, strict)
+        choice = Choice(replace(spec, tier=tier, family=replace(spec.family, strict=strict)), format)
         if not (sweeping or is_published):
             _fit_control(choice)
     return choice
@@ -107,7 +99,7 @@ def _generated_spec(sweeping: bool) -> Spec:
         if filler
         else None
     )
-    return Spec("general", variables, length, values, seed, index, round(filler, 6), level)
+    return Spec("general", variables, length, values, seed, index, Family(filler=round(filler, 6), filler_level=level))
 
 
 def _published_spec(sweeping: bool) -> Spec:
@@ -119,7 +111,7 @@ def _published_spec(sweeping: bool) -> Spec:
         variables = st.selectbox("Variables", test_set.VARIABLE_COUNTS, 1, **shared("published-variables"))
         sample = st.number_input("Sample", 0, test_set.SAMPLES - 1, sample, **shared("sample"))
     spec = test_set.published_sources(condition, variables)[sample].spec
-    about = "" if sweeping else f"Length {spec.length:,}, filler {spec.filler:.0%}, id `{spec.problem_id}`. "
+    about = "" if sweeping else f"Length {spec.length:,}, filler {spec.family.filler:.0%}, id `{spec.problem_id}`. "
     st.caption(f"{about}The traces are Ai2's; the wording and options are ours.")
     return spec
 

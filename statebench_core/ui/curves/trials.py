@@ -47,7 +47,7 @@ def trial_list(trials: pd.DataFrame, key: str) -> None:
         st.caption("The first is open below. Tick another row to open that one.")
     trial = workspace().results.trial(listed["trial_id"].iloc[row or 0])
     show(trial_view(trial))
-    if trial.mode == "generate" and trial.outcome == "wrong":
+    if not trial.options and trial.outcome == "wrong":
         _locate_panel(trial)
 
 

@@ -1,7 +1,6 @@
 """Building a dataset from the Data page, in the background."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 import streamlit as st
@@ -57,7 +56,7 @@ def _source_controls(prompts: Grid | test_set.PublishedPrompts, tokenizer: str |
 
     def sources() -> Sources:
         lengths = (fit_grid(prompts, tokens, token_counter(tokenizer)),) if tokens else prompts.lengths
-        splits = Splits(replace(prompts, lengths=lengths), validation, train)
+        splits = Splits(prompts.with_lengths(*lengths), validation, train)
         return splits, splits.flags()
 
     return sources
@@ -78,8 +77,7 @@ def build_panel(prompts: Grid | test_set.PublishedPrompts) -> None:
 
     def build(progress: Callable[[int, int], None]) -> None:
         sources, settings = chosen_sources()
-        strict = isinstance(prompts, Grid) and prompts.strict
-        rendering = Rendering(tuple(prompts.tiers), tuple(prompts.formats), strict, tokenizer)
+        rendering = Rendering(tuple(prompts.tiers), tuple(prompts.formats), tokenizer)
         build_dataset(
             out,
             sources,

@@ -69,7 +69,7 @@ def step_through() -> None:
         tier, seed = tier_control("stepper_tier"), seed_control()
         format = format_control(default="python", width=220, **kept("lesson_format"))
     trace = make_problem(replace(lessons.teaching_spec(seed), tier=tier)).trace
-    stepper_panel(trace, format, "lesson", start=trace.registers)
+    stepper_panel(trace, format, "lesson", start=trace.opening)
     _formally(
         "The lit lines are the value's data flow. Its **dependency length** counts the copies and sums among them: a"
         " constant starts it at 0, and each copy or sum adds 1. It is always 0 in the first two tiers, and grows with"

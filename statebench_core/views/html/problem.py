@@ -6,8 +6,9 @@ from markupsafe import Markup
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format
+from statebench_core.formats.modes import LETTERS
 from statebench_core.formats.parsing import scan, split_prompt
-from statebench_core.formats.prompt import LETTERS, Prompt
+from statebench_core.formats.prompt import Prompt
 from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.views.html.markup import badge, facts, join, note, stack, table, tag
 
@@ -54,7 +55,9 @@ def _kind(line: str, format: Format) -> str:
 
 def prompt_block(prompt: Prompt, mode: str | None = None) -> Markup:
     """What `mode` sends, or with no mode the prefix alone."""
-    return text_block(prompt.text(mode) if mode else prompt.prefix, prompt.format if prompt.problem.filler else None)
+    return text_block(
+        prompt.text(mode) if mode else prompt.prefix, prompt.format if prompt.problem.family.filler else None
+    )
 
 
 def compact_prompt_block(prompt: Prompt) -> Markup:

@@ -4,7 +4,7 @@ import orjson
 from markupsafe import Markup
 
 from statebench_core.analysis.diagnosis import diagnose
-from statebench_core.formats.prompt import LETTERS
+from statebench_core.formats.modes import LETTERS
 from statebench_core.models.base import is_algorithm
 from statebench_core.models.pricing import dollars
 from statebench_core.runs.plan import Plan
@@ -100,7 +100,7 @@ def answer_card(trial: Trial) -> Markup:
 
 def trial_view(trial: Trial) -> Markup:
     about = note(f"{trial.format.name} · {trial.variables} variables · length {trial.length:,}")
-    is_guided = trial.mode == "generate" and orjson.loads(trial.settings).get("chat") is False
+    is_guided = not trial.options and orjson.loads(trial.settings).get("chat") is False
     text = prompt_block(trial.prompt(), None if is_guided else trial.mode)
     guidance = note("The model was then given each assertion in turn, and filled in its value.") if is_guided else ""
     sent = stack(tag("div", badge(trial.tier), about, css="heading"), text, guidance, css="card")

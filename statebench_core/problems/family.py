@@ -1,0 +1,41 @@
+"""The settings that make problems different in kind. Results of different families are never pooled."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Annotated
+
+from statebench_core.settings import Setting, check_settings
+
+MAX_FILLER = 0.9
+FILLER_LEVELS = ("easy", "medium", "hard")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Family:
+    filler: Annotated[
+        float, Setting("Filler share", "Share of lines that change nothing, up to 0.9.", high=MAX_FILLER)
+    ] = 0.0
+    filler_level: Annotated[str | None, Setting("Filler level", "easy, medium or hard.", choices=FILLER_LEVELS)] = (
+        "easy"
+    )
+    strict: Annotated[bool, Setting("Strict", "Draw the solvable tier's deltas independently.")] = False
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+
+    @property
+    def label(self) -> str:
+        parts = [f"{self.filler:.0%} {self.filler_level} filler" if self.filler else "no filler"]
+        if self.strict:
+            parts.append("strict")
+        return ", ".join(parts)
+
+
+PLAIN = Family(filler_level=None)
+
+
+@lru_cache(maxsize=64)
+def in_effect(family: Family, tier: str) -> Family:
+    """Without the settings that change nothing on this tier, so that equal problems get equal ids."""
+    level = (family.filler_level or "easy") if family.filler else None
+    return replace(family, filler_level=level, strict=family.strict and tier == "solvable")
