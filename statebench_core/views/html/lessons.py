@@ -22,21 +22,11 @@ def four_tiers(spec: Spec, format: Format) -> Markup:
     for tier in TIERS:
         problem = make_problem(replace(spec, tier=tier))
         lines = statement_lines(problem.trace, format)
-        changed = ["lit" * (line != before) for line, before in zip(lines, previous or lines, strict=True)]
-        ending = ", ".join(
-            f"{name} = {format.spell(value)}"
-            for name, value in zip(format.names(spec.variables), problem.answer, strict=True)
-        )
+        changed = ["" if line == before else "lit" for line, before in zip(lines, previous or lines, strict=True)]
+        ending = ", ".join(map("{} = {}".format, format.names(spec.variables), map(format.spell, problem.answer)))
         program = numbered_lines(lines, changed, css="wrap", tint=TIER_COLORS[tier])
-        cards.append(
-            stack(
-                tag("div", badge(tier)),
-                note(TIER_RULES[tier]),
-                program,
-                note("Ends with ", tag("b", ending)),
-                css="card",
-            )
-        )
+        result = note("Ends with ", tag("b", ending))
+        cards.append(stack(tag("div", badge(tier)), note(TIER_RULES[tier]), program, result, css="card"))
         previous = lines
     return tag("div", *cards, css="columns")
 
@@ -47,18 +37,9 @@ def monoid_verdicts(monoid: Monoid) -> Markup:
         "aperiodic": ("Does repeating a program always settle down?", monoid.aperiodic),
         "solvable": ("Can its cycles be built from simple counters?", monoid.solvable),
     }
-    cards = (
-        stack(
-            tag("b", question),
-            tag(
-                "div",
-                "Yes, so it is" if verdict.holds else f"No, so it is not {name}",
-                badge(name) if verdict.holds else "",
-                css="heading",
-            ),
-            tag("div", verdict.witness),
-            css="card",
-        )
-        for name, (question, verdict) in questions.items()
-    )
+    cards = []
+    for name, (question, verdict) in questions.items():
+        answer = ["Yes, so it is", badge(name)] if verdict.holds else [f"No, so it is not {name}"]
+        heading = tag("div", *answer, css="heading")
+        cards.append(stack(tag("b", question), heading, tag("div", verdict.witness), css="card"))
     return tag("div", *cards, css="columns")

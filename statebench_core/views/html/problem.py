@@ -1,8 +1,10 @@
 """Prompts, options and metrics."""
 
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import zip_longest
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format
@@ -10,7 +12,7 @@ from statebench_core.formats.modes import LETTERS
 from statebench_core.formats.parsing import scan, split_prompt
 from statebench_core.formats.prompt import Prompt
 from statebench_core.formats.tokens import estimate_tokens
-from statebench_core.views.html.markup import badge, facts, join, note, stack, table, tag
+from statebench_core.views.html.markup import badge, facts, note, stack, table, tag
 
 SHOWN_CHARACTERS = 6_000
 
@@ -38,13 +40,11 @@ def _with_filler_marked(text: str, format: Format | None) -> Markup:
         lines = paragraph.split("\n")
         # Ai2's filler is known only as "not a statement", which is true of instructions too.
         if format is None or (format.foreign and not any(_kind(line, format) == "statement" for line in lines)):
-            return join([paragraph])
-        return join(
-            (tag("span", line, css="filler") if _kind(line, format) == "filler" else line for line in lines),
-            "\n",
-        )
+            return escape(paragraph)
+        spans = (tag("span", line, css="filler") if _kind(line, format) == "filler" else line for line in lines)
+        return Markup("\n").join(spans)
 
-    return join(map(marked, text.split("\n\n")), "\n\n")
+    return Markup("\n\n").join(map(marked, text.split("\n\n")))
 
 
 def _kind(line: str, format: Format) -> str:
@@ -55,9 +55,8 @@ def _kind(line: str, format: Format) -> str:
 
 def prompt_block(prompt: Prompt, mode: str | None = None) -> Markup:
     """What `mode` sends, or with no mode the prefix alone."""
-    return text_block(
-        prompt.text(mode) if mode else prompt.prefix, prompt.format if prompt.problem.family.filler else None
-    )
+    text = prompt.text(mode) if mode else prompt.prefix
+    return text_block(text, prompt.format if prompt.problem.family.filler else None)
 
 
 def compact_prompt_block(prompt: Prompt) -> Markup:
@@ -70,11 +69,9 @@ def compact_prompt_block(prompt: Prompt) -> Markup:
 
 
 def value_cell(given: str | None, true: str) -> Markup:
-    return (
-        tag("span", given, css="mono")
-        if given == true
-        else tag("mark", "missing" if given is None else given, css="wrong mono")
-    )
+    if given == true:
+        return tag("span", given, css="mono")
+    return tag("mark", "missing" if given is None else given, css="wrong mono")
 
 
 def options_table(prompt: Prompt) -> Markup:
@@ -82,13 +79,10 @@ def options_table(prompt: Prompt) -> Markup:
     problem, spell = prompt.problem, prompt.format.spell
     if not problem.options:
         return table(["", *prompt.names], [["✓ answer", *map(spell, problem.answer)]], right=0)
-    rows = [
-        [
-            tag("b", letter + "\u00a0✓" * (option == problem.answer)),
-            *map(value_cell, map(spell, option), map(spell, problem.answer)),
-        ]
-        for letter, option in zip(LETTERS, problem.options, strict=False)
-    ]
+    rows = []
+    for letter, option in zip(LETTERS, problem.options, strict=False):
+        label = f"{letter}\u00a0✓" if option == problem.answer else letter
+        rows.append([tag("b", label), *map(value_cell, map(spell, option), map(spell, problem.answer))])
     return table(["", *prompt.names], rows, right=problem.correct_option)
 
 
@@ -107,17 +101,15 @@ def metric_facts(prompt: Prompt, mode: str = "generate") -> Markup:
 def prompt_card(prompt: Prompt) -> Markup:
     problem = prompt.problem
     about = note(f"{prompt.format.name} · {problem.variables} variables · length {problem.length:,}")
-    return stack(
-        tag("div", badge(problem.tier), about, css="heading"),
-        prompt_block(prompt),
-        options_table(prompt),
-        metric_facts(prompt),
-    )
+    heading = tag("div", badge(problem.tier), about, css="heading")
+    return stack(heading, prompt_block(prompt), options_table(prompt), metric_facts(prompt))
 
 
-def numbered_lines(lines: list[str], classes: list[str], first: int = 0, css: str = "", tint: str = "") -> Markup:
+def numbered_lines(
+    lines: list[str], classes: Sequence[str] = (), first: int = 0, css: str = "", tint: str = ""
+) -> Markup:
     rows = (
         tag("div", tag("span", f"{number:,}", css="number"), line, css=line_css)
-        for number, (line, line_css) in enumerate(zip(lines, classes, strict=True), first + 1)
+        for number, (line, line_css) in enumerate(zip_longest(lines, classes, fillvalue=""), first + 1)
     )
     return tag("div", *rows, css=f"lines {css}", tint=tint)

@@ -18,24 +18,8 @@ from statebench_core.views.charts.bars import format_chart
 from statebench_core.views.charts.curves import curve_chart
 from statebench_core.views.charts.style import Chart
 from statebench_core.views.downloads import chart_svg
-from statebench_core.views.html.markup import document, folded, note, picture, stack, table, tag
+from statebench_core.views.html.markup import from_template, note, picture, stack, tag
 from statebench_core.views.html.trial import side_by_side
-
-METHOD = (
-    (
-        "Each problem is a program of assignments, and the model must give every variable's final value. Tiers, formats"
-        " and models all meet the same source problems, so every comparison is paired."
-    ),
-    (
-        "In likelihood mode the model picks the likeliest of the options, per token; in choice mode it names one; in "
-        "generate mode it writes the state out. Accuracy is correct replies over scored ones. Prompts that did not fit "
-        "and calls that failed are not scored, and are counted beside each score."
-    ),
-    (
-        "Intervals are 95% Wilson intervals, clustered on the source problem. Two formats are compared by the exact "
-        "McNemar test; more are compared by permuting format labels within each problem."
-    ),
-)
 
 
 def _drawn(chart: Chart, description: str) -> Markup:
@@ -57,8 +41,9 @@ def _format_sections(results: Results) -> Iterator[Markup]:
     example_shown = False
     for label, comparison in comparable(format_studies(results)).items():
         yield tag("h2", f"Formats. {label}") + comparison_view(comparison)
-        for tier in comparison.tiers if comparison.tiers[1:] else ():
-            yield tag("p", tag("b", f"On {tier} alone. "), comparison.in_tier(tier).sentence)
+        if len(comparison.tiers) > 1:
+            for tier in comparison.tiers:
+                yield tag("p", tag("b", f"On {tier} alone. "), comparison.in_tier(tier).sentence)
         extremes = [comparison.formats[0], comparison.formats[-1]]
         if not example_shown and (flips := comparison.flips(extremes)):
             example_shown = True
@@ -97,22 +82,9 @@ def report_html(results: Results) -> str:
         [run.name, origin, f"{size:,}", tag("code", run.command), note(in_words(run.environment))]
         for run, (origin, size) in results.runs().items()
     ]
-    return document(
-        "Can the model keep track of state?",
-        note(
-            f"A StateBench Workbench report, {now()[:10]}. Every number and chart is computed from the runs listed at"
-            " the end."
-        ),
-        *_format_sections(results),
-        *_curve_sections(results),
-        tag("h2", "Method"),
-        *(tag("p", paragraph) for paragraph in METHOD),
-        tag("h2", "Reported by Ai2, not measured here"),
-        *(tag("p", finding) for finding in REPORTED),
-        note(CITATION),
-        tag("h2", "Runs"),
-        folded(
-            f"{len(runs)} runs, with their commands",
-            table(["Run", "Origin", "Trials", "Command", "Software and hardware"], runs),
-        ),
+    sections = [*_format_sections(results), *_curve_sections(results)]
+    return str(
+        from_template(
+            "report.html", date=now()[:10], sections=sections, reported=REPORTED, citation=CITATION, runs=runs
+        )
     )

@@ -1,7 +1,5 @@
 """A window of a program beside its braid: one strand for each register, and a copied value keeps its colour."""
 
-from html import escape
-
 from markupsafe import Markup
 
 from statebench_core.formats.format import Format
@@ -9,7 +7,7 @@ from statebench_core.formats.statements import statement_lines
 from statebench_core.problems.lineage import lineage
 from statebench_core.problems.trace import COPY, INCREMENT, Trace
 from statebench_core.views.colors import BLUE, CATEGORICAL, GREEN, MUTED, ORANGE, PINK
-from statebench_core.views.html.markup import note, picture, stack, tag
+from statebench_core.views.html.markup import from_template, note, picture, stack, tag
 from statebench_core.views.html.problem import numbered_lines
 
 WINDOW = 20
@@ -28,23 +26,18 @@ def stepper(trace: Trace, format: Format, done: int, followed: int | None = None
     path = [] if followed is None else lineage(trace, followed)
     lit = set(path)
 
-    classes = [
-        f"{'lit' * (line in lit)} {'now' * (line == done - 1)} {'ahead' * (line >= done)}"
-        for line in range(start, stop)
-    ]
-    lines = numbered_lines(statement_lines(trace, format, start, stop), classes, start)
+    def classes(line: int) -> str:
+        applies = {"lit": line in lit, "now": line == done - 1, "ahead": line >= done}
+        return " ".join(filter(applies.get, applies))
+
+    lines = numbered_lines(statement_lines(trace, format, start, stop), list(map(classes, range(start, stop))), start)
     braid = picture(_braid(trace, format, names, range(start, stop), done, path), "Values moving between variables")
     just_written = int(trace.targets[done - 1]) if done else None
-    cells = (
-        tag(
-            "div",
-            tag("span", name, css="muted"),
-            tag("b", "–" if value is None else format.spell(value)),
-            css="now" * (register == just_written),
-        )
-        for register, (name, value) in enumerate(zip(names, trace.state_after(done), strict=True))
-    )
-    remarks = [f"Showing statements {start + 1:,} to {stop:,} of {len(trace):,}."] * (stop - start < len(trace))
+    cells = []
+    for register, (name, value) in enumerate(zip(names, trace.state_after(done), strict=True)):
+        shown = tag("b", "–" if value is None else format.spell(value))
+        cells.append(tag("div", tag("span", name, css="muted"), shown, css="now" if register == just_written else ""))
+    remarks = [f"Showing statements {start + 1:,} to {stop:,} of {len(trace):,}."] if len(trace) > WINDOW else []
     if followed is not None:
         remarks.append(
             f"The final value of {names[followed]} depends on {len(path):,} of {len(trace):,} statements, from"
@@ -92,24 +85,8 @@ def _braid(trace: Trace, format: Format, names: tuple[str, ...], window: range, 
             colors[target] = _STRAND_COLORS[new_colors % len(_STRAND_COLORS)]
             new_colors += 1
         carrier = target if line in lit else carrier
-        label = format.spell(int(trace.written[line]))
-        label = escape(label) if len(label) <= 2 else ""
-        marks.append(
-            f'<g opacity="{opacity(line, line in lit)}"><circle cx="{x(target)}" cy="{here}" r="{11 if label else 6}" '
-            f'fill="white" stroke="{colors[target]}" stroke-width="3"/>'
-            f'<text x="{x(target)}" y="{here + 4}" fill="#1B2027" font-size="12">{label * (line < done)}</text></g>'
-        )
-    headings = (
-        f'<text fill="{MUTED}" font-size="14" transform="translate({x(register) + 4 * (not upright)} {top - 8})'
-        + ('"' if upright else ' rotate(-90)" text-anchor="start"')
-        + f">{escape(name[:16])}</text>"
-        for register, name in enumerate(names)
-    )
-    drawn = (
-        f'<path d="{shape}" fill="none" stroke="{color}" stroke-width="{6 if thick else 3}" opacity="{alpha}"/>'
-        for shape, color, thick, alpha in strands
-    )
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{pitch * len(names)}" height="{top + _ROW * len(window)}" '
-        f'font-family="sans-serif" font-weight="bold" text-anchor="middle">{"".join([*headings, *drawn, *marks])}</svg>'
-    )
+        value = format.spell(int(trace.written[line]))
+        marks.append((x(target), here, colors[target], value, line < done, opacity(line, line in lit)))
+    headings = [(x(register), name) for register, name in enumerate(names)]
+    frame = {"width": pitch * len(names), "height": top + _ROW * len(window), "top": top, "upright": upright}
+    return from_template("braid.svg", headings=headings, strands=strands, marks=marks, muted=MUTED, **frame)

@@ -25,29 +25,24 @@ def plan_facts(plan: Plan) -> Markup:
 def reply_block(text: str, reasoning: str) -> Markup:
     inline, final = split_reasoning(text)
     thoughts = (reasoning + inline).strip()
+    summary = f"Reasoning ({len(thoughts):,} characters)"
     return stack(
-        folded(f"Reasoning ({len(thoughts):,} characters)", text_block(thoughts, limit=_REPLY_CHARACTERS))
-        if thoughts
-        else "",
+        folded(summary, text_block(thoughts, limit=_REPLY_CHARACTERS)) if thoughts else "",
         text_block(final.strip(), limit=_REPLY_CHARACTERS) if final.strip() else "",
     )
 
 
-def reading_table(trial: Trial, explain: bool = False) -> Markup:
+def _reading_table(trial: Trial) -> Markup:
     key, reading = trial.key, trial.score.reading
     if not reading:
         return table(["Variable", "Truth"], zip(key.names, key.spelled(key.answer), strict=True))
-    causes = {mistake.name: f"{mistake.cause}: {mistake.explanation}" for mistake in diagnose(trial)} if explain else {}
+    causes = {mistake.name: f"{mistake.cause}: {mistake.explanation}" for mistake in diagnose(trial)}
+    header = ["Variable", "Model", "Truth", "Why"] if causes else ["Variable", "Model", "Truth"]
     rows = [
-        [
-            name,
-            value_cell(given, true),
-            tag("span", true, css="mono"),
-            *[note(causes.get(name, ""))] * bool(causes),
-        ]
+        [name, value_cell(given, true), tag("span", true, css="mono"), note(causes.get(name, ""))][: len(header)]
         for name, given, true in zip(key.names, reading, key.spelled(key.answer), strict=True)
     ]
-    return table(["Variable", "Model", "Truth", *["Why"] * bool(causes)], rows)
+    return table(header, rows)
 
 
 def _reading_across(trial: Trial) -> Markup:
@@ -61,9 +56,9 @@ def _option_scores(trial: Trial) -> Markup:
     scores = trial.call.reply.option_scores if trial.call else ()
     rows = [
         [
-            letter + "\u00a0✓" * (option == trial.answer),
+            f"{letter}\u00a0✓" if option == trial.answer else letter,
             tag("span", ", ".join(trial.key.spelled(option)), css="mono"),
-            f"{total / tokens:.3f}" + " ← picked" * (letter == trial.score.letter),
+            f"{total / tokens:.3f}" + (" ← picked" if letter == trial.score.letter else ""),
         ]
         for letter, option, (total, tokens) in zip(LETTERS, trial.options, scores, strict=False)
     ]
@@ -74,14 +69,14 @@ def _usage(trial: Trial) -> str:
     parts = [f"{'' if trial.tokens_exact else 'about '}{trial.tokens:,} prompt tokens"]
     if trial.call:
         reply = trial.call.reply
-        parts += [f"{reply.output_tokens:,} output tokens"] if reply.output_tokens else []
+        parts.append(f"{reply.output_tokens:,} output tokens" if reply.output_tokens else "")
         effort = orjson.loads(trial.settings).get("effort")
         if effort or reply.reasoning_tokens:
             measured = "not reported" if reply.reasoning_tokens is None else f"{reply.reasoning_tokens:,}"
             parts.append(f"effort requested: {effort or 'default'}, reasoning tokens: {measured}")
-        parts += [f"{trial.call.seconds:.1f} s"] if trial.call.seconds is not None else []
-        parts += [dollars(trial.call.cost)] if trial.call.cost else []
-    return " · ".join([f"{trial.mode} mode", *parts])
+        parts.append("" if trial.call.seconds is None else f"{trial.call.seconds:.1f} s")
+        parts.append(dollars(trial.call.cost) if trial.call.cost else "")
+    return " · ".join([f"{trial.mode} mode", *filter(None, parts)])
 
 
 def answer_card(trial: Trial) -> Markup:
@@ -91,7 +86,7 @@ def answer_card(trial: Trial) -> Markup:
         note(ALGORITHM_NOTE) if is_algorithm(trial.model) else "",
         tag("div", trial.score.detail) if trial.score.detail else "",
         reply_block(reply.text, reply.reasoning) if reply and (reply.text or reply.reasoning) else "",
-        reading_table(trial, explain=True),
+        _reading_table(trial),
         _option_scores(trial),
         note(_usage(trial)),
         css="card",
