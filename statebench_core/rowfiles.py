@@ -1,15 +1,16 @@
 """Rows from a JSONL, JSON, CSV or Parquet file, gzipped or not. The content tells which, not the name."""
 
-import codecs
 import csv
 import gzip
+import importlib.util
 import io
 import json
 import re
 import zlib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, suppress
-from itertools import chain, islice
+from functools import cache, lru_cache
+from itertools import chain, islice, product
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
@@ -17,24 +18,17 @@ from typing import IO, Any
 import orjson
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.textfiles import sniff_encoding
+from statebench_core.textfiles import decode
 
 MAX_FILE_BYTES = 4 * 2**30
 MAX_ROW_BYTES = 256 * 2**20
 _TITLE_ROWS = 20
 _GAPS = {"NaN": None}
+_UNDECODED = re.compile(r"[\udc80-\udcff]")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
 
 Located = tuple[str, dict[str, Any]]
 """Where a row stands, such as `runs.csv, line 7`, and the row under tidied column names."""
-
-
-def _as_windows_text(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("statebench-windows", _as_windows_text)
 
 
 def read_rows(path: Path, known_columns: Collection[str], label: str = "") -> Iterator[Located]:
@@ -58,9 +52,9 @@ def read_rows(path: Path, known_columns: Collection[str], label: str = "") -> It
             elif head in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
                 raise WorkbenchError(f"{label} is a workbook or a zip file. Save it as CSV, or unpack it.")
             else:
-                text = io.TextIOWrapper(file, sniff_encoding(head), "statebench-windows")
-                yield from _text_rows(_bounded_lines(text, label), label, known_columns)
-    except (OSError, EOFError, zlib.error) as error:
+                text = io.TextIOWrapper(file, json.detect_encoding(head), "surrogateescape")
+                yield from _text_rows(_lines(text, label), label, known_columns)
+    except (OSError, EOFError, UnicodeError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
         raise WorkbenchError(f"Cannot read {label}: {cause}. Check the path, or copy the file again.") from None
 
@@ -74,52 +68,48 @@ def _too_large(label: str) -> WorkbenchError:
 
 def _unpacked(file: IO[bytes], copy: IO[bytes], label: str) -> IO[bytes]:
     while block := file.read(2**20):
-        if copy.write(block) and copy.tell() > MAX_FILE_BYTES:
+        copy.write(block)
+        if copy.tell() > MAX_FILE_BYTES:
             raise _too_large(label)
     return copy
 
 
-def _bounded_lines(text: IO[str], label: str) -> Iterator[str]:
+def _lines(text: IO[str], label: str) -> Iterator[str]:
+    """A file may be too large to decode whole, so a line that is not Unicode is decoded by itself."""
     total = 0
-    while line := text.readline(MAX_ROW_BYTES + 1):
+    for number, line in enumerate(iter(lambda: text.readline(MAX_ROW_BYTES + 1), ""), 1):
         total += len(line)
         if len(line) > MAX_ROW_BYTES or total > MAX_FILE_BYTES:
             raise _too_large(label)
+        if not line.isascii() and _UNDECODED.search(line):
+            line = decode(line.encode(errors="surrogateescape"), f"{label}, line {number}")
         yield line.removeprefix("\ufeff")
 
 
-def _tidy(name: object) -> str:
-    return re.sub(r"[\s-]+", "_", str(name).strip().lower())
+@lru_cache(maxsize=1024)
+def _tidy(name: str) -> str:
+    return re.sub(r"[\s-]+", "_", name.strip().lower())
 
 
 def _tidied(row: object, where: str) -> Located:
     if not isinstance(row, dict):
         raise WorkbenchError(f'{where} is not a JSON object. Give each row as {{"column": value, …}}.')
-    return where, {
-        name if name.isidentifier() and name.islower() else _tidy(name): value for name, value in row.items()
-    }
+    return where, {_tidy(name): value for name, value in row.items()}
 
 
 def _text_rows(lines: Iterator[str], label: str, known_columns: Collection[str]) -> Iterator[Located]:
-    opening: list[str] = []
-    for line in lines:
-        opening.append(line)
-        if line.strip():
-            break
-    else:
-        return
-    first = opening[-1].strip()
-    numbered = enumerate(chain(opening, lines), 1)
-    if first.startswith("["):
-        yield from _json_array_rows(chain(opening, lines), label)
-    elif first.startswith("{"):
-        for number, line in numbered:
+    start, first = next(((number, line) for number, line in enumerate(lines, 1) if line.strip()), (0, ""))
+    lines = chain([first], lines)
+    if first.lstrip().startswith("["):
+        yield from _json_array_rows(lines, label)
+    elif first.lstrip().startswith("{"):
+        for number, line in enumerate(lines, start):
             if line.strip(" \t\n\x1a"):
                 yield _tidied(_json(line, f"{label}, line {number}", "each row on one line"), f"{label}, line {number}")
-    elif not known_columns:
-        raise WorkbenchError(f"{label}, line {len(opening)} does not start a JSON row. Use JSONL or Parquet.")
-    else:
-        yield from _csv_rows(chain(opening, lines), label, known_columns)
+    elif first and known_columns:
+        yield from _csv_rows(lines, start, label, known_columns)
+    elif first:
+        raise WorkbenchError(f"{label}, line {start} does not start a JSON row. Use JSONL or Parquet.")
 
 
 def _json(text: str, where: str, shape: str) -> Any:
@@ -135,43 +125,54 @@ def _json(text: str, where: str, shape: str) -> Any:
 def _json_array_rows(lines: Iterable[str], label: str) -> Iterator[Located]:
     text = io.StringIO()
     for line in lines:
-        if text.write(line) and text.tell() > MAX_ROW_BYTES:
+        text.write(line)
+        if text.tell() > MAX_ROW_BYTES:
             raise WorkbenchError(f"{label} is one JSON array of over {MAX_ROW_BYTES >> 20} MiB. Save it as JSON Lines.")
     for number, row in enumerate(_json(text.getvalue(), label, "one array of rows"), 1):
         yield _tidied(row, f"{label}, row {number}")
 
 
-def _csv_rows(lines: Iterator[str], label: str, known_columns: Collection[str]) -> Iterator[Located]:
+@cache
+def _csv_parser() -> Any:
+    """Our own instance of Python's CSV parser. The shared one has a single limit on cell size for the whole process."""
+    spec: Any = importlib.util.find_spec("_csv")
+    parser = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(parser)
+    parser.field_size_limit(MAX_ROW_BYTES)
+    return parser
+
+
+def _csv_rows(lines: Iterator[str], start: int, label: str, known_columns: Collection[str]) -> Iterator[Located]:
+    """The header is the line that, split at one of the usual separators, has the most known columns."""
     top = list(islice(lines, _TITLE_ROWS))
 
     def recognised(candidate: tuple[int, str]) -> int:
         cells = top[candidate[0]][:10_000].split(candidate[1])
         return sum(_tidy(cell.strip().strip("\"'")) in known_columns for cell in cells)
 
-    skipped, delimiter = best = max(((index, mark) for index in range(len(top)) for mark in ",;\t|"), key=recognised)
+    skipped, delimiter = best = max(product(range(len(top)), ",;\t|"), key=recognised)
     if recognised(best) < 2:
         raise WorkbenchError(
             f"{label} is not JSONL or Parquet, and has no header row with columns such as "
             f"{', '.join(islice(known_columns, 3))}. Check that it is the right file."
         )
-    csv.field_size_limit(MAX_ROW_BYTES)
-    reader = csv.reader(chain(top[skipped:], lines), delimiter=delimiter, skipinitialspace=True)
+    reader = _csv_parser().reader(chain(top[skipped:], lines), delimiter=delimiter, skipinitialspace=True)
+    where = f"{label}, line {start + skipped}"
     try:
         header = [_tidy(cell) for cell in next(reader)]
         if twice := [name for name in known_columns if header.count(name) > 1]:
             raise WorkbenchError(f"{label} has the column {twice[0]} twice. Remove one.")
-        start = reader.line_num + 1
-        for cells in reader:
-            where, start = f"{label}, line {skipped + start}", reader.line_num + 1
+        while True:
+            where = f"{label}, line {start + skipped + reader.line_num}"
+            if (cells := next(reader, None)) is None:
+                return
             if not "".join(cells).strip(" \t\x1a") or [_tidy(cell[:40]) for cell in cells] == header:
                 continue
             if "".join(cells[len(header) :]).strip():
                 raise WorkbenchError(f"{where} has more cells than the header. Check its quotes and separators.")
             yield where, {name: unguard(cell) or None for name, cell in zip(header, cells, strict=False)}
-    except csv.Error as error:
-        raise WorkbenchError(
-            f"{label}, line {skipped + reader.line_num} is not valid CSV ({error}). Mend it."
-        ) from None
+    except _csv_parser().Error as error:
+        raise WorkbenchError(f"{where} is not valid CSV ({error}). Mend it.") from None
 
 
 def _parquet_rows(file: IO[bytes], label: str) -> Iterator[Located]:

@@ -1,33 +1,18 @@
 """Text as people really save it."""
 
-import codecs
 from pathlib import Path
 
 from statebench_core.errors import WorkbenchError
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
-
-def sniff_encoding(head: bytes) -> str:
-    """The Unicode encoding that a file's first bytes announce."""
-    return next((name for mark, name in _BYTE_ORDER_MARKS if head.startswith(mark)), "utf-8-sig")
-
 
 def decode(data: bytes, label: str) -> str:
-    """Unicode with or without a byte-order mark, or else the Windows code page that Excel and Notepad use."""
-    for encoding in (sniff_encoding(data), "cp1252"):
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return text
-    raise WorkbenchError(f"{label} is not a text file. Save it as UTF-8 text and try again.")
+    """Unicode, or else the Western Windows code page that Excel and Notepad use."""
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"]).best()
+    if match is None or "\0" in str(match):
+        raise WorkbenchError(f"{label} is not a text file in Unicode or Windows-1252. Save it as UTF-8 and try again.")
+    return str(match)
 
 
 def unify_line_ends(text: str) -> str:

@@ -1,6 +1,7 @@
-"""The lab's trials as points and tables, beside what Ai2 reports."""
+"""The lab's trials as points and tables."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -11,27 +12,6 @@ from statebench_core.lab.curriculum import standard_lengths
 from statebench_core.lab.recipe import ARCHITECTURES, Recipe
 
 NOT_RUN = "not run"
-_EASIER = (
-    "Gated DeltaNets and hybrids stay almost perfect far past their training length. Transformers learn the "
-    "easier tiers, then degrade beyond it."
-)
-REPORTED_BY_AI2 = {
-    "r-trivial": _EASIER,
-    "aperiodic": _EASIER,
-    "solvable": _EASIER,
-    "general": (
-        "Transformers never learn this tier. Gated DeltaNet with signed eigenvalues holds to about 10× its "
-        "training length; with non-negative ones it degrades at once."
-    ),
-}
-DIFFERENCES = (
-    ("Size", "55,000 parameters in 2 layers; about 120,000 in 5 on aperiodic and solvable", "275 million parameters"),
-    ("Input", "one token per statement, parsed from the prompt", "training rows that hold the program as text"),
-    ("Training signal", "the whole state after every statement", "training rows that state only the final one"),
-    ("Lengths", "trained up to 64, tested up to 16,000", "trained up to 256, tested up to 64,000"),
-    ("Problems", "5 variables; 8 values, or 3 on solvable", "2 to 16 variables and 100 values in the test set"),
-    ("Hybrids", "the last layer is attention: one of two, or of five", "two of ten layers are attention"),
-)
 
 
 def lab_points(
@@ -40,15 +20,13 @@ def lab_points(
     """A row for each model and length of its standard test. Seeds are never pooled: they differ too much."""
     models = [(name, log.recipe, False) for name, log in recorded.items()]
     models += [(name, log.recipe, True) for name, log in own.items() if name not in recorded]
-    expected = pd.DataFrame(
-        [
-            (f"lab/{name}", recipe.tier, recipe.variables, recipe.values, length, label, recipe.seed, is_own)
-            for name, recipe, is_own in models
-            for label in [_own_label(name, recipe) if is_own else recipe.architecture]
-            for length in sorted(set(standard_lengths(recipe)))
-        ],
-        columns=[*(keys := ["model", "tier", "variables", "values", "length"]), "series", "seed", "own"],
-    )
+    keys, rows = ["model", "tier", "variables", "values", "length"], []
+    for name, recipe, is_own in models:
+        series = _own_label(name, recipe) if is_own else recipe.architecture
+        for length in sorted(set(standard_lengths(recipe))):
+            key = (f"lab/{name}", recipe.tier, recipe.variables, recipe.values, length)
+            rows.append((*key, series, recipe.seed, is_own))
+    expected = pd.DataFrame(rows, columns=[*keys, "series", "seed", "own"])
     plain = (frame["mode"] == "generate") & (frame["filler"] == 0) & ~frame["strict"] & ~frame["ad_hoc"]
     trials = frame[plain & frame["scored"] & frame["format"].str.startswith(BUILTIN_FORMATS[0])]
     cells = accuracy_by(trials.merge(expected[keys]), keys)
@@ -84,42 +62,25 @@ def score_table(points: pd.DataFrame) -> pd.DataFrame:
     return table.rename_axis(index=["model", "seed"], columns=None).reset_index().astype({"seed": str})
 
 
-def holds_to(points: pd.DataFrame, threshold: float = 0.9) -> str:
-    """What one tier's recorded points show, as a Markdown list: how far each architecture stays accurate."""
-    reach: dict[tuple[int, int, bool], list[str]] = {}
+class Reach(NamedTuple):
+    """How far an architecture stays accurate, on its worst and its best seed. 0 means at no length."""
+
+    worst: int
+    best: int
+    never_fails: bool
+
+
+def reaches(points: pd.DataFrame, threshold: float) -> dict[Reach, list[str]]:
+    """One tier's recorded architectures, grouped by their reach."""
+    found: dict[Reach, list[str]] = {}
     recorded = points[~points["own"]].dropna(subset="accuracy")
     for architecture in ARCHITECTURES:
         curves = recorded[recorded["series"] == architecture].sort_values("length")
         passed = [curve["length"][(curve["accuracy"] >= threshold).cummin()] for _, curve in curves.groupby("seed")]
         if lengths := [int(max(each, default=0)) for each in passed]:
             never_fails = bool((curves["accuracy"] >= threshold).all())
-            reach.setdefault((min(lengths), max(lengths), never_fails), []).append(architecture)
-
-    def span(worst: int, best: int, never_fails: bool) -> str:
-        if not best:
-            return "at no length"
-        if worst < best:
-            return f"to length {best:,} at best, {f'{worst:,}' if worst else 'none'} at worst"
-        return f"to length {best:,}" + ", the longest run" * never_fails
-
-    lines = (f"- **{span(*key)}**: {', '.join(reach[key])}" for key in sorted(reach, reverse=True))
-    return "\n".join([f"Exact match stays at {threshold:.0%} or more", "", *lines])
-
-
-def not_run_note(points: pd.DataFrame) -> str:
-    missing = points.loc[~points["own"] & (points["score"] == NOT_RUN), "length"]
-    lengths = ", ".join(f"{length:,}" for length in sorted(set(missing)))
-    return lengths and f"Not run: length {lengths} for models with attention, which costs the square of the length."
-
-
-def budget_note(recorded: Mapping[str, TrainingLog], tier: str) -> str:
-    logs = [log for log in recorded.values() if log.recipe.tier == tier]
-    recipe, seconds = logs[0].recipe, [log.cpu_seconds for log in logs]
-    return (
-        f"{recipe.variables} variables, {recipe.values} values. Each model has about "
-        f"{round(logs[0].parameters, -3):,} parameters in {recipe.layers} layers, and had {recipe.steps:,} steps of "
-        f"{recipe.batch} problems, which took {min(seconds):.0f} to {max(seconds):.0f} seconds of one CPU core."
-    )
+            found.setdefault(Reach(min(lengths), max(lengths), never_fails), []).append(architecture)
+    return found
 
 
 def has_swap_eigenvalues(log: TrainingLog) -> bool:

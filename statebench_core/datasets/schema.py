@@ -8,7 +8,7 @@ import numpy as np
 import orjson
 
 from statebench_core.formats.prompt import Prompt
-from statebench_core.formats.statements import LineMemo, counted_lines
+from statebench_core.formats.statements import counted_lines, line_writer
 from statebench_core.hashing import digest
 from statebench_core.problems.problem import Problem
 from statebench_core.problems.tiers import ai2_tier_id
@@ -18,18 +18,12 @@ Row = dict[str, Any]
 
 # By kind of line: its `op`, and the key of its operand.
 OPERATIONS = (("constant", "value"), ("variable", "source"), ("increment", "delta"))
-STRATA = (
-    "tokens_under_2k",
-    *(f"tokens_{2**power}k" for power in range(2, 10)),
-    "tokens_1m",
-    "tokens_2m_plus",
-)
+STRATA = ("tokens_under_2k", *(f"tokens_{2**power}k" for power in range(2, 10)), "tokens_1m", "tokens_2m_plus")
 
-_OPERATION_JSON = LineMemo(
-    lambda kind, target, operand: (
-        f'{{"op":"{OPERATIONS[kind][0]}","target":{target},"{OPERATIONS[kind][1]}":{operand}}}'
-    )
-)
+
+@line_writer
+def _operation_json(kind: int, target: int, operand: int) -> str:
+    return f'{{"op":"{OPERATIONS[kind][0]}","target":{target},"{OPERATIONS[kind][1]}":{operand}}}'
 
 
 def instance_id(tier: str, trace: Trace, values: int, answer: State) -> str:
@@ -44,7 +38,8 @@ def instance_id(tier: str, trace: Trace, values: int, answer: State) -> str:
 
 def example_id(problem_id: str, tier: str, strict: bool) -> str:
     """Ai2's schema has no column for strict, so the id carries it."""
-    return digest(problem_id, ai2_tier_id(tier), *["strict"] * strict)
+    parts = [problem_id, ai2_tier_id(tier)]
+    return digest(*parts, "strict") if strict else digest(*parts)
 
 
 def problem_instance_id(problem: Problem) -> str:
@@ -81,7 +76,7 @@ def shared_columns(problem: Problem, source_instance_id: str, bucket: int | None
 
 
 def canonical_row(problem: Problem, shared: Row) -> Row:
-    operations = _OPERATION_JSON.texts(problem.trace)
+    operations = _operation_json(problem.trace.packed)
     # Bracketing the ends before the join saves a copy of the whole array.
     operations[0] = "[" + operations[0]
     operations[-1] += "]"

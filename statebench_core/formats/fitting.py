@@ -43,7 +43,7 @@ def fit_length(
         if too_long - fits <= 1 + fits // 100 or fitting_size >= 0.995 * tokens:
             break
         # Size is nearly proportional to length. Keeping off the ends guarantees progress where it is not.
-        margin = 1 + (too_long - fits) // 8 * (too_long <= longest)
+        margin = 1 + (too_long - fits) // 8 if too_long <= longest else 1
         guess = min(max(guess * tokens // guessed_size, fits + margin), too_long - margin)
     return fits
 

@@ -1,36 +1,43 @@
 """A trace's statements and filler, as lines of text."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from random import Random
+from typing import cast
 
 import numpy as np
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format, fill
 from statebench_core.hashing import derive_seed
-from statebench_core.memo import Memo
 from statebench_core.problems.problem import Problem
-from statebench_core.problems.trace import CONSTANT, COPY, Trace, unpack
+from statebench_core.problems.trace import CONSTANT, COPY, Column, Trace, unpack
+
+LineWriter = Callable[[Column], list[str]]
+# From this many lines on, finding the distinct ones first is quicker than looking each one up.
+_LONG = 2_000
 
 
-class LineMemo(Memo[int, str]):
-    """The text of each distinct line, made once. A long trace has only a few hundred of them."""
+def line_writer(write: Callable[[int, int, int], str]) -> LineWriter:
+    """`write` for an array of packed lines. Each text is made once, as even a long trace has few distinct lines."""
+    text_of = lru_cache(maxsize=50_000)(lambda line: write(*unpack(line)))
 
-    def __init__(self, write: Callable[[int, int, int], str]) -> None:
-        super().__init__(lambda line: write(*unpack(line)))
+    def texts(lines: Column) -> list[str]:
+        if len(lines) < _LONG:
+            return list(map(text_of, lines.tolist()))
+        distinct, positions = np.unique(lines, return_inverse=True)
+        return cast(list[str], np.array(list(map(text_of, distinct.tolist())), dtype=object)[positions].tolist())
 
-    def texts(self, trace: Trace, start: int = 0, stop: int | None = None) -> list[str]:
-        return [self[line] for line in trace.packed[start:stop].tolist()]
+    return texts
 
 
 def statement_lines(trace: Trace, format: Format, start: int = 0, stop: int | None = None) -> list[str]:
     names = format.names(trace.variables, trace.has_scratch)
-    return _statement_memo(format, names, trace.modulus).texts(trace, start, stop)
+    return _statement_writer(format, names, trace.modulus)(trace.packed[start:stop])
 
 
 @lru_cache(maxsize=32)
-def _statement_memo(format: Format, names: tuple[str, ...], modulus: int | None) -> LineMemo:
+def _statement_writer(format: Format, names: tuple[str, ...], modulus: int | None) -> LineWriter:
     def write(kind: int, target: int, operand: int) -> str:
         if kind == CONSTANT:
             return fill(format.constant, target=names[target], value=format.spell(operand))
@@ -43,7 +50,7 @@ def _statement_memo(format: Format, names: tuple[str, ...], modulus: int | None)
             )
         return fill(_template(format, "increment"), target=names[target], delta=operand, modulus=modulus)
 
-    return LineMemo(write)
+    return line_writer(write)
 
 
 def _template(format: Format, key: str, table: str = "statements") -> str:
@@ -80,9 +87,9 @@ def with_filler(statements: Sequence[str], problem: Problem, format: Format) -> 
 
     if level == "hard":
         names = format.names(problem.variables, problem.trace.has_scratch)
-        memo = LineMemo(lambda _, target, value: fill(template, target=names[target], value=format.spell(value)))
+        write = cache(lambda target, value: fill(template, target=names[target], value=format.spell(value)))
         targets, values = draws[order, 1] % len(names), draws[order, 2] % (problem.values or 100)
-        filler = memo.texts(Trace(np.zeros_like(targets), targets, values, problem.variables, None))
+        filler = list(map(write, targets.tolist(), values.tolist()))
     else:
         filler = [template.replace("{number}", str(number)) for number in range(1, count + 1)]
 

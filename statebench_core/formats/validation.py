@@ -18,23 +18,18 @@ MAX_WORD = 60
 MAX_WORDS = 1_000
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 
-# Each key, with the placeholders that it must have and those that it may have.
-_TEXT_KEYS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
-    "name": ((), ()),
-    "description": ((), ()),
-    "instruction": ((), ()),
-    "separator": ((), ()),
-    "scratch": ((), ()),
+# The placeholders that each template must have, and those that it may have.
+_PLACEHOLDERS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "order": (("values",), ()),
     "statements.constant": (("target", "value"), ()),
     "statements.copy": (("target", "source"), ()),
     "statements.increment": (("target", "delta"), ("modulus",)),
-    "answer.cue": ((), ()),
     "answer.assertion": (("target", "value"), ()),
     "filler.easy": ((), ("number",)),
     "filler.medium": ((), ("number",)),
     "filler.hard": (("target", "value"), ()),
 }
+_TEXT_KEYS = ("name", "description", "instruction", "separator", "scratch", "answer.cue", *_PLACEHOLDERS)
 _LIST_KEYS = ("variables", "values")
 _REQUIRED = {
     "name": '"my-format"',
@@ -56,7 +51,8 @@ def build_format(document: dict[str, Any]) -> Format:
     for key, example in _REQUIRED.items():
         table, _, leaf = key.rpartition(".")
         if not fields.get(leaf):
-            raise WorkbenchError(f"`{key}` is missing. Add {leaf} = {example}{table and f' under [{table}]'}.")
+            place = f" under [{table}]" if table else ""
+            raise WorkbenchError(f"`{key}` is missing. Add {leaf} = {example}{place}.")
     format = Format(**fields)
     _check_together(format)
     _check_round_trip(format)
@@ -86,8 +82,8 @@ def _text(key: str, value: object) -> str:
     _check_printable(key, text)
     if "\n" in text and key not in ("instruction", "description"):
         raise WorkbenchError(f"`{key}` has a line break. Keep it on one line.")
-    required, optional = _TEXT_KEYS[key]
-    found = re.findall(r"\{(\w[^{}\s]*)\}", text) if required or optional else []
+    required, optional = _PLACEHOLDERS.get(key, ((), ()))
+    found = re.findall(r"\{(\w[^{}\s]*)\}", text) if key in _PLACEHOLDERS else []
     for name in found:
         if name not in required + optional:
             allowed = ", ".join(f"{{{name}}}" for name in required + optional)

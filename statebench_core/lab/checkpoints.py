@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
@@ -13,6 +13,7 @@ import orjson
 from statebench_core.errors import WorkbenchError, unknown
 from statebench_core.lab.recipe import Recipe
 from statebench_core.locations import home, sample_data
+from statebench_core.output import whole_file
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,59}")
 
@@ -83,7 +84,7 @@ def free_name(recipe: Recipe, wanted: str | None = None) -> str:
     taken = {path.stem for folder in (user_folder(), shipped_folder()) for path in folder.glob("*.json")}
     if wanted is None:
         stem = f"my-{recipe.architecture}-{recipe.tier}"
-        return next(name for n in count(1) if (name := stem + f"-{n}" * (n > 1)) not in taken)
+        return next(name for name in chain([stem], (f"{stem}-{n}" for n in count(2))) if name not in taken)
     name = wanted.strip().lower().removeprefix("lab/")
     if not _NAME.fullmatch(name):
         raise WorkbenchError(
@@ -94,31 +95,23 @@ def free_name(recipe: Recipe, wanted: str | None = None) -> str:
     return name
 
 
-def writable(folder: Path) -> Path:
-    """Called before training too, so that a bad folder does not cost a finished model."""
+def writable(folder: Path) -> None:
+    """Called before training, so that a bad folder does not cost a finished model."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryFile(dir=folder):
-            return folder
+        TemporaryFile(dir=folder).close()
     except OSError as error:
-        raise _cannot_save(folder, error) from None
+        raise WorkbenchError(
+            f"Cannot save models in {folder}: {error.strerror}. Set STATEBENCH_HOME to a folder you can write to."
+        ) from None
 
 
 def save(folder: Path, name: str, weights: bytes, log: TrainingLog) -> None:
-    """The log arrives last and whole, so an interrupted save leaves nothing that looks like a model."""
-    partial = writable(folder) / f"{name}.partial"
-    try:
-        (folder / f"{name}.safetensors").write_bytes(weights)
-        partial.write_bytes(orjson.dumps(asdict(log), default=list, option=orjson.OPT_APPEND_NEWLINE))
-        partial.replace(folder / f"{name}.json")
-    except OSError as error:
-        raise _cannot_save(folder, error) from None
-
-
-def _cannot_save(folder: Path, error: OSError) -> WorkbenchError:
-    return WorkbenchError(
-        f"Cannot save models in {folder}: {error.strerror}. Set STATEBENCH_HOME to a folder you can write to."
-    )
+    """The log comes last, so an interrupted save leaves nothing that looks like a model."""
+    with whole_file(folder / f"{name}.safetensors") as file:
+        file.write(weights)
+    with whole_file(folder / f"{name}.json") as file:
+        file.write(orjson.dumps(asdict(log), default=list, option=orjson.OPT_APPEND_NEWLINE))
 
 
 def read_log(path: Path) -> TrainingLog:

@@ -39,7 +39,7 @@ class Memory(NamedTuple):
 
 
 class GatedDeltaNet(nn.Module):
-    """`signed` lets beta reach 2, and so the eigenvalues -1. Nothing else tells the two variants apart."""
+    """With `signed`, beta goes up to 2 and eigenvalues down to -1. The two variants differ in nothing else."""
 
     def __init__(self, width: int, heads: int, signed: bool) -> None:
         super().__init__()
@@ -57,10 +57,11 @@ class GatedDeltaNet(nn.Module):
 
     def gates(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """Beta and the logarithm of the decay, each (batch, heads, time)."""
-        # A plain sigmoid never quite reaches 0 or 1, and near misses add up over thousands of statements.
+        # A sigmoid never reaches 0 or 1, and small errors add up over thousands of statements. So it is stretched
+        # a little past both ends, and clipped.
         share = (self.beta(x).sigmoid() * (1 + 2 * BETA_OVERSHOOT) - BETA_OVERSHOOT).clamp(0, 1)
-        # Nor does softplus reach 0, and a memory that leaks at all is empty in the end. The cut is made in the
-        # value only: with no gradient below it, a head that had stopped forgetting could never learn to again.
+        # Softplus never reaches 0 either, so the memory would always leak. It is lowered and clipped at 0, but keeps
+        # its unclipped gradient (a straight-through estimator), so that a head can learn to forget again.
         soft = functional.softplus(self.forget(x))
         forgetting = soft + ((soft - LEAST_FORGETTING).clamp(min=0) - soft).detach()
         return self.max_beta * share.mT, -forgetting.mT
@@ -76,7 +77,7 @@ class GatedDeltaNet(nn.Module):
 
     def _convolve(self, window: Tensor) -> Tensor:
         """Blend each channel with its last few values."""
-        # As an image one pixel high the data is already channels-last, the layout that CPUs convolve fastest.
+        # conv2d on an image one pixel high is faster on a CPU than conv1d, because the channels stay last in memory.
         image, kernel = window.mT[:, :, None], self.taps.T[:, None, None]
         return functional.conv2d(image, kernel, groups=len(kernel))[:, :, 0].mT
 

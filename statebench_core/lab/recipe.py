@@ -18,7 +18,7 @@ ARCHITECTURES = {
 SHORTEST = 8
 HYBRID_PERIOD = 5
 
-# Chosen on validation problems; docs/lab.md has the comparisons.
+# Chosen on validation problems; docs/lab.md says how.
 _BY_TIER = {
     "r-trivial": {"values": 8, "steps": 1000, "layers": 2},
     "aperiodic": {"values": 8, "steps": 1000, "layers": 5},

@@ -13,3 +13,24 @@ REPORTED = (
     "Small hybrid and Gated DeltaNet models that nearly always solve r-trivial problems in one format fall to about "
     "chance when the same problems are written as spreadsheet edits.",
 )
+_EASIER = (
+    "Gated DeltaNets and hybrids stay almost perfect far past their training length. Transformers learn the "
+    "easier tiers, then degrade beyond it."
+)
+LAB_REPORTED = {
+    "r-trivial": _EASIER,
+    "aperiodic": _EASIER,
+    "solvable": _EASIER,
+    "general": (
+        "Transformers never learn this tier. Gated DeltaNet with signed eigenvalues holds to about 10× its "
+        "training length; with non-negative ones it degrades at once."
+    ),
+}
+LAB_DIFFERENCES = (
+    ("Size", "55,000 parameters in 2 layers; about 120,000 in 5 on aperiodic and solvable", "275 million parameters"),
+    ("Input", "one token per statement, parsed from the prompt", "training rows that hold the program as text"),
+    ("Training signal", "the whole state after every statement", "training rows that state only the final one"),
+    ("Lengths", "trained up to 64, tested up to 16,000", "trained up to 256, tested up to 64,000"),
+    ("Problems", "5 variables; 8 values, or 3 on solvable", "2 to 16 variables and 100 values in the test set"),
+    ("Hybrids", "the last layer is attention: one of two, or of five", "two of ten layers are attention"),
+)

@@ -9,11 +9,10 @@ import pytest
 from statebench_core.datasets.read.check import check_dataset
 from statebench_core.datasets.read.dataset import Dataset
 from statebench_core.errors import WorkbenchError
-from statebench_core.problems.guessers import guess_scores
 from statebench_core.store.importing import import_trials
 from statebench_core.store.store import Store
 from tests.datasets.ai2_rows import FORMATTERS, canonical, rendered, training, without_deltas, write
-from tests.fixtures.mutations import mutated_bytes, mutated_row
+from tests.fixtures.mutations import assert_readable, mutated_bytes, mutated_row, run_plainly
 
 EXPORTS = Path(__file__).parents[1] / "fixtures" / "version-1"
 EXPORTED = [json.loads(line) for line in (EXPORTS / "export.jsonl").read_bytes().splitlines()]
@@ -32,12 +31,12 @@ def damaged_dataset_is_read(rng):
         check_dataset(Dataset(path))
         problems = [prompt.problem for prompt in Dataset(path)]
     except WorkbenchError as error:
-        assert str(error).encode()
+        assert_readable(error)
+        assert path.name in str(error)
         return False
     for problem in problems:
-        assert problem.trace.final_state == problem.answer
-        assert 0 <= problem.metrics.coverage <= 1
-        assert not problem.options or max(guess_scores(problem).values()) <= 1
+        assert problem.answer == run_plainly(problem.trace)
+        assert not problem.options or problem.options.count(problem.answer) == 1
     return True
 
 
@@ -51,7 +50,8 @@ def damaged_export_is_read(rng):
     try:
         import_trials(path, store)
     except WorkbenchError as error:
-        assert str(error).encode()
+        assert_readable(error)
+        assert path.name in str(error)
         assert not store.runs()
         return False
     else:

@@ -114,13 +114,14 @@ def test_a_grid_says_at_once_what_its_format_lacks(key, settings, message):
     ("data", "message"),
     [
         (b"\x89PNG\0\0", "not a text file"),
+        ('instruction = "Выполните шаги по порядку и следите за значениями."'.encode("cp1251"), "Save it as UTF-8"),
         (b"#" * 100_001, "larger than the limit"),
         (b"a = " + b"[" * 90_000, "not valid TOML"),
         (b"a = " + b"9" * 90_000, "not valid TOML"),
         (b"\n" + b"a." * 49_000 + b"a = 1", "line 2 has a key with too many dots"),
         (b"a = {" + b"'a' . " * 16_000 + b"a = 1}", "line 1 has a key with too many dots"),
     ],
-    ids=["binary", "large", "nested", "digits", "dotted", "dotted-inline"],
+    ids=["binary", "windows-1251", "large", "nested", "digits", "dotted", "dotted-inline"],
 )
 def test_a_file_that_is_no_format_is_refused(data, message):
     Path("odd.toml").write_bytes(data)

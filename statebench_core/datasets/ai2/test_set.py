@@ -70,7 +70,8 @@ def published_sources(condition: int, variables: int) -> tuple[Source, ...]:
     sources = []
     for sample, (bucket, (share, level)) in enumerate(zip(buckets, filler_plan, strict=True)):
         parts = [NAME, SPLIT, "periodic-source", variables, VALUES, condition, sample]
-        parts += [bucket] * bool(bucket) + [f"{share:.17g}", level] * bool(share)
+        parts += [bucket] if bucket else []
+        parts += [f"{share:.17g}", level] if share else []
         length = bucket or UNBUCKETED_LENGTH
         family = Family(filler=share, filler_level=level)
         spec = Spec("general", variables, length, VALUES, SEED, sample, family, source_id=digest(*parts))

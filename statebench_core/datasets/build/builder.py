@@ -7,30 +7,17 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import IO
 
 import orjson
 
+from statebench_core.datasets import folder, schema
 from statebench_core.datasets.ai2.test_set import Source
 from statebench_core.datasets.build.card import config_folder, dataset_card
-from statebench_core.datasets.build.sinks import JsonlSink, ParquetSink
+from statebench_core.datasets.build.sinks import ParquetSink
 from statebench_core.datasets.build.splits import GUARANTEE, Splits
 from statebench_core.datasets.build.token_counts import token_counter
 from statebench_core.datasets.build.workers import map_in_order, worker_count
-from statebench_core.datasets.folder import (
-    MANIFEST_VERSION,
-    VERSION_KEY,
-    Manifest,
-    check_destination,
-    publish,
-    scratch_beside,
-)
-from statebench_core.datasets.schema import (
-    canonical_row,
-    problem_instance_id,
-    rendered_row,
-    shared_columns,
-    token_columns,
-)
 from statebench_core.errors import WorkbenchError, check_range
 from statebench_core.formats.format import Format
 from statebench_core.formats.prompt import render
@@ -58,10 +45,8 @@ class Rendering:
     tokenizer: str | None = None
 
     def configs(self) -> list[str]:
-        return [
-            "canonical",
-            *(f"{format.name}--{ai2_tier_id(tier)}" for format in self.formats for tier in self.tiers),
-        ]
+        rendered = [f"{format.name}--{ai2_tier_id(tier)}" for format in self.formats for tier in self.tiers]
+        return ["canonical", *rendered]
 
     def chunks(self, batch: Batch) -> Chunks:
         """JSON Lines by config and split."""
@@ -69,14 +54,15 @@ class Rendering:
         lines: Chunks = defaultdict(list)
         for split, source in batch:
             general = make_problem(source.spec)
-            source_instance = problem_instance_id(general)
+            source_instance = schema.problem_instance_id(general)
             for tier in self.tiers:
                 problem = general if tier == "general" else make_problem(source.spec.in_tier(tier))
-                shared = shared_columns(problem, source_instance, source.bucket)
-                lines["canonical", split].append(_json_line(canonical_row(problem, shared)))
+                shared = schema.shared_columns(problem, source_instance, source.bucket)
+                lines["canonical", split].append(_json_line(schema.canonical_row(problem, shared)))
                 for format in self.formats:
                     prompt = render(problem, format)
-                    row = rendered_row(prompt, shared) | token_columns(count_tokens(prompt.prefix), not self.tokenizer)
+                    row = schema.rendered_row(prompt, shared)
+                    row |= schema.token_columns(count_tokens(prompt.prefix), not self.tokenizer)
                     lines[f"{format.name}--{shared['complexity']}", split].append(_json_line(row))
         return dict(lines)
 
@@ -95,7 +81,7 @@ def build_dataset(
     shard: tuple[int, int] = (0, 1),
     overwrite: bool = False,
     progress: Callable[[int, int], None] = lambda done, total: None,
-) -> Manifest:
+) -> folder.Manifest:
     """Returns the manifest. A list of sources is a test split. Shard i of n takes every nth source."""
     workers = worker_count(workers)
     check_range("The number of shards", shard[1], 1, MAX_SHARDS)
@@ -107,9 +93,9 @@ def build_dataset(
     everything = sources if isinstance(sources, Splits) else (("test", source) for source in sources)
     first, stride = shard[0] % shard[1], shard[1]
     total = len(range(first, sum(sizes.values()), stride))
-    suffix = f"-{first:05d}-of-{stride:05d}" * (stride > 1)
-    manifest: Manifest = {
-        VERSION_KEY: MANIFEST_VERSION,
+    suffix = f"-{first:05d}-of-{stride:05d}" if stride > 1 else ""
+    manifest: folder.Manifest = {
+        folder.VERSION_KEY: folder.MANIFEST_VERSION,
         "settings": settings,
         "file_type": "parquet" if parquet else "jsonl",
         "shard": first,
@@ -120,8 +106,8 @@ def build_dataset(
         "formats": {format.fingerprint: orjson.loads(format.definition) for format in rendering.formats},
     }
     try:
-        check_destination(out, manifest, overwrite)
-        with scratch_beside(out, suffix) as scratch:
+        folder.check_destination(out, manifest, overwrite)
+        with folder.scratch_beside(out, suffix) as scratch:
             draft = scratch / "draft"
             draft.mkdir()
             batches = in_batches(islice(everything, first, None, stride))
@@ -130,7 +116,7 @@ def build_dataset(
                 manifest["rows"] = _write(draft, results, ending, lambda done: progress(done, total))
             (draft / "README.md").write_text(dataset_card(manifest, rendering.configs()), encoding="utf-8")
             (draft / f"manifest{suffix}.json").write_bytes(orjson.dumps(manifest, option=orjson.OPT_INDENT_2))
-            publish(draft, out, manifest, overwrite)
+            folder.publish(draft, out, manifest, overwrite)
     except OSError as error:
         raise cannot_write(out, error) from None
     return manifest
@@ -151,21 +137,23 @@ def in_batches(sources: Iterable[tuple[str, Source]]) -> Iterator[Batch]:
 
 
 def _write(
-    folder: Path, results: Iterable[tuple[int, Chunks]], ending: str, progress: Callable[[int], None]
+    draft: Path, results: Iterable[tuple[int, Chunks]], ending: str, progress: Callable[[int], None]
 ) -> dict[str, int]:
     """Returns the number of rows in each file."""
     rows: Counter[str] = Counter()
-    sinks: dict[str, JsonlSink | ParquetSink] = {}
+    sinks: dict[str, IO[bytes] | ParquetSink] = {}
     done = 0
     with ExitStack() as stack:
         for size, chunks in results:
             for (config, split), lines in chunks.items():
                 name = f"{config_folder(config)}/{split}{ending}"
                 if name not in sinks:
-                    (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                    sinks[name] = (ParquetSink if ending.endswith("parquet") else JsonlSink)(folder / name, config)
+                    path = draft / name
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    sinks[name] = ParquetSink(path, config) if path.suffix == ".parquet" else path.open("wb")
                     stack.callback(sinks[name].close)
-                sinks[name].write(lines)
+                sinks[name].writelines(lines)
                 rows[name] += len(lines)
-            progress(done := done + size)
+            done += size
+            progress(done)
     return dict(rows)

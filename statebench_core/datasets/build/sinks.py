@@ -1,4 +1,4 @@
-"""Files that take rows as JSON Lines and write them as JSONL or Parquet."""
+"""A Parquet file that is written like a JSON Lines file."""
 
 from pathlib import Path
 from typing import Any
@@ -10,17 +10,6 @@ _ROW_GROUP_BYTES = 8 * 2**20
 
 def column_types(config: str) -> dict[str, Any]:
     return CANONICAL_TYPES if config == "canonical" else RENDERED_TYPES
-
-
-class JsonlSink:
-    def __init__(self, path: Path, config: str) -> None:
-        self._file = path.open("wb")
-
-    def write(self, lines: list[bytes]) -> None:
-        self._file.writelines(lines)
-
-    def close(self) -> None:
-        self._file.close()
 
 
 class ParquetSink:
@@ -39,7 +28,7 @@ class ParquetSink:
         self._writer = pq.ParquetWriter(path, self._schema, compression="zstd")
         self._pending = bytearray()
 
-    def write(self, lines: list[bytes]) -> None:
+    def writelines(self, lines: list[bytes]) -> None:
         self._pending += b"".join(lines)
         if len(self._pending) >= _ROW_GROUP_BYTES:
             self._flush()

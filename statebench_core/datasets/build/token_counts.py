@@ -5,11 +5,10 @@ from functools import lru_cache
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.tokens import estimate_tokens
-from statebench_core.memo import Memo
 from statebench_core.textfiles import user_path
 
 _SHORT_TEXT = 10_000
-_statement_tokens = Memo(estimate_tokens)
+_statement_tokens = lru_cache(maxsize=50_000)(estimate_tokens)
 
 
 def _estimate(text: str) -> int:
@@ -18,7 +17,7 @@ def _estimate(text: str) -> int:
         return estimate_tokens(text)
     # Cut only where a token ends anyway: after a sentence, or after the last of some line breaks.
     marked = text.replace("; ", ";\0 ").replace(". ", ".\0 ").replace("\n", "\n\0").replace("\0\n", "\n")
-    return sum([_statement_tokens[statement] for statement in marked.split("\0")])
+    return sum(map(_statement_tokens, marked.split("\0")))
 
 
 @lru_cache(maxsize=2)

@@ -3,23 +3,15 @@
 import pandas as pd
 import streamlit as st
 
-from statebench_core.analysis.lab import (
-    DIFFERENCES,
-    REPORTED_BY_AI2,
-    budget_note,
-    has_swap_eigenvalues,
-    holds_to,
-    lab_points,
-    not_run_note,
-    score_table,
-)
+from statebench_core.analysis.lab import has_swap_eigenvalues, lab_points, score_table
 from statebench_core.lab.checkpoints import Spread, TrainingLog, read_logs, shipped_folder, user_folder
 from statebench_core.lab.recipe import ARCHITECTURES, Recipe
 from statebench_core.problems.tiers import TIER_RULES, TIERS
 from statebench_core.ui.shell.display import hint, show_chart, show_table
 from statebench_core.ui.shell.workspace import is_demo, workspace
-from statebench_core.views.ai2_findings import CITATION
+from statebench_core.views.ai2_findings import CITATION, LAB_DIFFERENCES, LAB_REPORTED
 from statebench_core.views.charts.lab import eigenvalue_chart, length_chart
+from statebench_core.views.lab_notes import budget_note, holds_to, not_run_note
 
 _POINT_COLUMNS = ["model", "tier", "seed", "length", "right", "scored", "accuracy", "low", "high", "chance"]
 
@@ -62,7 +54,7 @@ def results_panel() -> None:
                 st.markdown(f"**Measured here.** {holds_to(in_tier)}")
                 st.caption(budget_note(recorded, tier))
             with st.container(border=True):
-                st.markdown(f"**Reported by Ai2** for 275M-parameter models. {REPORTED_BY_AI2[tier]}")
+                st.markdown(f"**Reported by Ai2** for 275M-parameter models. {LAB_REPORTED[tier]}")
         with st.expander(f"Right / scored on {tier}"):
             show_table(score_table(in_tier), f"lab-{tier}-scores", height="content")
     st.caption(CITATION)
@@ -93,5 +85,5 @@ def setup_panel() -> None:
     st.subheader("The six architectures", anchor=False)
     st.markdown("\n".join(f"- `{name}`: {description}" for name, description in ARCHITECTURES.items()))
     st.subheader("How this differs from the paper", anchor=False)
-    st.table(pd.DataFrame(DIFFERENCES, columns=["What", "Here", "Reported by Ai2"]).set_index("What"))
+    st.table(pd.DataFrame(LAB_DIFFERENCES, columns=["What", "Here", "Reported by Ai2"]).set_index("What"))
     st.caption(CITATION)

@@ -6,7 +6,7 @@ import altair as alt
 import pandas as pd
 
 from statebench_core.views.charts.curves import cell_tooltips, with_scores
-from statebench_core.views.charts.style import ACCURACY_SCALE, Chart, base_chart, finished
+from statebench_core.views.charts.style import Chart, base_chart, finished, share_axis, share_tooltips
 from statebench_core.views.colors import ACCENT, MUTED, VERMILION
 
 
@@ -14,29 +14,17 @@ def _interval_bars(table: pd.DataFrame, label: str, color: Any, tooltip: list[An
     """Bars of `accuracy` in the table's order, with whiskers and the chance line."""
     table = table.assign(is_first=table[label] == table[label].iloc[0])
     plain = base_chart(table)
-    rows = plain.encode(
-        y=alt.Y(
-            f"{label}:N",
-            sort=list(dict.fromkeys(table[label])),
-            title=None,
-            axis=alt.Axis(labelFontSize=14, labelLimit=420, labelOverlap=False),
-        )
-    )
+    labels = alt.Axis(labelFontSize=14, labelLimit=420, labelOverlap=False)
+    rows = plain.encode(y=alt.Y(f"{label}:N", sort=list(dict.fromkeys(table[label])), title=None, axis=labels))
 
     def x(column: str) -> alt.X:
-        return alt.X(
-            f"{column}:Q",
-            title="Accuracy, with 95% interval",
-            scale=ACCURACY_SCALE,
-            axis=alt.Axis(format=".0%", tickCount=5),
-        )
+        return alt.X(f"{column}:Q", **share_axis("Accuracy, with 95% interval"))
 
+    values = rows.encode(x=x("accuracy"), color=color, tooltip=tooltip)
     layers = [
-        rows.mark_bar(height={"band": 0.62}, cornerRadiusEnd=3, opacity=0.45).encode(
-            x=x("accuracy"), color=color, tooltip=tooltip
-        ),
+        values.mark_bar(height={"band": 0.62}, cornerRadiusEnd=3, opacity=0.45),
         rows.mark_rule(strokeWidth=3, strokeCap="round").encode(x=x("low"), x2="high:Q", color=color),
-        rows.mark_circle(size=130, opacity=1).encode(x=x("accuracy"), color=color, tooltip=tooltip),
+        values.mark_circle(size=130, opacity=1),
     ]
     first = plain.transform_filter(alt.datum.is_first)
     for column, text, dash in (("chance", "chance", [5, 5]), ("shortcut", "best shortcut", [2, 3])):
@@ -56,31 +44,18 @@ def format_chart(accuracy: pd.DataFrame) -> Chart:
         note=table["accuracy"].map("{:.0%} (".format) + table["score"] + ")",
     )
     layers = _interval_bars(table, "label", alt.value(ACCENT), cell_tooltips("format:N"))
-    notes = (
-        layers[0]
-        .mark_text(align="left", dx=8, fontSize=15, fontWeight="bold")
-        .encode(x="high:Q", text="note:N", color=alt.value(MUTED))
-    )
+    notes = layers[0].mark_text(align="left", dx=8, fontSize=15, fontWeight="bold")
+    notes = notes.encode(x="high:Q", text="note:N", color=alt.value(MUTED))
     return finished(alt.layer(*layers, notes), height=130 + 44 * len(table))
 
 
 def audit_chart(report: pd.DataFrame) -> Chart:
     strict = report["strict"].map({True: " (strict)", False: ""})
-    table = report.assign(
-        panel=report["tier"]
-        + strict
-        + ", "
-        + report["variables"].astype(str)
-        + " variables, length "
-        + report["length"].map("{:,}".format),
-        verdict=report["beats_chance"].map({True: "beats chance", False: "no evidence that it does"}),
-    )
-    scale = alt.Scale(domain=["beats chance", "no evidence that it does"], range=[VERMILION, ACCENT])
-    tooltip = [
-        "guesser:N",
-        "problems:Q",
-        *(alt.Tooltip(f"{name}:Q", format=".1%") for name in ("accuracy", "low", "high")),
-    ]
+    panels = map("{}, {} variables, length {:,}".format, report["tier"] + strict, report["variables"], report["length"])
+    verdicts = {True: "beats chance", False: "no evidence that it does"}
+    table = report.assign(panel=list(panels), verdict=report["beats_chance"].map(verdicts))
+    scale = alt.Scale(domain=list(verdicts.values()), range=[VERMILION, ACCENT])
+    tooltip = ["guesser:N", "problems:Q", *share_tooltips("accuracy", "low", "high")]
     layers = _interval_bars(table, "guesser", alt.Color("verdict:N", scale=scale, title=None), tooltip)
     return finished(alt.layer(*layers), table["panel"], height=320)
 
@@ -93,11 +68,6 @@ def cause_chart(totals: pd.DataFrame) -> Chart:
         yOffset=alt.YOffset("source:N", sort=order),
         x=alt.X("count:Q", title="Wrong values"),
     )
-    bars = base.mark_bar(cornerRadiusEnd=3).encode(
-        color=alt.Color("source:N", scale=alt.Scale(domain=order, range=[ACCENT, MUTED]), title=None)
-    )
-    return finished(
-        bars
-        + base.mark_text(align="left", dx=5, color=MUTED, fontSize=13).encode(text=alt.Text("count:Q", format=",.1~f")),
-        height=300,
-    )
+    color = alt.Color("source:N", scale=alt.Scale(domain=order, range=[ACCENT, MUTED]), title=None)
+    counts = base.mark_text(align="left", dx=5, color=MUTED, fontSize=13).encode(alt.Text("count:Q", format=",.1~f"))
+    return finished(base.mark_bar(cornerRadiusEnd=3).encode(color=color) + counts, height=300)

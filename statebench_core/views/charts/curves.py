@@ -1,29 +1,29 @@
 """Accuracy and outcomes along an axis of difficulty."""
 
 import textwrap
-from typing import Any
+from typing import Any, cast
 
 import altair as alt
 import pandas as pd
 
 from statebench_core.analysis.accuracy import METRICS, counts_text, shortcut_advice, who_answered
 from statebench_core.analysis.curves import AXES, POINT, Layout, pooling_note
-from statebench_core.views.charts.style import ACCURACY_SCALE, Chart, base_chart, dodged, finished, series_scales
+from statebench_core.views.charts import style
+from statebench_core.views.charts.style import Chart, base_chart, finished, share_axis
 from statebench_core.views.colors import MUTED, OUTCOME_COLORS
 
 PICK = "pick"
 _LOG_SCALES = {"length": "log", "tokens": "log", "dependency": "symlog"}
 _CROSS = "M-1-.7L-.7-1L0-.3L.7-1L1-.7L.3 0L1 .7L.7 1L0 .3L-.7 1L-1 .7L-.3 0Z"
 _SHORTCUT_LEGEND = alt.Legend(title=None, symbolType=_CROSS, symbolFillColor=MUTED)
+_DASH_LEGEND = alt.Legend(title=None, symbolType="stroke", symbolSize=700, symbolStrokeColor=MUTED, columns=2)
 _DASHES = [[1, 0], [7, 4], [2, 3], [10, 3, 2, 3], [14, 5], [4, 8]]
 
 
 def cell_tooltips(*leading: Any) -> list[Any]:
-    shares = [alt.Tooltip(f"{name}:Q", format=".1%") for name in ("accuracy", "low", "high", "chance")]
-    counts = [
-        alt.Tooltip(f"{name}:Q", title=name.replace("_", " "))
-        for name in ("attempted", "unparsed", "cut_off", "too_long", "errors")
-    ]
+    shares = style.share_tooltips("accuracy", "low", "high", "chance")
+    counted = ("attempted", "unparsed", "cut_off", "too_long", "errors")
+    counts = [alt.Tooltip(f"{name}:Q", title=name.replace("_", " ")) for name in counted]
     return [*leading, alt.Tooltip("score:N", title="right / scored"), *shares, *counts]
 
 
@@ -41,7 +41,7 @@ def _x_axis(points: pd.DataFrame, axis: str) -> alt.X:
     return alt.X(
         "drawn_at:Q",
         title=title,
-        scale=alt.Scale(type=kind, nice=False, zero=False, padding=16 if ticks[1:] else 70),
+        scale=alt.Scale(type=kind, nice=False, zero=False, padding=16 if len(ticks) > 1 else 70),
         axis=alt.Axis(values=ticks, format=number_format, grid=False, labelOverlap="greedy", labelSeparation=6),
     )
 
@@ -63,35 +63,28 @@ def curve_layers(points: pd.DataFrame, layout: Layout, selectable: bool = False)
     table = with_scores(points.dropna(subset="accuracy"))
     line = ["panel", "series", "variant"]
     table = table.assign(
-        drawn_at=dodged(table["x"], table["series"] + table["variant"], log=layout.x in _LOG_SCALES),
+        drawn_at=style.dodged(table["x"], table["series"] + table["variant"], log=layout.x in _LOG_SCALES),
         alone=table.groupby(line)["x"].transform("size") == 1,
         line=table["series"] + table["variant"],
         shortcut_label="best shortcut",
         draws_chance=_first_of_each_chance_line(table, line),
         names_chance=table.index.isin(table.groupby("panel")["x"].idxmax()),
     )
-    colors, shapes = series_scales(table["series"])
+    colors, shapes = style.series_scales(table["series"])
     legend = alt.Legend(title=None, columns=4 if layout.color == "tier" else 3)
     color = alt.Color("series:N", scale=colors, legend=legend)
     base = base_chart(table).encode(x=_x_axis(table, layout.x), detail="line:N")
 
     def y(column: str) -> alt.Y:
-        return alt.Y(
-            f"{column}:Q",
-            title=METRICS[layout.metric],
-            scale=ACCURACY_SCALE,
-            axis=alt.Axis(format=".0%", tickCount=5),
-        )
+        return alt.Y(f"{column}:Q", **share_axis(METRICS[layout.metric]))
 
-    def only(flag: str) -> alt.Chart:
-        return base.transform_filter(alt.datum[flag])
+    def only(flag: str, column: str) -> alt.Chart:
+        return base.transform_filter(alt.datum[flag]).encode(y=y(column))
 
     lines = base.mark_line(strokeWidth=2.5).encode(y=y("accuracy"), color=color)
-    if (variants := sorted(set(table["variant"]), key=lambda name: (name not in ("standard", "no filler"), name)))[1:]:
-        dash_legend = alt.Legend(title=None, symbolType="stroke", symbolSize=700, symbolStrokeColor=MUTED, columns=2)
-        lines = lines.encode(
-            strokeDash=alt.StrokeDash("variant:N", scale=alt.Scale(domain=variants, range=_DASHES), legend=dash_legend)
-        )
+    variants = sorted(set(table["variant"]), key=lambda name: (name not in ("standard", "no filler"), name))
+    if len(variants) > 1:
+        lines = lines.encode(alt.StrokeDash("variant:N", legend=_DASH_LEGEND).scale(domain=variants, range=_DASHES))
     dots = base.mark_point(filled=True, size=110, opacity=1, cursor="pointer" if selectable else "default").encode(
         y=y("accuracy"),
         color=color,
@@ -102,28 +95,20 @@ def curve_layers(points: pd.DataFrame, layout: Layout, selectable: bool = False)
         dots = dots.add_params(alt.selection_point(PICK, fields=POINT, toggle=False))
     layers = [
         base.mark_area(opacity=0.13).encode(y=y("low"), y2="high:Q", color=color),
-        only("alone").mark_rule(strokeWidth=2, opacity=0.6).encode(y=y("low"), y2="high:Q", color=color),
-        only("draws_chance").mark_line(color=MUTED, strokeDash=[5, 5], strokeWidth=1.5).encode(y=y("chance")),
-        only("alone").mark_tick(color=MUTED, size=40, orient="horizontal").encode(y=y("chance")),
-        only("names_chance")
-        .mark_text(text="chance", color=MUTED, align="right", dy=-9, fontSize=13)
-        .encode(y=y("chance")),
+        only("alone", "low").mark_rule(strokeWidth=2, opacity=0.6).encode(y2="high:Q", color=color),
+        only("draws_chance", "chance").mark_line(color=MUTED, strokeDash=[5, 5], strokeWidth=1.5),
+        only("alone", "chance").mark_tick(color=MUTED, size=40, orient="horizontal"),
+        only("names_chance", "chance").mark_text(text="chance", color=MUTED, align="right", dy=-9, fontSize=13),
     ]
     if table["shortcut"].notna().any():
         shortcut = base.encode(y=y("shortcut"), color=color)
-        layers += [
-            shortcut.mark_line(strokeDash=[2, 4], strokeWidth=2),
-            shortcut.mark_point(shape="cross", angle=45, size=70, filled=True).encode(
-                # Opacity is the one channel that is free to carry a legend entry.
-                opacity=alt.Opacity("shortcut_label:N", scale=alt.Scale(range=[1, 1]), legend=_SHORTCUT_LEGEND),
-                tooltip=[
-                    alt.Tooltip("shortcut_name:N", title="best shortcut"),
-                    alt.Tooltip("shortcut:Q", format=".0%"),
-                ],
-            ),
-        ]
-    layered: Any = alt.layer(*layers, lines, dots)
-    return layered  # type: ignore[no-any-return]
+        crosses = shortcut.mark_point(shape="cross", angle=45, size=70, filled=True).encode(
+            # Colour and shape have legends already, so the crosses get theirs through a constant opacity.
+            opacity=alt.Opacity("shortcut_label:N", scale=alt.Scale(range=[1, 1]), legend=_SHORTCUT_LEGEND),
+            tooltip=[alt.Tooltip("shortcut_name:N", title="best shortcut"), alt.Tooltip("shortcut:Q", format=".0%")],
+        )
+        layers += [shortcut.mark_line(strokeDash=[2, 4], strokeWidth=2), crosses]
+    return cast(alt.LayerChart, alt.layer(*layers, lines, dots))
 
 
 def curve_chart(points: pd.DataFrame, layout: Layout, selectable: bool = False) -> Chart:
@@ -132,14 +117,10 @@ def curve_chart(points: pd.DataFrame, layout: Layout, selectable: bool = False) 
 
 def captioned(chart: Chart, trials: pd.DataFrame, points: pd.DataFrame) -> Chart:
     """For a chart with no page around it to say what was left out, pooled or guessable."""
-    lines = textwrap.wrap(
-        f"{who_answered(trials)}. {counts_text(trials)}. {pooling_note(trials)} {shortcut_advice(points)}", 125
-    )
-    return chart.properties(
-        title=alt.Title(
-            lines, orient="bottom", anchor="start", fontSize=12, fontWeight="normal", color=MUTED, offset=12
-        )
-    )
+    text = f"{who_answered(trials)}. {counts_text(trials)}. {pooling_note(trials)} {shortcut_advice(points)}"
+    lines = textwrap.wrap(text, 125)
+    title = alt.Title(lines, orient="bottom", anchor="start", fontSize=12, fontWeight="normal", color=MUTED, offset=12)
+    return chart.properties(title=title)
 
 
 def _panel_names(table: pd.DataFrame) -> "pd.Series[str]":
@@ -152,41 +133,30 @@ def outcome_chart(mix: pd.DataFrame, axis: str) -> Chart:
     table = mix.assign(panel=_panel_names(mix), order=mix["outcome"].map(list(OUTCOME_COLORS).index))
     scale = alt.Scale(domain=list(OUTCOME_COLORS), range=list(OUTCOME_COLORS.values()))
     number_format = ".0%" if axis in ("filler", "sensitivity") else ",d"
-    bars = (
-        base_chart(table)
-        .mark_bar()
-        .encode(
-            x=alt.X("x:O", title=AXES[axis], axis=alt.Axis(labelAngle=0, format=number_format, labelOverlap=True)),
-            y=alt.Y(
-                "share:Q",
-                title="Share of trials",
-                scale=ACCURACY_SCALE,
-                axis=alt.Axis(format=".0%", tickCount=5),
-            ),
-            color=alt.Color("outcome:N", scale=scale, title=None),
-            order="order:Q",
-            tooltip=["outcome:N", "trials:Q", alt.Tooltip("share:Q", format=".0%")],
-        )
+    bars = base_chart(table).encode(
+        x=alt.X("x:O", title=AXES[axis], axis=alt.Axis(labelAngle=0, format=number_format, labelOverlap=True)),
+        y=alt.Y("share:Q", **share_axis("Share of trials")),
+        color=alt.Color("outcome:N", scale=scale, title=None),
+        order="order:Q",
+        tooltip=["outcome:N", "trials:Q", alt.Tooltip("share:Q", format=".0%")],
     )
-    return finished(bars, table["panel"], height=360)
+    return finished(bars.mark_bar(), table["panel"], height=360)
 
 
 def accuracy_tiles(table: pd.DataFrame, x: alt.X, y: alt.Y, label_size: int = 13) -> alt.LayerChart:
     """A grid shaded by `accuracy` and labelled with `label`."""
-    base = base_chart(table).encode(x=x, y=y)
+    base = base_chart(table).encode(x=x.scale(paddingInner=0.06), y=y.scale(paddingInner=0.06))
     scale = alt.Scale(domain=[0, 1], range=["#EEF0FA", "#31288F"])
     tiles = base.mark_rect(cornerRadius=3).encode(color=alt.Color("accuracy:Q", scale=scale, legend=None))
     ink = alt.when(alt.datum.accuracy > 0.5).then(alt.value("white")).otherwise(alt.value("#1B2027"))
-    layered: Any = tiles + base.mark_text(fontSize=label_size).encode(text="label:N", color=ink)
-    return layered  # type: ignore[no-any-return]
+    return cast(alt.LayerChart, tiles + base.mark_text(fontSize=label_size).encode(text="label:N", color=ink))
 
 
 def heat_map(cells: pd.DataFrame, metric: str) -> Chart:
     table = with_scores(cells.dropna(subset="accuracy"))
     label = table["score"] if metric == "exact" else table["accuracy"].map("{:.0%}".format)
     table = table.assign(panel=_panel_names(table), label=label)
-    gaps = alt.Scale(paddingInner=0.06)
-    x = alt.X("x:O", title=AXES["length"], axis=alt.Axis(labelAngle=0, format=",d", labelOverlap=True), scale=gaps)
-    tiles = accuracy_tiles(table, x, alt.Y("variables:O", title="Variables", sort="descending", scale=gaps), 12)
+    x = alt.X("x:O", title=AXES["length"], axis=alt.Axis(labelAngle=0, format=",d", labelOverlap=True))
+    tiles = accuracy_tiles(table, x, alt.Y("variables:O", title="Variables", sort="descending"), 12)
     height, width = 80 + 44 * table["variables"].nunique(), 42 * table["x"].nunique()
     return finished(tiles.encode(tooltip=cell_tooltips()), table["panel"], height, least_width=width)

@@ -1,8 +1,6 @@
 """The lab's charts: accuracy past the training length, a training's progress, and eigenvalues."""
 
 from collections.abc import Sequence
-from itertools import cycle, islice
-from typing import Any
 
 import altair as alt
 import pandas as pd
@@ -10,7 +8,8 @@ import pandas as pd
 from statebench_core.analysis.lab import series_order
 from statebench_core.lab.checkpoints import Progress, Spread, TrainingLog
 from statebench_core.lab.recipe import SHORTEST
-from statebench_core.views.charts.style import ACCURACY_SCALE, Chart, base_chart, dodged, finished, series_scales
+from statebench_core.views.charts import style
+from statebench_core.views.charts.style import Chart, base_chart, cycling_scale, finished, share_axis
 from statebench_core.views.colors import ACCENT, CATEGORICAL, MUTED
 
 # In the order of the architectures, then the user's models. The signed GDN, which matters most, gets the accent.
@@ -20,16 +19,12 @@ _SWAP_LINES = {"swap line 1": "1. TMP <- a", "swap line 2": "2. a <- b", "swap l
 _EIGENVALUE_LABELS = "['−1 reflects', '0 erases', '1 keeps'][datum.value + 1]"
 
 
-def _accuracy(column: str, title: str) -> alt.Y:
-    return alt.Y(f"{column}:Q", title=title, scale=ACCURACY_SCALE, axis=alt.Axis(format=".0%", tickCount=5))
-
-
 def length_chart(points: pd.DataFrame, trained_to: int) -> Chart:
     """One tier: a line for each model and seed, with Wilson intervals. The user's own lines are bold."""
     names = series_order(points)
     table = points.dropna(subset="accuracy")
     table = table.assign(
-        x=dodged(table["length"], table["series"].map(names.index), log=True),
+        x=style.dodged(table["length"], table["series"].map(names.index), log=True),
         stroke=table["own"].map({True: 4.5, False: 2}),
     )
     ticks = sorted({SHORTEST, *points["length"].tolist()})
@@ -39,30 +34,21 @@ def length_chart(points: pd.DataFrame, trained_to: int) -> Chart:
         scale=alt.Scale(type="log", nice=False, domain=[SHORTEST, 1.3 * ticks[-1]]),
         axis=alt.Axis(values=ticks, format=",d", grid=False, labelOverlap="greedy"),
     )
-
-    def styles(choices: Sequence[str]) -> alt.Scale:
-        return alt.Scale(domain=names, range=list(islice(cycle(choices), len(names))))
-
     legend = alt.Legend(title=None, columns=3)
-    marks = base_chart(table).encode(
-        x=x,
-        detail="model:N",
-        y=_accuracy("accuracy", "Exact match"),
-        color=alt.Color("series:N", scale=styles(_COLORS), legend=legend),
-    )
-    shares = [alt.Tooltip(f"{column}:Q", format=".1%") for column in ("accuracy", "low", "high")]
+    y = share_axis("Exact match")
+    color = alt.Color("series:N", scale=cycling_scale(names, _COLORS), legend=legend)
+    marks = base_chart(table).encode(x=x, y=alt.Y("accuracy:Q", **y), detail="model:N", color=color)
+    shares = style.share_tooltips("accuracy", "low", "high")
     training = base_chart(pd.DataFrame({"x": [SHORTEST], "end": [trained_to]})).encode(x=x)
-    chance = base_chart(table.loc[~table["own"]].drop_duplicates("length")[["x", "chance"]]).encode(
-        x=x, y=_accuracy("chance", "Exact match")
-    )
+    chance = base_chart(table.loc[~table["own"]].drop_duplicates("length")[["x", "chance"]])
     chart = alt.layer(
         training.mark_rect(color=MUTED, opacity=0.16).encode(x2="end:Q"),
         training.mark_text(text="training lengths", color=MUTED, angle=270, dy=14, fontSize=13),
-        chance.mark_line(color=MUTED, strokeDash=[5, 5], strokeWidth=1),
-        marks.mark_rule(opacity=0.45, strokeWidth=1.5).encode(y=_accuracy("low", "Exact match"), y2="high:Q"),
+        chance.mark_line(color=MUTED, strokeDash=[5, 5], strokeWidth=1).encode(x=x, y=alt.Y("chance:Q", **y)),
+        marks.mark_rule(opacity=0.45, strokeWidth=1.5).encode(y=alt.Y("low:Q", **y), y2="high:Q"),
         marks.mark_line().encode(strokeWidth=alt.StrokeWidth("stroke:Q", scale=None)),
         marks.mark_point(filled=True, size=80, opacity=1).encode(
-            shape=alt.Shape("series:N", scale=styles(_SHAPES), legend=legend),
+            shape=alt.Shape("series:N", scale=cycling_scale(names, _SHAPES), legend=legend),
             tooltip=["model:N", "seed:Q", "length:Q", alt.Tooltip("score:N", title="right / scored"), *shares],
         ),
     )
@@ -78,7 +64,7 @@ def progress_charts(progress: Sequence[Progress], steps: int) -> tuple[Chart, Ch
         tooltip=["step:Q", "loss:Q", alt.Tooltip("accuracy:Q", format=".0%")],
     )
     loss = line.encode(y=alt.Y("loss:Q", title="Training loss", axis=alt.Axis(tickCount=5)))
-    accuracy = line.encode(y=_accuracy("accuracy", "Validation exact match"))
+    accuracy = line.encode(y=alt.Y("accuracy:Q", **share_axis("Validation exact match")))
     return finished(loss, height=240), finished(accuracy, height=240)
 
 
@@ -88,7 +74,7 @@ def eigenvalue_chart(log: TrainingLog) -> Chart:
     table = table[table["statement"].str.startswith("swap")]
     table = table.assign(row="layer " + table["layer"].astype(str) + ", head " + table["head"].astype(str))
     table = table.assign(statement=table["statement"].map(_SWAP_LINES))
-    colors, shapes = series_scales(table["statement"])
+    colors, shapes = style.series_scales(table["statement"])
     legend = alt.Legend(title=None)
 
     def x(column: str) -> alt.X:
@@ -105,5 +91,5 @@ def eigenvalue_chart(log: TrainingLog) -> Chart:
         shape=alt.Shape("statement:N", scale=shapes, legend=legend),
         tooltip=["row:N", "statement:N", "low:Q", "median:Q", "high:Q"],
     )
-    chart: Any = base.mark_rule(strokeWidth=2, opacity=0.6).encode(x=x("low"), x2="high:Q") + medians
+    chart = base.mark_rule(strokeWidth=2, opacity=0.6).encode(x=x("low"), x2="high:Q") + medians
     return finished(chart, height=130 + 34 * table["row"].nunique())

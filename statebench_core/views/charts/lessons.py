@@ -10,66 +10,35 @@ from statebench_core.views.charts.style import Chart, base_chart, finished, seri
 
 
 def ladder_chart(cells: pd.DataFrame) -> Chart:
-    gaps = alt.Scale(paddingInner=0.06)
-    x = alt.X(
-        "tier:N",
-        sort=TIERS,
-        title=None,
-        axis=alt.Axis(orient="top", labelAngle=0, labelFontSize=15),
-        scale=gaps,
-    )
-    y = alt.Y("strategy:N", sort=LADDER, title="Algorithm", axis=alt.Axis(labelFontSize=15), scale=gaps)
-    return finished(
-        accuracy_tiles(with_scores(cells.astype({"right": int})).rename(columns={"score": "label"}), x, y, 16),
-        height=240,
-    )
+    table = with_scores(cells.astype({"right": int})).rename(columns={"score": "label"})
+    x = alt.X("tier:N", sort=TIERS, title=None).axis(orient="top", labelAngle=0, labelFontSize=15)
+    y = alt.Y("strategy:N", sort=LADDER, title="Algorithm").axis(labelFontSize=15)
+    return finished(accuracy_tiles(table, x, y, 16), height=240)
 
 
 def reading_chart(lines: pd.DataFrame) -> Chart:
     counts = lines.groupby("tier")["needed"].transform("sum").astype(str)
-    table = lines.assign(
-        label=lines["tier"] + ": " + counts + f" of {lines['line'].max()} lines", start=lines["line"] - 0.85
+    last = int(lines["line"].max())
+    table = lines.assign(label=lines["tier"] + ": " + counts + f" of {last} lines", start=lines["line"] - 0.85)
+    x = alt.X("start:Q", title="Line of the program").scale(domain=[0, last], nice=False)
+    strips = base_chart(table).encode(
+        x=x.axis(grid=False, tickMinStep=1, format="d"),
+        x2="line:Q",
+        y=alt.Y("label:N", sort=list(dict.fromkeys(table["label"])), title=None).axis(labelFontSize=15),
+        color=alt.Color("tier:N", scale=series_scales(TIERS)[0], legend=None),
+        opacity=alt.when(alt.datum.needed).then(alt.value(1)).otherwise(alt.value(0.12)),
+        tooltip=["line:Q", "needed:N"],
     )
-    strips = (
-        base_chart(table)
-        .mark_bar(height={"band": 0.7}, cornerRadius=0)
-        .encode(
-            x=alt.X(
-                "start:Q",
-                title="Line of the program",
-                scale=alt.Scale(domain=[0, int(lines["line"].max())], nice=False),
-                axis=alt.Axis(grid=False, tickMinStep=1, format="d"),
-            ),
-            x2="line:Q",
-            y=alt.Y(
-                "label:N",
-                sort=list(dict.fromkeys(table["label"])),
-                title=None,
-                axis=alt.Axis(labelFontSize=15),
-            ),
-            color=alt.Color("tier:N", scale=series_scales(TIERS)[0], legend=None),
-            opacity=alt.when(alt.datum.needed).then(alt.value(1)).otherwise(alt.value(0.12)),
-            tooltip=["line:Q", "needed:N"],
-        )
-    )
-    return finished(strips, height=240)
+    return finished(strips.mark_bar(height={"band": 0.7}, cornerRadius=0), height=240)
 
 
 def delta_rule_chart(steps: pd.DataFrame, x_title: str) -> Chart:
     """Lines show what the memory holds, and rings what it should."""
-    span = [float(steps["wanted"].min()), float(steps["wanted"].max())]
     base = base_chart(steps).encode(
-        x=alt.X(
-            "step:Q",
-            title=x_title,
-            axis=alt.Axis(tickMinStep=1, grid=False),
-            scale=alt.Scale(padding=14, nice=False),
-        ),
+        x=alt.X("step:Q", title=x_title).axis(tickMinStep=1, grid=False).scale(padding=14, nice=False),
         color=alt.Color("slot:N", scale=series_scales(steps["slot"])[0], title=None),
     )
-    scale = alt.Scale(domain=span, padding=14, nice=False)
-    stored = base.encode(y=alt.Y("stored:Q", title="Stored value", scale=scale))
-    wanted = base.mark_point(size=260, strokeWidth=1.5, opacity=0.7, filled=False).encode(
-        y=alt.Y("wanted:Q", title="Stored value", scale=scale)
-    )
-    return finished(wanted + stored.mark_line(strokeWidth=2.5) + stored.mark_circle(size=80, opacity=1), height=280)
+    scale = alt.Scale(domain=[float(steps["wanted"].min()), float(steps["wanted"].max())], padding=14, nice=False)
+    stored, wanted = (base.encode(y=alt.Y(y, title="Stored value", scale=scale)) for y in ("stored:Q", "wanted:Q"))
+    rings = wanted.mark_point(size=260, strokeWidth=1.5, opacity=0.7, filled=False)
+    return finished(rings + stored.mark_line(strokeWidth=2.5) + stored.mark_circle(size=80, opacity=1), height=280)

@@ -1,7 +1,8 @@
 """What all charts share."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import cycle, islice
 from typing import Any, TypeAlias
 
 import altair as alt
@@ -15,7 +16,6 @@ Chart: TypeAlias = alt.Chart | alt.LayerChart | alt.FacetChart
 
 MAX_ROWS = 5_000
 MAX_PANELS = 30
-ACCURACY_SCALE = alt.Scale(domain=[0, 1])
 _CONFIG = alt.Config(
     axis=alt.AxisConfig(labelFontSize=13, titleFontSize=14, titleFontWeight="normal", labelLimit=260),
     legend=alt.LegendConfig(orient="top", labelFontSize=14, labelLimit=340, symbolSize=130, symbolOpacity=1),
@@ -26,21 +26,27 @@ _WORD = re.compile(r"\d[\d,]*\d|[\w-]+")
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross")
 
 
+def share_axis(title: str) -> dict[str, Any]:
+    """The settings of an x or y channel that runs from 0 to 100%."""
+    return {"title": title, "scale": alt.Scale(domain=[0, 1]), "axis": alt.Axis(format=".0%", tickCount=5)}
+
+
+def share_tooltips(*columns: str) -> list[alt.Tooltip]:
+    return [alt.Tooltip(f"{column}:Q", format=".1%") for column in columns]
+
+
+def cycling_scale(names: Sequence[str], styles: Sequence[str]) -> alt.Scale:
+    return alt.Scale(domain=names, range=list(islice(cycle(styles), len(names))))
+
+
 def series_scales(names: Iterable[str]) -> tuple[alt.Scale, alt.Scale]:
     """Colour and shape, so that colour is never the only cue. A tier looks the same in every chart."""
     present = sorted(set(names))
-    if set(present) <= set(TIER_COLORS):
-        styles = {
-            tier: (color, shape)
-            for (tier, color), shape in zip(TIER_COLORS.items(), _SHAPES, strict=False)
-            if tier in present
-        }
-    else:
-        styles = {
-            name: (CATEGORICAL[i % len(CATEGORICAL)], _SHAPES[i % len(_SHAPES)]) for i, name in enumerate(present)
-        }
-    colors, shapes = zip(*styles.values(), strict=True) if styles else ((MUTED,), _SHAPES[:1])
-    return alt.Scale(domain=list(styles), range=list(colors)), alt.Scale(domain=list(styles), range=list(shapes))
+    tiers = [tier for tier in TIER_COLORS if tier in present]
+    if not tiers or len(tiers) < len(present):
+        return cycling_scale(present, CATEGORICAL), cycling_scale(present, _SHAPES)
+    shapes = dict(zip(TIER_COLORS, _SHAPES, strict=False))
+    return cycling_scale(tiers, [TIER_COLORS[t] for t in tiers]), cycling_scale(tiers, [shapes[t] for t in tiers])
 
 
 def base_chart(table: pd.DataFrame) -> alt.Chart:
