@@ -22,7 +22,7 @@ def test_a_long_cell_is_read_without_changing_the_limit_for_other_readers():
     assert csv.field_size_limit() == 131_072
 
 
-@pytest.mark.parametrize("reply", ["café", "Voilà l’été, pour 5 € de plus", "é"])
+@pytest.mark.parametrize("reply", ["café", "Voilà l’été pour 5 € de plus", "é"])
 def test_windows_text_far_into_a_file_is_read(reply):
     rows = read(("name,reply\n" + "a,b\n" * 30_000 + f"c,{reply}\n").encode("cp1252"))
     assert rows[-1][1] == {"name": "c", "reply": reply}
