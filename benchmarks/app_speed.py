@@ -19,9 +19,8 @@ from streamlit.testing.v1 import AppTest
 
 from statebench_core.formats.grid import Grid
 from statebench_core.locations import app_folder
-from statebench_core.models.baselines import Baseline
-from statebench_core.runs.plan import make_plan
-from statebench_core.runs.runner import Job
+from statebench_core.runs.run_settings import RunSettings
+from statebench_core.runs.runner import start_run
 from statebench_core.store.store import Store
 
 SEED_GRID = Grid(formats=["python", "spreadsheet"], lengths=[8, 16, 32, 64, 128], problems=25)
@@ -55,7 +54,7 @@ def redraw(app: AppTest) -> float:
 def fill_store(trials: int) -> None:
     """A baseline's real trials, copied under new problem ids. The copies only ever serve as load."""
     store = Store()
-    Job(make_plan(Baseline("last-write"), SEED_GRID, store, mode="choice"), store).start().wait()
+    start_run("baseline/last-write", SEED_GRID, store, RunSettings(mode="choice")).wait()
     store.close()
     with closing(sqlite3.connect(str(store.path))) as connection, connection:
         columns = [f'"{row[1]}"' for row in connection.execute("PRAGMA table_info(trials)")]

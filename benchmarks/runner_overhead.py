@@ -22,9 +22,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from statebench_core.formats.grid import Grid
-from statebench_core.runs.lookup import find_model
-from statebench_core.runs.plan import make_plan
-from statebench_core.runs.runner import Job
+from statebench_core.runs.run_settings import RunSettings
+from statebench_core.runs.runner import start_run
 from statebench_core.store.store import Store
 
 MODEL = "gpt-6-sol"
@@ -62,8 +61,9 @@ def runner(grid: Grid) -> float:
     with tempfile.TemporaryDirectory() as folder:
         started = time.process_time()
         with closing(Store(Path(folder) / "store.sqlite")) as store:
-            plan = make_plan(find_model(f"openai/{MODEL}"), grid, store)
-            job = Job(plan, store, budget=1_000, concurrency=CONCURRENCY).start().wait()
+            job = start_run(f"openai/{MODEL}", grid, store, RunSettings(budget=1_000, concurrency=CONCURRENCY))
+            while not job.wait(0.05).finished:
+                job.approve()
         seconds = time.process_time() - started
     if job.outcomes != {"correct": len(grid)}:
         raise SystemExit(f"The run went wrong: {dict(job.outcomes)} {job.failure}")

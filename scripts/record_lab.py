@@ -17,13 +17,12 @@ import torch
 from statebench_core.hashing import digest
 from statebench_core.lab.checkpoints import shipped_folder, user_folder
 from statebench_core.lab.curriculum import standard_test
-from statebench_core.lab.model import LabModel
 from statebench_core.lab.recipe import ARCHITECTURES, Recipe
 from statebench_core.lab.training import train_and_save
 from statebench_core.locations import sample_data
 from statebench_core.problems.tiers import TIERS
-from statebench_core.runs.plan import make_plan
-from statebench_core.runs.runner import Job
+from statebench_core.runs.run_settings import RunSettings
+from statebench_core.runs.runner import start_run
 from statebench_core.store.export import export_trials
 from statebench_core.store.store import Store
 from statebench_core.store.trial import Run, Trial
@@ -48,8 +47,7 @@ def train() -> None:
 def test() -> None:
     store = Store(SCRATCH / "lab.sqlite")
     for name, recipe in RECIPES.items():
-        plan = make_plan(LabModel(name), standard_test(recipe), store)
-        job = Job(plan, store, name=f"lab-{name}").start().wait()
+        job = start_run(f"lab/{name}", standard_test(recipe), store, RunSettings(name=f"lab-{name}")).wait()
         if job.failure:
             sys.exit(job.failure)
         print(f"{name}: {dict(job.outcomes)}", flush=True)

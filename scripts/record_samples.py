@@ -13,15 +13,15 @@ from typing import Any
 
 from statebench_core.formats.grid import Grid
 from statebench_core.formats.loading import BUILTIN_FORMATS
-from statebench_core.models.base import ModelOptions
 from statebench_core.models.baselines import BASELINES
-from statebench_core.runs.lookup import DEFAULT_MODEL, find_model
-from statebench_core.runs.plan import make_plan
-from statebench_core.runs.runner import Job
+from statebench_core.runs.lookup import DEFAULT_MODEL
+from statebench_core.runs.run_settings import RunSettings
+from statebench_core.runs.runner import start_run
 from statebench_core.store.export import export_trials
-from statebench_core.store.importing import import_trials
+from statebench_core.store.importing import read_export
 from statebench_core.store.selection import entries
 from statebench_core.store.store import Store
+from statebench_core.store.trial import YOURS
 
 ROOT = Path(__file__).parents[1]
 SMALL = DEFAULT_MODEL
@@ -95,17 +95,14 @@ RECORDINGS = {
 def record(name: str, store: Store) -> None:
     recording, path = RECORDINGS[name], ROOT / "sample_data" / f"{name}.parquet"
     if path.exists():
-        import_trials(path, store)
-    model = find_model(recording.model, ModelOptions(chat=recording.chat))
-    plan = make_plan(model, recording.grid, store, mode=recording.mode)
-    flags = f"--mode {recording.mode}{'' if recording.chat else ' --no-chat'} {recording.grid.flags()}"
-    job = Job(plan, store, name=name, command=f"statebench run {model.name} {flags}").start()
+        store.save(read_export(path, YOURS))
+    settings = RunSettings(mode=recording.mode, chat=recording.chat, name=name)
+    job = start_run(recording.model, recording.grid, store, settings)
     while not job.wait(60).finished:
-        print(f"{name}: {job.done} of {job.total}, {(job.seconds_left or 0) / 60:.0f} min left", flush=True)
+        print(f"{name}: {job.done} of {job.total}, {job.standing().text}", flush=True)
     print(f"{name}: {dict(job.outcomes)} {job.failure}", flush=True)
-    if job.done == job.total:
-        [run] = (run for run in store.runs() if run.run_id == plan.run_id)
-        export_trials(path, entries(store, [run]))
+    if job.run and job.done == job.total:
+        export_trials(path, entries(store, [job.run]))
 
 
 if __name__ == "__main__":

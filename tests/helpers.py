@@ -3,14 +3,13 @@
 from statebench_core.models.function import FunctionModel
 from statebench_core.problems.spec import Spec
 from statebench_core.runs.lookup import find_model
-from statebench_core.runs.plan import make_plan
-from statebench_core.runs.runner import Job
+from tests.models.asking import run
 
 
 def record(store, model, prompts, name=None, **options):
     """Run a named model, or a function, to the end."""
     answerer = FunctionModel(model, "1") if callable(model) else find_model(model)
-    job = Job(make_plan(answerer, prompts, store, **options), store, name=name).start().wait()
+    job = run(answerer, prompts, store, name=name, **options)
     assert not job.failure
     return job
 

@@ -10,8 +10,8 @@ import pytest
 from statebench_core.datasets.folder import MANIFEST_VERSION
 from statebench_core.datasets.read.check import check_dataset
 from statebench_core.datasets.read.dataset import Dataset
-from statebench_core.store.database import SCHEMA_VERSION
-from statebench_core.store.export import EXPORT_KINDS, EXPORT_VERSION
+from statebench_core.store.columns import VERSION
+from statebench_core.store.export import EXPORT_KINDS
 from statebench_core.store.importing import import_trials
 from statebench_core.store.store import Store
 from tests.fixtures.write_version import LOCKERS, facts, last_logits, record
@@ -25,7 +25,7 @@ def expected(folder):
 
 
 def test_there_are_fixtures_for_the_current_formats():
-    assert len(VERSIONS) >= max(SCHEMA_VERSION, EXPORT_VERSION, MANIFEST_VERSION)
+    assert len(VERSIONS) >= max(VERSION, MANIFEST_VERSION)
 
 
 @every_version

@@ -14,7 +14,7 @@ _COLUMNS = {"exact": ("correct", "chance"), "per-variable": ("variable_accuracy"
 # Below these, guessers are known to work. Elsewhere the best of them must clear a 99.9% interval.
 _SAFE_VARIABLES, _SAFE_LENGTH, _Z_BEST_OF_MANY = 5, 64, 3.29
 _REMEDIES = {"last-lines": "use longer traces", "paired-swaps": "use five or more variables"}
-_QUESTION = ["problem_id", "tier", "format", "filler", "filler_level", "strict"]
+_QUESTION = ["problem_id", "tier", "format", "family"]
 
 
 def accuracy_by(frame: pd.DataFrame, keys: Sequence[str], metric: str = "exact") -> pd.DataFrame:

@@ -20,7 +20,7 @@ from statebench_core.analysis.statistics import (
 from statebench_core.errors import WorkbenchError
 from statebench_core.problems.tiers import TIERS
 
-_PAIRING = ("problem_id", "tier", "filler", "filler_level", "strict", "repeat")
+_PAIRING = ("problem_id", "tier", "family", "repeat")
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Pair:
 def _side_by_side(frame: pd.DataFrame, by: str, value: str = "correct") -> pd.DataFrame:
     """A column for each label of `by`, on only the questions that all of them completed."""
     keys = [*_PAIRING, *(["format"] if by == "setup" else [])]
-    scored = frame[frame["scored"] & ~frame["ad_hoc"]].drop_duplicates([*keys, by])
+    scored = frame[frame["scored"]].drop_duplicates([*keys, by])
     table = scored.pivot(index=keys, columns=by, values=value).reindex(columns=frame[by].unique()).dropna()
     if table.empty or table.shape[1] < 2:
         what = "models" if by == "setup" else "formats"

@@ -1,13 +1,18 @@
 """Accuracy along an axis of difficulty."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from statebench_core.analysis.accuracy import METRICS, accuracy_by
+from statebench_core.analysis.results import family_of, labels
 from statebench_core.errors import unknown
+from statebench_core.problems.family import Family
 from statebench_core.problems.tiers import TIERS
+from statebench_core.runs.plan import Cell
+from statebench_core.store.columns import FAMILY_COLUMNS
 
 AXES = {
     "length": "Assignments",
@@ -43,38 +48,32 @@ def natural_facet(frame: pd.DataFrame, color: str) -> str | None:
 def placed(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     """Give each trial its `panel`, `series`, `variant` and `x`.
 
-    A variant is a line of its own within a series. It keeps apart what must never be pooled: models and their
-    settings, filler and strictness.
+    A variant is a line of its own within a series. It keeps apart conditions that colour and panel do not.
     """
     frame = frame[~frame["ad_hoc"]]
     if layout.x == "filler":
         frame = _on_every_level(frame)
-    shown = (layout.color, layout.facet)
-    variant = pd.Series("", frame.index, dtype="str")
-    if "model" not in shown and frame["setup"].nunique() > 1:
-        variant += frame["setup"] + ", "
-    if layout.x == "filler":
-        if frame["filler_level"].nunique() > 1:
-            variant += frame["filler_level"] + " filler, "
-    elif frame["filler"].nunique() > 1 or frame["filler_level"].nunique() > 1:
-        variant += filler_labels(frame) + ", "
-    if frame["strict"].any():
-        variant += frame["strict"].map({True: "strict, ", False: ""}).astype("str")
+    variant = labels(frame, FAMILY_COLUMNS, lambda rows: _family_variants(list(map(family_of, rows)), layout))
+    if "model" not in (layout.color, layout.facet) and frame["setup"].nunique() > 1:
+        variant = (frame["setup"] + ", " + variant).str.removesuffix(", ")
     return frame.assign(
         panel=frame[GROUPINGS[layout.facet]] if layout.facet else "",
         series=frame[GROUPINGS[layout.color]],
-        variant=variant.str.removesuffix(", ").replace("", "standard"),
+        variant=variant.replace("", "standard"),
         x=_binned(frame[layout.x], layout.x),
     )
 
 
-def filler_labels(frame: pd.DataFrame) -> "pd.Series[str]":
-    shares = frame["filler"].map({share: f"{share:.0%} " for share in frame["filler"].unique()}).astype("str")
-    return (shares + frame["filler_level"] + " filler").where(frame["filler"] > 0, "no filler")
-
-
-def condition_labels(frame: pd.DataFrame) -> "pd.Series[str]":
-    return filler_labels(frame) + frame["strict"].map({True: ", strict", False: ""}).astype("str")
+def _family_variants(families: list[Family], layout: Layout) -> list[str]:
+    """Each family's label, which begins with its filler. That part is left out where it tells no lines apart."""
+    fillers = [family.label.partition(", ")[0] for family in families]
+    kinds = [family.label.partition(", ")[2] for family in families]
+    if layout.x == "filler":
+        fillers = [f"{family.filler_level} filler" for family in families]
+    differs = len(set(fillers)) > 1
+    return [
+        ", ".join(filter(None, [filler if differs else "", kind])) for filler, kind in zip(fillers, kinds, strict=True)
+    ]
 
 
 def _on_every_level(frame: pd.DataFrame) -> pd.DataFrame:
@@ -129,8 +128,8 @@ def heat_cells(frame: pd.DataFrame, metric: str = "exact") -> pd.DataFrame:
 def effective_lengths(frame: pd.DataFrame, threshold: float, metric: str = "exact") -> pd.DataFrame:
     """The last length before the first one whose accuracy is under `threshold`."""
     trials = frame[~frame["ad_hoc"]]
-    trials = trials.assign(condition=condition_labels(trials), tier=pd.Categorical(trials["tier"], TIERS))
-    keys = ["setup", "tier", "format", "variables", "values", "condition"]
+    trials = trials.assign(tier=pd.Categorical(trials["tier"], TIERS))
+    keys = ["setup", "tier", "format", "variables", "values", "family"]
     cells = accuracy_by(trials, [*keys, "length"], metric).dropna(subset="accuracy")
     rows = []
     for key, curve in cells.groupby(keys, observed=True):
@@ -138,22 +137,24 @@ def effective_lengths(frame: pd.DataFrame, threshold: float, metric: str = "exac
         first = failing.index(True) if any(failing) else None
         verdict = f"≥ {lengths[-1]:,}" if first is None else f"{lengths[first - 1]:,}" if first else f"< {lengths[0]:,}"
         rows.append((*key, verdict, f"{lengths[0]:,} to {lengths[-1]:,}", int(curve["scored"].min())))
-    return pd.DataFrame(rows, columns=["model", *keys[1:], "effective length", "lengths tested", "fewest scored"])
+    return pd.DataFrame(
+        rows, columns=["model", *keys[1:-1], "condition", "effective length", "lengths tested", "fewest scored"]
+    )
 
 
-def summary_table(frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Every cell in words, for a terminal, and the cells themselves."""
-    keys = ["setup", "tier", "format", "variables", "values", "condition", "length"]
-    trials = frame.assign(condition=condition_labels(frame), tier=pd.Categorical(frame["tier"], TIERS))
+def summary_table(frame: pd.DataFrame, planned: Mapping[Cell, int] | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Every cell in words, and the cells themselves. A `planned` cell is listed even if none of it was run."""
+    keys = ["setup", "tier", "format", "variables", "values", "family", "length"]
+    trials = frame.assign(tier=pd.Categorical(frame["tier"], TIERS))
     cells = accuracy_by(trials, keys)
 
     def percent(column: str) -> "pd.Series[str]":
         return cells[column].map(lambda share: "–" if pd.isna(share) else f"{share:.0%}")
 
-    shown = [key for key in keys if key not in ("values", "condition") or cells[key].nunique() > 1]
+    shown = [key for key in keys if key not in ("values", "family") or cells[key].nunique() > 1]
     table = (
         cells[shown]
-        .rename(columns={"setup": "model"})
+        .rename(columns={"setup": "model", "family": "condition"})
         .assign(
             right=cells["right"].astype(str) + "/" + cells["scored"].astype(str),
             accuracy=percent("accuracy"),
@@ -161,4 +162,19 @@ def summary_table(frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
             chance=percent("chance"),
         )
     )
-    return table.join(cells[["unparsed", "cut_off", "too_long", "errors"]]), cells
+    table = table.join(cells[["unparsed", "cut_off", "too_long", "errors"]])
+    if planned and sum(planned.values()) > len(frame):
+        table = _with_unfinished(table.assign(attempted=cells["attempted"]), planned)
+    return table, cells
+
+
+def _with_unfinished(table: pd.DataFrame, planned: Mapping[Cell, int]) -> pd.DataFrame:
+    keys = list(Cell._fields)
+    wanted = pd.DataFrame(list(planned), columns=keys).assign(planned=list(planned.values()))
+    whole = table.astype(dict.fromkeys(table.columns.difference(keys), object)).astype({"tier": str})
+    whole = (
+        whole.merge(wanted, how="outer", on=keys).astype({"tier": pd.CategoricalDtype(list(TIERS))}).sort_values(keys)
+    )
+    attempted = whole["attempted"].fillna(0).astype(int).groupby([whole[key] for key in keys]).transform("sum")
+    whole["not_run"] = (whole["planned"].fillna(0) - attempted).clip(lower=0).astype(int)
+    return whole.drop(columns=["attempted", "planned"]).astype({"tier": str}).fillna("–")

@@ -9,17 +9,18 @@ import pandas as pd
 
 from statebench_core.analysis.accuracy import accuracy_by
 from statebench_core.analysis.comparison import FormatComparison
-from statebench_core.analysis.curves import condition_labels
-from statebench_core.analysis.results import OWN, RECORDED, Results, read_frame
+from statebench_core.analysis.results import Results, read_frame
 from statebench_core.errors import WorkbenchError
 from statebench_core.problems.tiers import TIERS
+from statebench_core.store.columns import TABLE_COLUMNS
 from statebench_core.store.recorded import Recorded, bundled_runs
 from statebench_core.store.store import Store
-from statebench_core.store.trial import Run
+from statebench_core.store.trial import RECORDED, YOURS, Run
 
 HEADLINE_RUN = "headline"
 LENGTH_RUN = "length-135m"
 RECENT_RUNS = 12
+_FORMAT_COLUMNS = [column for column in TABLE_COLUMNS if column.name in ("trial_id", "format_id")]
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Finding:
 
 
 def _with_several_formats(source: Store | Recorded, runs: Iterable[Run]) -> dict[Run, pd.DataFrame]:
-    several = (run for run in runs if source.table(["trial_id", "format_id"], run.run_id)["format_id"].nunique() > 1)
+    several = (run for run in runs if source.table(_FORMAT_COLUMNS, run.run_id)["format_id"].nunique() > 1)
     return {run: read_frame(source, run.run_id) for run in several}
 
 
@@ -90,13 +91,13 @@ def format_studies(results: Results) -> dict[str, pd.DataFrame]:
     studies = {}
     if RECORDED in results.sources:
         studies = {f"Recorded: {name} ({frame['setup'].iloc[0]})": frame for name, frame in recorded_runs().items()}
-    if not (store := results.sources.get(OWN)):
+    if not (store := results.sources.get(YOURS)):
         return studies
     recent = [run for run, size in store.runs().items() if size > 1][:RECENT_RUNS]
     by_run = _with_several_formats(store, recent)
-    studies |= {f"Yours: {run.name} ({run.run_id[:6]})": frame for run, frame in by_run.items()}
+    studies |= {f"{run.origin.capitalize()}: {run.name} ({run.run_id[:6]})": frame for run, frame in by_run.items()}
     frame = results.frame()
-    for setup, trials in frame[(frame["origin"] == OWN) & ~frame["ad_hoc"]].groupby("setup"):
+    for setup, trials in frame[(frame["origin"] == YOURS) & ~frame["ad_hoc"]].groupby("setup"):
         # Only problems that every format met are compared, so a format that was barely tried would empty the table.
         sizes = trials.groupby("format")["format"].transform("size")
         trials = trials[sizes >= sizes.max() / 2]
@@ -107,10 +108,10 @@ def format_studies(results: Results) -> dict[str, pd.DataFrame]:
 
 
 def comparable(studies: dict[str, pd.DataFrame]) -> dict[str, FormatComparison]:
-    """One comparison for each filler setting and strictness, since those are never pooled."""
+    """One comparison for each family, since those are never pooled."""
     comparisons = {}
     for label, trials in studies.items():
-        conditions = condition_labels(trials)
+        conditions = trials["family"]
         for condition, part in trials.groupby(conditions):
             with suppress(WorkbenchError):
                 comparisons[label if conditions.nunique() == 1 else f"{label}, {condition}"] = FormatComparison(part)

@@ -5,39 +5,20 @@ from collections.abc import Callable
 from functools import cache, cached_property
 from threading import Lock
 
-import orjson
 import pandas as pd
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.models.base import is_algorithm
+from statebench_core.problems.family import Family
 from statebench_core.problems.problem import AD_HOC_PREFIX
+from statebench_core.runs.runner import Job
 from statebench_core.scoring.score import SCORED_OUTCOMES
+from statebench_core.store.columns import FAMILY_COLUMNS, SETUP_COLUMNS, TABLE_COLUMNS, Row
+from statebench_core.store.condition import Setup, setup_labels
 from statebench_core.store.recorded import Recorded, bundled_runs
 from statebench_core.store.store import Store
-from statebench_core.store.trial import Run, Trial
+from statebench_core.store.trial import RECORDED, YOURS, Run, Trial
 
-OWN, RECORDED = "yours", "recorded"
-STORED_COLUMNS = (
-    *(
-        "trial_id",
-        "model",
-        "mode",
-        "settings",
-        "tier",
-        "format",
-        "format_id",
-        "variables",
-        "values",
-        "length",
-    ),
-    *("filler", "filler_level", "strict", "problem_id", "repeat", "dependency", "sensitivity", "tokens"),
-    *("tokens_exact", "outcome", "variable_accuracy", "chance", "variable_chance", "shortcuts"),
-)
-_NUMBERS = {
-    **dict.fromkeys(("variables", "length", "repeat", "dependency", "tokens"), "int64"),
-    **dict.fromkeys(("filler", "sensitivity", "variable_accuracy", "chance", "variable_chance"), "float64"),
-    **dict.fromkeys(("strict", "tokens_exact"), "bool"),
-}
+_NUMBERS = {column.name: column.type for column in TABLE_COLUMNS if column.type is not str and not column.optional}
 
 
 class Results:
@@ -50,7 +31,7 @@ class Results:
 
     @cached_property
     def sources(self) -> dict[str, Store | Recorded]:
-        sources = {OWN: self._store, RECORDED: bundled_runs() if self._with_samples else None}
+        sources = {YOURS: self._store, RECORDED: bundled_runs() if self._with_samples else None}
         return {origin: source for origin, source in sources.items() if source}
 
     def frame(self) -> pd.DataFrame:
@@ -58,16 +39,18 @@ class Results:
         with self._lock:
             version = [source.version() for source in self.sources.values()]
             if not self._cached or self._cached[0] != version:
-                tables = [source.table(STORED_COLUMNS).assign(origin=origin) for origin, source in self.sources.items()]
-                self._cached = version, labelled(_merged(tables))
+                self._cached = version, labelled(_merged([source.table() for source in self.sources.values()]))
             return self._cached[1]
 
-    def runs(self) -> dict[Run, tuple[str, int]]:
-        """Each run with its origin and its number of trials."""
-        return {run: (origin, size) for origin, source in self.sources.items() for run, size in source.runs().items()}
+    def runs(self) -> dict[Run, int]:
+        """Each run with its number of trials."""
+        return {run: size for source in self.sources.values() for run, size in source.runs().items()}
 
-    def run_frame(self, run_id: str, origin: str = OWN) -> pd.DataFrame:
-        return read_frame(self.sources[origin], run_id)
+    def source_of(self, run: Run) -> Store | Recorded:
+        return self.sources[RECORDED if run.origin == RECORDED else YOURS]
+
+    def run_frame(self, run: Run) -> pd.DataFrame:
+        return read_frame(self.source_of(run), run.run_id)
 
     def trial(self, trial_id: str) -> Trial:
         found = [trial for source in self.sources.values() if (trial := source.trial(trial_id))]
@@ -77,7 +60,13 @@ class Results:
 
 
 def read_frame(source: Store | Recorded, run_id: str | None = None) -> pd.DataFrame:
-    return labelled(source.table(STORED_COLUMNS, run_id).assign(origin=OWN if isinstance(source, Store) else RECORDED))
+    return labelled(source.table(run_id=run_id))
+
+
+def job_frame(job: Job) -> pd.DataFrame:
+    """The job's own trials. Its run may hold more, from other commands under the same name."""
+    table = job.store.table(run_id=job.run.run_id if job.run else "none yet")
+    return labelled(table[table["trial_id"].isin(job.trial_ids.copy())])
 
 
 @cache
@@ -103,57 +92,40 @@ def _merged(tables: list[pd.DataFrame]) -> pd.DataFrame:
 
 
 def labelled(table: pd.DataFrame) -> pd.DataFrame:
-    """Add what analysis groups by. `setup` names a model in one mode with one set of settings."""
+    """Add what analysis groups by. `setup` and `family` label the two parts of the condition."""
     frame = table.astype(_NUMBERS).reset_index(drop=True)
-    frame["filler_level"] = frame["filler_level"].astype("str").fillna("none")
     frame["values"] = frame["values"].astype("float64").fillna(0).astype("int64")
+    frame["filler_level"] = frame["filler_level"].astype("str").fillna("none")
     frame["scored"] = frame["outcome"].isin(SCORED_OUTCOMES)
     frame["correct"] = (frame["outcome"] == "correct").astype("float64").where(frame["scored"])
     frame["ad_hoc"] = frame["problem_id"].astype("str").str.startswith(AD_HOC_PREFIX)
-    frame["setup"] = _named(frame, ["model", "mode", "settings"], _setup_names)
-    frame["format"] = _named(frame, ["format", "format_id"], _format_names)
+    frame["setup"] = labels(frame, SETUP_COLUMNS, lambda rows: setup_labels(list(map(Setup.from_row, rows))))
+    frame["family"] = labels(frame, FAMILY_COLUMNS, lambda rows: [family_of(row).label for row in rows])
+    frame["format"] = labels(frame, ["format", "format_id"], _format_labels)
     return frame
 
 
-def _named(
-    frame: pd.DataFrame, columns: list[str], namer: Callable[[list[tuple[str, ...]]], list[str]]
-) -> "pd.Series[str]":
-    codes = frame.groupby(columns, sort=False).ngroup()
-    distinct = frame.loc[codes.drop_duplicates().index, columns].itertuples(index=False, name=None)
-    return pd.Series(namer(list(distinct)), dtype="str").take(codes.to_numpy()).set_axis(frame.index)
+def labels(frame: pd.DataFrame, columns: list[str], label: Callable[[list[Row]], list[str]]) -> "pd.Series[str]":
+    """`label` is given each distinct combination of the columns' values once."""
+    codes = frame.groupby(columns, sort=False, dropna=False).ngroup()
+    distinct = frame.loc[codes.drop_duplicates().sort_values().index, columns].astype(object)
+    rows = [dict(zip(columns, values, strict=True)) for values in distinct.where(distinct.notna(), None).to_numpy()]
+    return pd.Series(label(rows), dtype="str").take(codes.to_numpy()).set_axis(frame.index)
 
 
-def _format_names(formats: list[tuple[str, ...]]) -> list[str]:
+def family_of(row: Row) -> Family:
+    settings = {name: row[name] for name in FAMILY_COLUMNS}
+    if settings["filler_level"] == "none":
+        settings["filler_level"] = None
+    return Family(**settings)
+
+
+def _format_labels(rows: list[Row]) -> list[str]:
     """An edited format is not the format that it was edited from, whatever it is called."""
-    counts = Counter(name for name, _ in formats)
-    # Ai2's rows each list their own names, which does not make each row a format.
-    return [name if counts[name] == 1 or name.startswith("ai2:") else f"{name} ({id[:4]})" for name, id in formats]
+    counts = Counter(row["format"] for row in rows)
 
+    def label(name: str, format_id: str) -> str:
+        # Ai2's rows each list their own names, which does not make each row a format.
+        return name if counts[name] == 1 or name.startswith("ai2:") else f"{name} ({format_id[:4]})"
 
-def short_name(model: str) -> str:
-    provider, _, model_id = model.partition("/")
-    if is_algorithm(model):
-        return f"{model_id} (algorithm)"
-    return model_id.rstrip("/").rpartition("/")[2] if provider == "hf" else model
-
-
-def _setup_names(setups: list[tuple[str, ...]]) -> list[str]:
-    parsed = [(model, mode, orjson.loads(settings)) for model, mode, settings in setups]
-    names = []
-    for model, mode, settings in parsed:
-        namesakes = {other for other, _, _ in parsed if short_name(other) == short_name(model)}
-        siblings = [other for name, other_mode, other in parsed if (name, other_mode) == (model, mode)]
-        keys = sorted(
-            {key for other in siblings for key in other if other.get(key) != settings.get(key)}
-            | {key for key in settings if any(key not in other for other in siblings)}
-        )
-        parts = [short_name(model) if len(namesakes) == 1 else model]
-        parts += [mode] * (mode != ("likelihood" if model.startswith("hf/") else "generate"))
-        parts += [f"{key.replace('_', ' ')} {_brief(key, settings.get(key, 'default'))}" for key in keys]
-        names.append(" · ".join(parts))
-    counts = Counter(names)
-    return [name if counts[name] == 1 else f"{name} · {setup[2]}" for name, setup in zip(names, setups, strict=True)]
-
-
-def _brief(key: str, value: object) -> str:
-    return str(value)[:8] if key == "revision" else str(value)
+    return [label(row["format"], row["format_id"]) for row in rows]

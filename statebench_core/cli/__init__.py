@@ -3,6 +3,7 @@
 import os
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 
 import typer
 
@@ -55,6 +56,9 @@ def _commands(asked: str) -> typer.Typer:
 
 
 def main() -> None:
+    # A name that the terminal's code page lacks must not end a listing.
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         _commands("".join(sys.argv[1:2]))(prog_name="statebench")
     except WorkbenchError as error:

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from statebench_core.cli.grid_flags import DatasetFlag, GridFlags, SplitFlag, with_grid_flags
+from statebench_core.cli.flags import with_flags
+from statebench_core.cli.grid_flags import DatasetFlag, GridFlags, SplitFlag
 from statebench_core.cli.results import print_table
 from statebench_core.cli.terminal import showing_status
 from statebench_core.problems.guessers import LAST_LINES
@@ -14,7 +15,7 @@ from statebench_core.problems.guessers import LAST_LINES
 AUDIT_PROBLEMS = 200
 
 
-@with_grid_flags
+@with_flags
 def audit(
     *,
     grid: GridFlags,
@@ -23,7 +24,7 @@ def audit(
     last_lines: Annotated[int, Option(help="How many statements the last-lines guesser runs.")] = LAST_LINES,
     json: Annotated[bool, Option("--json", help="One guesser and cell a line.")] = False,
 ) -> None:
-    """Score guessers that track no state, to see whether the options leak. Default: 200 problems a cell."""
+    """Score guessers that track no state, to see whether the options leak."""
     from statebench_core.analysis.audit import audit as score_guessers
 
     if grid.problems is None and not (dataset or grid.preset):

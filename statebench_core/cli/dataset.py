@@ -10,7 +10,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from statebench_core.cli.grid_flags import GridFlags, with_grid_flags
+from statebench_core.cli.flags import with_flags
+from statebench_core.cli.grid_flags import GridFlags
 from statebench_core.cli.terminal import printable, progress_bar, say
 from statebench_core.datasets.ai2.test_set import PRESET, Source
 from statebench_core.datasets.build.splits import Splits
@@ -22,7 +23,7 @@ from statebench_core.formats.fitting import fit_grid
 from statebench_core.formats.grid import Grid
 
 
-@with_grid_flags
+@with_flags
 def build(
     *,
     out: Annotated[Path, Argument(help="The folder to create.")],
@@ -54,10 +55,11 @@ def build(
         raise WorkbenchError(f"{PRESET} is a test set. Drop --validation and --train, or build from a grid.")
     else:
         sources = list(prompts.sources)
+        given = {name: value for name, value in vars(grid).items() if value is not None and name != "family"}
+        preset = given.pop("preset")
         settings = " ".join(
             f"--{name.replace('_', '-')} {','.join(value) if isinstance(value, list) else value}"
-            for name, value in vars(grid).items()
-            if value is not None and value is not False
+            for name, value in (given | grid.family | {"preset": preset}).items()
         )
 
     # So that a scheduler's polite kill or a closed terminal removes the unfinished files, as Ctrl-C does.

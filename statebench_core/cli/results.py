@@ -1,6 +1,7 @@
 """Commands that read, report and exchange stored results."""
 
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,41 +9,50 @@ from typer import Argument, Option
 
 from statebench_core.cli.terminal import printable, say
 from statebench_core.errors import WorkbenchError
+from statebench_core.models.pricing import dollars
 from statebench_core.output import whole_file
-from statebench_core.store.export import export_row, export_trials, write_rows
-from statebench_core.store.importing import import_trials
+from statebench_core.store.export import export_trials, write_rows
 from statebench_core.store.recorded import Recorded, bundled_runs
+from statebench_core.store.rows import export_row
 from statebench_core.store.selection import entries, find_runs
 from statebench_core.store.store import Store
+from statebench_core.store.trial import IMPORTED
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from statebench_core.runs.plan import Cell
+    from statebench_core.runs.runner import Job
 
 SamplesFlag = Annotated[bool, Option("--samples", help="The bundled recorded runs, in place of your own.")]
 RunFlag = Annotated[str | None, Option(help="Only the run with this name or id.")]
 
 
 def _source(samples: bool) -> Store | Recorded:
-    return bundled_runs() if samples else Store()
+    return bundled_runs() if samples else Store.for_reading()
 
 
 def print_table(table: "pd.DataFrame") -> None:
     print(printable(table.to_string(index=False)))
 
 
-def print_summary(source: Store | Recorded, run_id: str | None = None) -> None:
+def print_job_summary(job: "Job") -> None:
+    from statebench_core.analysis.results import job_frame
+
+    print_summary(job_frame(job), job.plan.cells if job.plan else None)
+
+
+def print_summary(frame: "pd.DataFrame", planned: "Mapping[Cell, int] | None" = None) -> None:
     from statebench_core.analysis.accuracy import shortcut_advice
     from statebench_core.analysis.curves import summary_table
-    from statebench_core.analysis.results import read_frame
 
-    frame = read_frame(source, run_id)
     if frame.empty:
-        return say("There are no trials yet. Make some with `statebench run`, or see the recorded ones with --samples.")
-    table, cells = summary_table(frame)
+        say("There are no trials yet. Make some with `statebench run`, or see the recorded ones with --samples.")
+        return
+    table, cells = summary_table(frame, planned)
     print_table(table)
     if advice := shortcut_advice(cells):
         say(advice)
-    return None
 
 
 def results(
@@ -56,21 +66,23 @@ def results(
         raise WorkbenchError("--json and --csv exclude each other. Choose one.")
     source = _source(samples)
     chosen = find_runs(source, run)
-    if not (json or csv):
-        return print_summary(source, chosen[0].run_id if run else None)
-    write_rows(
-        sys.stdout.buffer,
-        (export_row(*entry) for entry in entries(source, chosen, once=True)),
-        "csv" if csv else "jsonl",
-    )
-    sys.stdout.flush()
-    return None
+    if json or csv:
+        rows = (export_row(*entry) for entry in entries(source, chosen, once=True))
+        write_rows(sys.stdout.buffer, rows, "csv" if csv else "jsonl")
+        sys.stdout.flush()
+    else:
+        from statebench_core.analysis.results import read_frame
+
+        print_summary(read_frame(source, chosen[0].run_id if run else None))
 
 
 def runs(samples: SamplesFlag = False) -> None:
     """List the runs: id, start, number of trials and name."""
     for run, size in _source(samples).runs().items():
-        print(printable(f"{run.run_id[:8]}  {run.created_at}  {size:>8,}  {run.name}"))
+        notes = "  (imported)" if run.origin == IMPORTED else ""
+        if run.failed_cost:
+            notes += f"  (at most {dollars(run.failed_cost)} spent on failed attempts)"
+        print(printable(f"{run.run_id[:8]}  {run.created_at}  {size:>8,}  {run.name}{notes}"))
 
 
 def report(out: Annotated[Path, Argument(help="The HTML file to write.")], samples: SamplesFlag = False) -> None:
@@ -79,7 +91,7 @@ def report(out: Annotated[Path, Argument(help="The HTML file to write.")], sampl
     from statebench_core.views.html.report import report_html
 
     with whole_file(out) as file:
-        file.write(report_html(Results(None if samples else Store(), samples)).encode())
+        file.write(report_html(Results(None if samples else Store.for_reading(), samples)).encode())
     say(f"Wrote {out}.")
 
 
@@ -98,4 +110,10 @@ def export(
 
 def import_(path: Annotated[Path, Argument(help="A file from `statebench export`.")]) -> None:
     """Add a colleague's runs to your store. Importing twice adds nothing."""
-    print(import_trials(path, Store()))
+    from statebench_core.store.importing import import_trials
+
+    with Store() as store:
+        imported = import_trials(path, store)
+    print(imported)
+    if imported.warning:
+        say(f"Warning: {imported.warning}")

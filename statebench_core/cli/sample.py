@@ -1,6 +1,5 @@
 """`statebench sample`."""
 
-import gc
 import sys
 from dataclasses import replace
 from typing import Annotated
@@ -8,6 +7,7 @@ from typing import Annotated
 import orjson
 from typer import Option
 
+from statebench_core.cli.flags import with_flags
 from statebench_core.datasets.schema import problem_instance_id, rendered_row, shared_columns
 from statebench_core.formats.fitting import fit_length
 from statebench_core.formats.loading import load_format
@@ -17,7 +17,9 @@ from statebench_core.problems.problem import make_problem
 from statebench_core.problems.spec import Spec
 
 
+@with_flags
 def sample(
+    *,
     tier: Annotated[str, Option(help="r-trivial, aperiodic, solvable or general.")] = Spec.tier,
     format: Annotated[str, Option(help="A built-in format, or a TOML file.")] = "integer-code",
     variables: int = Spec.variables,
@@ -25,16 +27,12 @@ def sample(
     seed: int = Spec.seed,
     index: Annotated[int, Option(help="Which of the seed's problems.")] = 0,
     values: int = Spec.values,
-    filler: Annotated[float, Option(help="Share of lines that change nothing, up to 0.9.")] = 0.0,
-    filler_level: Annotated[str, Option(help="easy, medium or hard.")] = "easy",
-    strict: Annotated[bool, Option("--strict", help="Draw the solvable tier's deltas independently.")] = False,
+    family: Family,
     fit_tokens: Annotated[int | None, Option(help="Choose the length that fits about this many tokens.")] = None,
     json: Annotated[bool, Option("--json", help="Print a row in Ai2's rendered schema.")] = False,
 ) -> None:
     """Print one problem and its answer."""
-    spec = Spec(
-        tier, variables, length, values, seed, index, Family(filler=filler, filler_level=filler_level, strict=strict)
-    )
+    spec = Spec(tier, variables, length, values, seed, index, family)
     surface = load_format(format)
     if fit_tokens is not None:
         spec = replace(spec, length=fit_length(spec, surface, fit_tokens))
@@ -46,5 +44,3 @@ def sample(
         text = f"{prompt.prefix}\n{prompt.completion}".encode()
     sys.stdout.buffer.write(text + b"\n")
     sys.stdout.flush()
-    # Nothing here needs finalising, so spare the exit a collection over every imported module.
-    gc.freeze()

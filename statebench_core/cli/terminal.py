@@ -1,20 +1,10 @@
 """Messages and progress on stderr."""
 
-import os
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from threading import Event, Thread
-from typing import TYPE_CHECKING
-
-import typer
-
-from statebench_core.errors import WorkbenchError
-from statebench_core.models.base import Channel
-
-if TYPE_CHECKING:
-    from statebench_core.runs.runner import Job
 
 INTERRUPTED = 130
 _LOG_EVERY_SECONDS = 10
@@ -49,10 +39,10 @@ def progress_bar(read: Callable[[], tuple[str, int, int | None]]) -> Iterator[No
         logged = time.monotonic()
         while not ended.wait(0.1):
             label, done, total = read()
-            progress.update(task, description=printable(label)[:70], completed=done, total=total)
+            progress.update(task, description=printable(label or "Running")[:70], completed=done, total=total)
             if not console.is_terminal and time.monotonic() - logged > _LOG_EVERY_SECONDS:
                 logged = time.monotonic()
-                say(label + (f": {done:,} of {total:,}" if total else ""))
+                say((label or "Running") + (f": {done:,} of {total:,}" if total else ""))
 
     Thread(target=refresh, daemon=True).start()
     try:
@@ -62,39 +52,5 @@ def progress_bar(read: Callable[[], tuple[str, int, int | None]]) -> Iterator[No
         ended.set()
 
 
-@contextmanager
-def showing_status(label: str) -> Iterator[Channel]:
-    channel = Channel(status=label)
-    with progress_bar(lambda: (channel.status, 0, None)):
-        yield channel
-
-
-def run_in_terminal(job: "Job") -> None:
-    """Returns only if every trial was attempted and none ended in an error."""
-    interrupted = False
-    with progress_bar(lambda: (job.channel.status or "Running", job.done, job.total)):
-        try:
-            job.start().wait()
-        except KeyboardInterrupt:
-            interrupted = True
-            job.stop()
-            job.wait()
-    counts = ", ".join(f"{count:,} {outcome}" for outcome, count in job.outcomes.most_common())
-    spent = f" {job.budget.spending}." if job.budget.spent else ""
-    say(f"{job.done:,} of {job.total:,} trials{counts and ': '}{counts}.{spent}")
-    for reason, count in job.common_reasons():
-        say(f"{count:,} not scored: {reason}")
-    if interrupted:
-        if job.failure:
-            say(job.failure)
-        say("Stopped. What had arrived is saved, and the same command goes on from there.")
-        if not job.settled:
-            # A worker still inside torch or a socket read can crash or stall an orderly exit.
-            os._exit(INTERRUPTED)
-        raise typer.Exit(INTERRUPTED)
-    if job.failure and not job.over_budget:
-        raise WorkbenchError(job.failure)
-    if job.failure:
-        say(job.failure)
-    if job.failure or job.outcomes["error"]:
-        raise typer.Exit(1)
+def showing_status(label: str) -> AbstractContextManager[None]:
+    return progress_bar(lambda: (label, 0, None))

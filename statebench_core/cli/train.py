@@ -5,16 +5,15 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from statebench_core.cli.results import print_summary
-from statebench_core.cli.terminal import INTERRUPTED, progress_bar, run_in_terminal, say, showing_status
+from statebench_core.cli.results import print_job_summary
+from statebench_core.cli.running import run_command
+from statebench_core.cli.terminal import INTERRUPTED, progress_bar, say
 from statebench_core.extras import require_local
 from statebench_core.lab.checkpoints import Progress, TrainingLog, free_name, user_folder
 from statebench_core.lab.curriculum import TEST_PROBLEMS, standard_test
 from statebench_core.lab.recipe import ARCHITECTURES, Recipe
 from statebench_core.problems.tiers import TIERS
-from statebench_core.runs.lookup import find_model
-from statebench_core.runs.plan import make_plan
-from statebench_core.runs.runner import Job
+from statebench_core.runs.run_settings import RunSettings
 from statebench_core.store.store import Store
 
 
@@ -42,18 +41,16 @@ def train(
     name = free_name(recipe, name)
     test = standard_test(recipe, problems or TEST_PROBLEMS)
     require_local("Training")
-    store = Store()
+    Store().close()  # A store that cannot be opened should say so before the training.
 
     log = _train_in_terminal(recipe, name)
     scores = ", ".join(f"{accuracy:.0%} at length {at:,}" for at, accuracy in log.validation)
     say(f"Saved lab/{name} in {user_folder()}.")
     say(f"{log.parameters:,} parameters, {log.seconds:.0f} s on {log.device}. Validation exact match: {scores}.")
-    say(f"Its test, which the Lab page draws: statebench run lab/{name} {test.flags()}")
+    command = f"statebench run lab/{name} {test.flags()}"
+    say(f"Its test, which the Lab page draws: {command}")
     if problems:
-        with showing_status("Getting the test ready") as channel:
-            plan = make_plan(find_model(f"lab/{name}"), test, store, channel=channel)
-        run_in_terminal(Job(plan, store))
-        print_summary(store, plan.run_id)
+        run_command(f"lab/{name}", test, RunSettings(), print_job_summary, command=command)
 
 
 def _train_in_terminal(recipe: Recipe, name: str) -> TrainingLog:

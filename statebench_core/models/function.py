@@ -1,32 +1,72 @@
 """Any Python function from prompt to reply, as a model."""
 
 from collections.abc import Callable
+from concurrent.futures import Future, wait
+from threading import Thread
+from uuid import uuid4
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.modes import Mode
+from statebench_core.hashing import digest
 from statebench_core.models.base import CallFailed, Channel, Model, Reply, Request
+
+# Objects are told apart by address, which means nothing in another process.
+_PROCESS = uuid4().hex
 
 
 class FunctionModel(Model):
     free = False
 
-    def __init__(self, function: Callable[[str], str], version: str | None) -> None:
+    def __init__(self, function: Callable[[str], str], version: str | None, timeout: float | None = None) -> None:
         self.name = f"function/{getattr(function, '__name__', type(function).__name__).strip('<>')}"
         if not version:
             raise WorkbenchError(
                 'Give the function a version, as in version="1", and change it whenever the function changes. '
                 "Stored replies are reused for the same name and version."
             )
-        self._function, self._version = function, str(version)
+        self._function, self._version, self._timeout = function, str(version), timeout
+        self.cached_as = f"{self.name} version {version}"
+        self.identity = _identity(function)
 
     def settings(self, mode: Mode) -> dict[str, str | int | bool]:
         return {"revision": self._version}
 
     def answer(self, request: Request, channel: Channel) -> Reply:
-        try:
-            text = self._function(request.text)
-        except Exception as error:
+        outcome: Future[str] = Future()
+        if self._timeout:
+            # Python cannot end a function from outside, so one that overruns is left behind on its thread.
+            Thread(target=self._call, args=(request.text, outcome), daemon=True).start()
+        else:
+            self._call(request.text, outcome)
+        if not wait([outcome], self._timeout).done:
+            raise CallFailed(f"The function took longer than the timeout of {self._timeout:g} s.", maybe_billed=True)
+        if isinstance(error := outcome.exception(), Exception):
             raise CallFailed(f"The function raised {type(error).__name__}: {error}") from error
-        if not isinstance(text, str):
+        if error:
+            raise WorkbenchError(f"{self.name} tried to end the program, with {error!r}. Make it return the reply.")
+        if not isinstance(text := outcome.result(), str):
             raise WorkbenchError(f"{self.name} returned {type(text).__name__}. Make it return the reply as text.")
         return Reply(text)
+
+    def _call(self, text: str, outcome: "Future[str]") -> None:
+        try:
+            outcome.set_result(self._function(text))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+
+def _identity(function: Callable[[str], str]) -> str:
+    """Differs between two functions of one name: by module, by code, or by the object that they are tied to."""
+    code = getattr(function, "__code__", None)
+    constants = [value for value in getattr(code, "co_consts", ()) if isinstance(value, str | int | float)]
+    parts = [
+        getattr(function, "__module__", ""),
+        getattr(code, "co_code", ""),
+        getattr(code, "co_names", ""),
+        constants,
+    ]
+    if (owner := getattr(function, "__self__", None)) is None and getattr(function, "__closure__", None):
+        owner = function
+    if owner is not None:
+        parts += [_PROCESS, id(owner)]
+    return digest(*parts)[:12]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from statebench_core.errors import WorkbenchError
 from statebench_core.notebook.displays import styled
 from statebench_core.scoring.score import SCORED_OUTCOMES
+from statebench_core.store.columns import TABLE_COLUMNS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,9 +17,13 @@ if TYPE_CHECKING:
 
 def _relabelled(results: "pd.DataFrame") -> "pd.DataFrame":
     """Frames from separate calls may have been joined, and each was labelled without knowing of the others."""
-    from statebench_core.analysis.results import STORED_COLUMNS, labelled
+    from statebench_core.analysis.results import labelled
 
-    if missing := [column for column in STORED_COLUMNS if column not in results]:
+    # A table that was saved from an earlier release lacks the later columns.
+    results = results.assign(
+        **{each.name: each.default for each in TABLE_COLUMNS if each.since > 1 and each.name not in results}
+    )
+    if missing := [column.name for column in TABLE_COLUMNS if column.name not in results]:
         raise WorkbenchError(
             f"These results lack the column {missing[0]}. Filter the rows of `results()`, and keep its columns."
         )

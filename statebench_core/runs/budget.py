@@ -1,56 +1,69 @@
 """A spending limit that holds with many calls in flight."""
 
 import math
-from threading import Condition
+from threading import Condition, Event
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.models.base import Channel
+from statebench_core.models.base import Stopped
 from statebench_core.models.pricing import dollars
-from statebench_core.runs.plan import Plan
 
 
-class BudgetReached(Exception):
+class BudgetReached(WorkbenchError):
     """No further call is sure to stay within the budget."""
 
 
 class Budget:
     """Each call sets aside the most that it could cost, and gives back the rest when its bill is known."""
 
-    def __init__(self, plan: Plan, limit: float | None) -> None:
-        if limit is not None and not (math.isfinite(limit) and limit >= 0):
-            raise WorkbenchError("The budget must be an amount in US dollars, such as 2.50.")
-        if limit is not None and plan.new and not (plan.tariff or plan.model.free):
-            raise WorkbenchError(
-                f"No price is known for {plan.model.name}, so a budget cannot be kept. Give its price in dollars "
-                "per million input and output tokens, as in --price 2,10."
-            )
+    def __init__(self, limit: float | None) -> None:
         self.limit = math.inf if limit is None else limit
-        self.spent = 0.0
-        self.is_exact = True
-        """False once a call whose bill never came has been counted at its ceiling."""
+        self.on_replies = self.on_failures = 0.0
+        self._is_exact = True
         self._held: list[float] = []
         self._changed = Condition()
 
     @property
+    def spent(self) -> float:
+        return self.on_replies + self.on_failures
+
+    @property
+    def in_flight(self) -> int:
+        return len(self._held)
+
+    @property
+    def held(self) -> float:
+        """The most that the calls in flight can cost."""
+        return sum(self._held)
+
+    @property
     def spending(self) -> str:
         """Empty while nothing is spent."""
-        return f"Spent {'' if self.is_exact else 'at most '}{dollars(self.spent)}" if self.spent else ""
+        replies = f"Spent {'' if self._is_exact else 'at most '}{dollars(self.on_replies)}"
+        if self.on_failures:
+            return f"{replies} on replies, and at most {dollars(self.on_failures)} on attempts that gave none"
+        return replies if self.on_replies else ""
 
-    def reserve(self, ceiling: float, channel: Channel) -> None:
+    def reserve(self, ceiling: float, closing: Event) -> None:
         with self._changed:
-            while self.spent + sum(self._held) + ceiling > self.limit:
+            while not closing.is_set() and self.spent + self.held + ceiling > self.limit:
                 if not self._held:
                     raise BudgetReached(
                         f"Stopped at the budget of {dollars(self.limit)}: {dollars(self.spent)} is spent and the next "
-                        f"call could cost {dollars(ceiling)}. Run again with a larger budget or a lower output cap."
+                        f"call could cost {dollars(ceiling)}. Run again with a larger budget to go on from here. "
+                        "A lower output cap is another setting, and would pay again for every answered prompt."
                     )
                 self._changed.wait(0.1)
-                channel.check()
+            if closing.is_set():
+                raise Stopped
             self._held.append(ceiling)
 
-    def settle(self, ceiling: float, bill: float | None) -> None:
+    def settle(self, ceiling: float, bill: float | None, answered: bool) -> None:
+        """A call whose bill never came counts at its ceiling."""
         with self._changed:
             self._held.remove(ceiling)
-            self.spent += ceiling if bill is None else bill
-            self.is_exact &= bill is not None
+            if answered:
+                self.on_replies += ceiling if bill is None else bill
+                self._is_exact &= bill is not None
+            else:
+                self.on_failures += ceiling if bill is None else bill
             self._changed.notify_all()

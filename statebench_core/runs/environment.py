@@ -7,6 +7,8 @@ from pathlib import Path
 
 import orjson
 
+from statebench_core.models.base import Model
+from statebench_core.models.function import FunctionModel
 from statebench_core.store.trial import to_json
 
 _LIBRARIES = {
@@ -19,13 +21,15 @@ _LIBRARIES = {
 }
 
 
-def describe_environment(model_name: str) -> str:
-    libraries = ("statebench-workbench", "numpy", *_LIBRARIES.get(model_name.partition("/")[0], ()))
+def describe_environment(model: Model) -> str:
+    libraries = ("statebench-workbench", "numpy", *_LIBRARIES.get(model.name.partition("/")[0], ()))
     facts = {name: _installed(name) for name in libraries}
     facts["python"] = platform.python_version()
     facts["hardware"] = f"{_processor()}, {os.cpu_count()} cores, {platform.system()}"
     if "torch" in libraries and (torch := sys.modules.get("torch")) and torch.cuda.is_available():
         facts["hardware"] += f", {torch.cuda.get_device_name()}"
+    if isinstance(model, FunctionModel):
+        facts[model.cached_as] = model.identity
     return to_json(facts)
 
 

@@ -1,27 +1,47 @@
-"""What a run would do and cost, worked out before any call is made."""
+"""What a round would do and cost, worked out before any call is made. Planning writes nothing."""
 
 import shlex
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import NamedTuple
 
-from statebench_core.errors import WorkbenchError, check_range
-from statebench_core.formats.grid import Grid, Prompts
+from statebench_core.errors import WorkbenchError
+from statebench_core.formats.grid import Grid
 from statebench_core.formats.modes import Mode, parse_mode
 from statebench_core.formats.prompt import Prompt
+from statebench_core.formats.protocol import Protocol
 from statebench_core.hashing import digest
 from statebench_core.models.base import Channel, Model, Request, Size
 from statebench_core.models.pricing import Tariff, dollars, find_tariff
-from statebench_core.runs.saving import take_in_unsaved
+from statebench_core.runs.rounds import Round
+from statebench_core.runs.run_settings import RunSettings
+from statebench_core.settings import as_flags, part_of
+from statebench_core.store.condition import Condition, Setup
 from statebench_core.store.store import Store
 from statebench_core.store.trial import call_key, to_json, trial_id
 
 MAX_TRIALS = 1_000_000
-MAX_REPEATS = 1_000
+
+_condition = lru_cache(maxsize=64)(Condition)
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Cell(NamedTuple):
+    tier: str
+    format: str
+    variables: int
+    length: int
+
+
+class Question(NamedTuple):
+    prompt: Prompt
+    request: Request
+    key: str
+    condition: Condition
+
+
+class Step(NamedTuple):
     size: Size
     objection: str
 
@@ -31,12 +51,12 @@ class Plan:
     """The counts are of trials, except `new`: two trials with the same request share one call."""
 
     model: Model
-    prompts: Prompts
     mode: Mode
-    repeats: int
-    settings: str
+    settings: RunSettings
     tariff: Tariff | None
+    batches: Round = ()
     steps: list[Step] = field(default_factory=list)
+    cells: Counter[Cell] = field(default_factory=Counter)
     run_id: str = ""
     new: int = 0
     cached: int = 0
@@ -47,10 +67,23 @@ class Plan:
     least_cost: float = 0.0
     most_cost: float = 0.0
 
-    def requests(self) -> Iterator[tuple[Prompt, Request]]:
-        for prompt in self.prompts:
-            for repeat in range(self.repeats):
-                yield prompt, Request.of(prompt, self.mode, repeat)
+    def questions(self) -> Iterator[Question]:
+        model_settings = to_json(self.model.settings(self.mode))
+        for batch in self.batches:
+            protocol = batch.protocol or part_of(self.settings, Protocol)
+            protocol.check(self.mode)
+            setup = Setup(self.model.name, self.mode.name, model_settings, protocol)
+            for prompt in batch.prompts:
+                for repeat in range(self.settings.repeats):
+                    request = Request.of(prompt, self.mode, repeat, protocol)
+                    key = call_key(self.model, model_settings, request)
+                    yield Question(prompt, request, key, _condition(setup, prompt.problem.family))
+
+    @property
+    def grid(self) -> Grid | None:
+        """The grid, if that is all there is to this round."""
+        prompts = self.batches[0].prompts
+        return prompts if isinstance(prompts, Grid) and len(self.batches) == 1 else None
 
     @property
     def needs_consent(self) -> bool:
@@ -68,13 +101,15 @@ class Plan:
         facts = {
             "Model": self.model.name,
             "Mode": self.mode.name,
-            **({"Problems": self.prompts.flags()} if isinstance(self.prompts, Grid) else {}),
+            **({"Problems": self.grid.flags()} if self.grid else {}),
             "New calls": f"{self.new:,}",
             "Cached calls": f"{self.cached:,}",
             "Will not fit": f"{self.too_long:,}",
             "Input tokens": f"{self.input_tokens:,}" + ("" if self.tokens_exact else " (estimate)"),
             "Cost": self.cost,
         }
+        if self.tariff or not self.model.free:
+            facts["Budget"] = "none" if self.settings.budget is None else dollars(self.settings.budget)
         if self.objections:
             facts["Turned down"] = f"{self.objections.total():,}: {self.objections.most_common(1)[0][0]}"
         return facts
@@ -82,54 +117,36 @@ class Plan:
     @property
     def command(self) -> str:
         """The command that would make this plan; empty if its prompts or its model exist only in Python."""
-        provider = self.model.name.partition("/")[0]
-        if not isinstance(self.prompts, Grid) or provider == "function":
+        if not self.grid or self.model.name.startswith("function/"):
             return ""
-        settings = self.model.settings(self.mode)
-        flags = {
-            "--mode": self.mode.name,
-            "--base-url": provider in ("server", "ollama") and settings.get("address"),
-            "--effort": settings.get("effort"),
-            "--max-output-tokens": self.mode.has_reply and settings.get("max_output_tokens"),
-            "--context-window": settings.get("context_window"),
-            "--repeats": self.repeats > 1 and self.repeats,
-        }
-        words = ["statebench", "run", self.model.name]
-        words += [word for flag, value in flags.items() if value for word in (flag, str(value))]
-        words += ["--no-chat"] * (settings.get("chat") is False)
-        return f"{shlex.join(words)} {self.prompts.flags()}"
+        asked = replace(self.settings, mode=self.mode.name, price=None, budget=None, concurrency=None, name=None)
+        return f"{shlex.join(['statebench', 'run', self.model.name, *as_flags(asked)])} {self.grid.flags()}"
 
     def __repr__(self) -> str:
         return "\n".join(f"{label}: {value}" for label, value in self.summary().items())
 
 
-def make_plan(
-    model: Model,
-    prompts: Prompts,
-    store: Store,
-    *,
-    mode: str | None = None,
-    repeats: int = 1,
-    price: tuple[float, float] | None = None,
-    channel: Channel | None = None,
-) -> Plan:
-    channel = channel or Channel()
-    chosen = parse_mode(mode) if mode else model.modes[0]
-    check_range("Repeats", repeats, 1, MAX_REPEATS)
-    total = len(prompts) * repeats
+def empty_plan(model: Model, settings: RunSettings, channel: Channel) -> Plan:
+    """Learn all about the model that planning needs, once for every round."""
+    mode = parse_mode(settings.mode) if settings.mode else model.modes[0]
+    model.connect(mode, channel)
+    return Plan(model, mode, settings, find_tariff(model, settings.price))
+
+
+def plan_round(empty: Plan, batches: Round, store: Store, channel: Channel) -> Plan:
+    model = empty.model
+    plan = Plan(model, empty.mode, empty.settings, empty.tariff, batches)
+    total = sum(len(batch.prompts) for batch in batches) * plan.settings.repeats
     if not 0 < total <= MAX_TRIALS:
         raise WorkbenchError(f"A run holds 1 to {MAX_TRIALS:,} trials, and this one has {total:,}. Change its size.")
-    take_in_unsaved(store)
-    model.connect(chosen, channel)
-    plan = Plan(model, prompts, chosen, repeats, to_json(model.settings(chosen)), find_tariff(model, price))
-
     keys: set[str] = set()
-    for prompt, request in plan.requests():
+    for prompt, request, key, condition in plan.questions():
         channel.check()
         channel.status = f"Checking prompt {len(plan.steps) + 1:,} of {total:,}"
-        key = call_key(model, plan.settings, request)
+        problem = prompt.problem
         # The same trials make the same run, so that repeating a command resumes it.
-        plan.run_id = digest(plan.run_id, trial_id(key, prompt.problem, prompt.format))
+        plan.run_id = digest(plan.run_id, trial_id(key, problem, prompt.format, condition))
+        plan.cells[Cell(problem.tier, prompt.format.name, problem.variables, problem.length)] += 1
         cached = key in keys or store.call(key) is not None
         step = Step(model.size(request), "" if cached else model.objection(request))
         plan.steps.append(step)
@@ -154,6 +171,11 @@ def _count_new_call(plan: Plan, request: Request, size: Size) -> None:
     plan.tokens_exact &= size.exact
     if plan.tariff:
         shortest_answer = min(4 * len(request.names), plan.model.max_output_tokens)
-        readings = len(request.options) if not request.mode.has_reply else 1
+        readings = 1 if request.mode.has_reply else len(request.options)
         plan.least_cost += readings * plan.tariff.quote(size.tokens, shortest_answer)
         plan.most_cost += plan.tariff.ceiling(request, plan.model.max_output_tokens)
+    elif plan.settings.budget is not None and not plan.model.free:
+        raise WorkbenchError(
+            f"No price is known for {plan.model.name}, so a budget cannot be kept. Give its price in dollars per "
+            "million input and output tokens, as in --price 2,10."
+        )

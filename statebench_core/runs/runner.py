@@ -1,183 +1,233 @@
-"""Carry out a plan on worker threads, saving each reply as it arrives."""
+"""A run from start to end: plan a round, wait for consent if it costs, ask on worker threads, save each reply."""
 
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
-from threading import Condition, Event, Lock, Thread
+from contextlib import ExitStack
+from threading import Event, Lock, Thread
+from typing import Self
 
-from statebench_core.errors import WorkbenchError, check_range
-from statebench_core.formats.prompt import Prompt
-from statebench_core.models.base import CallFailed, Channel, Request, Stopped, TooLong
+from statebench_core.errors import WorkbenchError
+from statebench_core.formats.grid import Prompts
+from statebench_core.models.base import CallFailed, Channel, Model, TooLong
 from statebench_core.models.keys import redact
-from statebench_core.runs.attempts import make_call
+from statebench_core.models.pricing import dollars
+from statebench_core.runs.attempts import make_call, taking_turn
+from statebench_core.runs.background import Background, Standing
 from statebench_core.runs.budget import Budget, BudgetReached
-from statebench_core.runs.environment import describe_environment
-from statebench_core.runs.plan import Plan, Step
-from statebench_core.runs.saving import Keeper
-from statebench_core.store.store import Store, checked_run_name
-from statebench_core.store.trial import Run, Trial, now
+from statebench_core.runs.lookup import find_model
+from statebench_core.runs.naming import choose_run
+from statebench_core.runs.plan import Plan, Question, Step, empty_plan, plan_round
+from statebench_core.runs.rounds import Batch, Round, Study
+from statebench_core.runs.run_settings import RunSettings
+from statebench_core.runs.saving import Saver, take_in_unsaved
+from statebench_core.store.store import Store
+from statebench_core.store.trial import Run, Trial
 
-MAX_CONCURRENCY = 256
-OUTAGE_FAILURES = 20
-# How long a stopped run waits for its workers. One stuck on a silent socket is left behind.
-STOP_GRACE_SECONDS = 1.5
-
-_turns: dict[str, Channel] = {}
-_turn_ended = Condition()
+OUTAGE_FAILURES = 10
 
 
-@contextmanager
-def _turn(key: str, channel: Channel) -> Iterator[None]:
-    """One turn per request in this process, so that two trials or two runs never pay for it twice."""
-    with _turn_ended:
-        # A stopped run's worker may be stuck on a silent socket, and nobody should wait for that.
-        while key in _turns and not _turns[key].stop.is_set():
-            _turn_ended.wait(0.1)
-            channel.check()
-        _turns[key] = channel
-    try:
-        yield
-    finally:
-        with _turn_ended:
-            if _turns.get(key) is channel:
-                del _turns[key]
-            _turn_ended.notify_all()
+def start_run(
+    model: str | Model,
+    work: Prompts | Study,
+    store: Store,
+    settings: RunSettings | None = None,
+    *,
+    ask_first: bool = False,
+    command: str = "",
+) -> "Job":
+    """The one way to start a run. It returns at once.
+
+    The job waits for `approve` before its first calls that may cost money, and with `ask_first` before any.
+    """
+    return Job(model, work, store, settings or RunSettings(), ask_first, command).start()
 
 
-class Job:
-    """A plan being carried out. It belongs to no page or cell, so closing one loses nothing."""
+def plan_run(model: str | Model, work: Prompts | Study, store: Store, settings: RunSettings | None = None) -> Plan:
+    """The first round of what `start_run` would do."""
+    job = Job(model, work, store, settings or RunSettings(), False, "")
+    return next(job.plans())
 
+
+class Job(Background):
     def __init__(
         self,
-        plan: Plan,
+        model: str | Model,
+        work: Prompts | Study,
         store: Store,
-        *,
-        budget: float | None = None,
-        concurrency: int | None = None,
-        name: str | None = None,
-        command: str = "",
+        settings: RunSettings,
+        ask_first: bool,
+        command: str,
     ) -> None:
-        concurrency = plan.model.concurrency if concurrency is None else concurrency
-        check_range("Concurrency", concurrency, 1, MAX_CONCURRENCY)
-        self.plan, self.store, self.budget = plan, store, Budget(plan, budget)
-        self.total = len(plan.steps)
+        super().__init__(model if isinstance(model, str) else model.name)
+        self.subject, self.store, self.settings = work, store, settings
+        self.budget = Budget(settings.budget)
+        self.plan: Plan | None = None
+        """The current round's."""
+        self.run: Run | None = None
+        """None until the first round begins."""
+        self.total = 0
         self.outcomes: Counter[str] = Counter()
-        self._reasons: Counter[str] = Counter()
+        self.trial_ids: set[str] = set()
+        self.trials: list[Trial] = []
+        """Kept for a study only, since a grid can be too large for memory."""
         self.latest: Trial | None = None
-        self.channel = Channel()
-        """The set-up's channel, then that of the call most recently begun."""
-        self._failure = ""
-        self.over_budget = False
+        self.latest_channel = self.channel
+        """That of the call most recently begun."""
+        self.is_waiting = self.over_budget = False
 
-        self._is_named = bool(name)
-        size = f"{self.total:,} trial{'s' * (self.total != 1)}"
-        name = checked_run_name(name or f"{plan.model.name.rpartition('/')[2][:80]}, {plan.mode.name}, {size}")
-        self.run = Run(plan.run_id, name, now(), redact(command or plan.command), describe_environment(plan.model.name))
+        self._model, self._ask_first, self._command = model, ask_first, command
+        self._saver: Saver | None = None
+        self._reasons: Counter[str] = Counter()
+        self._answer, self._closing = Event(), Event()
+        self._taking, self._tallying = Lock(), Lock()
+        self._is_loaded = self._has_consent = False
+        self._round_began, self._calls_made, self._failures_in_a_row = 0.0, 0, 0
 
-        self._keeper = Keeper(store, self.run)
-        self._stop, self._ended = self.channel.stop, Event()
-        self._stopped_at = self._started_at = 0.0
-        self._calls_made = self._failures_in_a_row = 0
-        self._work = zip(plan.requests(), plan.steps, strict=True)
-        self._work_lock, self._tally_lock = Lock(), Lock()
-        self._workers = [Thread(target=self._work_through, daemon=True) for _ in range(min(concurrency, self.total))]
-
-    def start(self) -> "Job":
-        Thread(target=self._supervise, daemon=True).start()
-        return self
+    def approve(self) -> None:
+        """Consent to the plan that is waiting, and to a study's later rounds within the budget."""
+        if self.is_waiting:
+            self.is_waiting = False
+            self._answer.set()
 
     def stop(self) -> None:
-        self._stopped_at = self._stopped_at or time.monotonic()
-        self._stop.set()
+        """Start nothing new, and save the paid calls in flight. A second stop abandons them."""
+        is_first = not self._closing.is_set()
+        self._closing.set()
+        self.is_waiting = False
+        self._answer.set()
+        if not (is_first and self.budget.in_flight and self.plan and (self.plan.tariff or not self.plan.model.free)):
+            super().stop()
 
-    def wait(self, timeout: float | None = None) -> "Job":
-        deadline = None if timeout is None else time.monotonic() + timeout
-        while not self.finished and (deadline is None or time.monotonic() < deadline):
-            self._ended.wait(0.05)
-        if self.finished and not self.settled:
-            self._keeper.set_aside_waiting()
+    def wait(self, timeout: float | None = None) -> Self:
+        if super().wait(timeout).finished and not self.settled and self._saver:
+            self._saver.set_aside_waiting()
+            self._saver.keep_failed_cost(self.budget.on_failures + self.budget.held)
         return self
 
     @property
-    def finished(self) -> bool:
-        return self.settled or bool(self._stopped_at and time.monotonic() - self._stopped_at > STOP_GRACE_SECONDS)
+    def active(self) -> bool:
+        return super().active and not self.is_waiting
 
     @property
-    def settled(self) -> bool:
-        """Whether every worker has really ended."""
-        return self._ended.is_set()
+    def is_stopping(self) -> bool:
+        return self._closing.is_set() and not self.finished
+
+    @property
+    def at_stake(self) -> str:
+        """What a second stop would throw away."""
+        calls = "1 call in flight" if self.budget.in_flight == 1 else f"{self.budget.in_flight} calls in flight"
+        return f"{calls}, which may cost up to {dollars(self.budget.held)}" if self.budget.held else calls
 
     @property
     def failure(self) -> str:
-        """Why the run ended early, unless the user stopped it."""
-        return self._keeper.failure or self._failure
+        return (self._saver and self._saver.failure) or self._failure
 
     @property
     def done(self) -> int:
-        with self._tally_lock:
+        with self._tallying:
             return self.outcomes.total()
 
     def common_reasons(self) -> list[tuple[str, int]]:
         """Why trials went unscored."""
-        with self._tally_lock:
+        with self._tallying:
             return self._reasons.most_common(3)
 
-    @property
-    def seconds_left(self) -> float | None:
-        if not self._calls_made:
-            return None
-        return (time.monotonic() - self._started_at) / self._calls_made * max(0, self.plan.new - self._calls_made)
+    def standing(self) -> Standing:
+        text = self.latest_channel.status or self.channel.status
+        if self.is_stopping:
+            text = f"Stopping after {self.at_stake}"
+        elif not text and self.plan and self._calls_made:
+            seconds = (
+                (time.monotonic() - self._round_began) / self._calls_made * max(0, self.plan.new - self._calls_made)
+            )
+            text = f"about {seconds:.0f} s left" if seconds < 100 else f"about {seconds / 60:,.0f} min left"
+        return Standing(text, self.done, self.total or None)
 
-    def _supervise(self) -> None:
-        try:
-            # A store that cannot be written must show itself before anything is paid for.
-            self.store.check_writable()
-            if self._is_named:
-                self.store.rename_run(self.run.run_id, self.run.name)
-            if self.plan.new:
-                self._keeper.reserve_space()
-                self.plan.model.load(self.channel)
-            self.channel.status = ""
-            self._started_at = time.monotonic()
-            for worker in self._workers:
-                worker.start()
-            for worker in self._workers:
-                worker.join()
-        except Exception as error:
-            self._end_early(error)
-        finally:
-            self._keeper.release_space()
-            self._ended.set()
+    def plans(self) -> Iterator[Plan]:
+        self.channel.status = f"Getting {self.title} ready"
+        self.model = find_model(self._model, self.settings) if isinstance(self._model, str) else self._model
+        self.plan = empty_plan(self.model, self.settings, self.channel)
+        for batches in self._rounds():
+            yield plan_round(self.plan, batches, self.store, self.channel)
 
-    def _work_through(self) -> None:
-        try:
-            # A spent budget or a failed store stops new calls only: those in flight are paid for already.
-            while not self._stop.is_set() and not self.failure:
-                with self._work_lock:
-                    work = next(self._work, None)
-                if work is None:
-                    return
-                self._try(*work[0], work[1])
-        except Exception as error:
-            self._end_early(error)
-
-    def _end_early(self, error: Exception) -> None:
-        if isinstance(error, Stopped):
-            return
-        expected = isinstance(error, WorkbenchError | BudgetReached)
-        self._failure = self._failure or redact(
-            str(error) if expected else f"The run stopped on an unexpected {type(error).__name__}: {error}"
-        )
-        if isinstance(error, BudgetReached):
-            self.over_budget = True
+    def _rounds(self) -> Iterator[Round]:
+        if isinstance(self.subject, Study):
+            while batches := self.subject.next_round(self):
+                yield batches
         else:
-            self.stop()
+            yield [Batch(self.subject)]
 
-    def _try(self, prompt: Prompt, request: Request, step: Step) -> None:
-        trial = Trial.unanswered(prompt, request, self.plan.model, self.plan.settings, step.size)
-        channel = Channel(self._stop)
-        with _turn(trial.call_key, channel):
+    def work(self) -> None:
+        take_in_unsaved(self.store)
+        with ExitStack() as until_the_end:
+            for plan in self.plans():
+                self.plan = plan
+                self._wait_for_consent(plan)
+                if self._closing.is_set():
+                    return
+                self._saver = self._saver or self._begin(plan, until_the_end)
+                self._carry_out(plan, self._saver)
+                if self._closing.is_set() or self.failure:
+                    return
+
+    def _wait_for_consent(self, plan: Plan) -> None:
+        if (self._ask_first and not self.total) or (plan.needs_consent and not self._has_consent):
+            self._answer.clear()
+            if not self._closing.is_set():
+                self.is_waiting = True
+                self._answer.wait()
+            self.is_waiting = False
+            self._has_consent = plan.needs_consent
+
+    def _begin(self, plan: Plan, until_the_end: ExitStack) -> Saver:
+        # A store that cannot be written must show itself before anything is paid for.
+        self.store.check_writable()
+        label = self.subject.label if isinstance(self.subject, Study) else ""
+        self.run = choose_run(plan, label, self._command, self.store.runs())
+        self.store.describe_run(self.run)
+        until_the_end.enter_context(self.store.running(self.run.run_id))
+        saver = Saver(self.store, self.run)
+        until_the_end.callback(saver.release_space)
+        until_the_end.callback(lambda: saver.keep_failed_cost(self.budget.on_failures))
+        return saver
+
+    def _carry_out(self, plan: Plan, saver: Saver) -> None:
+        self.total += len(plan.steps)
+        if plan.new and not self._is_loaded:
+            saver.reserve_space()
+            plan.model.load(self.channel)
+            self._is_loaded, self.channel.status = True, ""
+        self._round_began, self._calls_made = time.monotonic(), 0
+        work = zip(plan.questions(), plan.steps, strict=True)
+        count = min(self.settings.concurrency or plan.model.concurrency, len(plan.steps))
+        workers = [Thread(target=self._work_through, args=(plan, work, saver), daemon=True) for _ in range(count)]
+        for worker in workers:
+            worker.start()
+        for worker in workers:
+            worker.join()
+
+    def _work_through(self, plan: Plan, work: Iterator[tuple[Question, Step]], saver: Saver) -> None:
+        try:
+            while not self._closing.is_set() and not self.failure:
+                with self._taking:
+                    taken = next(work, None)
+                if taken is None:
+                    return
+                self._try(plan, *taken, saver)
+        except Exception as error:
+            self._fail(error)
+
+    def _fail(self, error: Exception, *keys: str | None) -> None:
+        """A failure stops new calls only: those in flight are paid for already."""
+        self.over_budget |= isinstance(error, BudgetReached) and not self._failure
+        super()._fail(error, self.settings.api_key)
+        self._closing.set()
+
+    def _try(self, plan: Plan, question: Question, step: Step, saver: Saver) -> None:
+        trial = Trial.unanswered(*question, step.size)
+        channel = Channel(self.channel.stop)
+        with taking_turn(trial.call_key, channel, self._closing):
             if call := self.store.call(trial.call_key):
                 trial = trial.answered(call)
             elif step.objection:
@@ -185,12 +235,16 @@ class Job:
             elif step.size.overflow:
                 trial = trial.failed("too-long", step.size.overflow)
             else:
-                trial = self._call(trial, request, channel)
-            if not self._keeper.keep(trial):
+                trial = self._call(plan, trial, question, channel)
+            if not saver.keep(trial):
                 return
-        with self._tally_lock:
+        saver.keep_failed_cost(self.budget.on_failures)
+        with self._tallying:
             self.latest = trial
             self.outcomes[trial.outcome] += 1
+            self.trial_ids.add(trial.trial_id)
+            if isinstance(self.subject, Study):
+                self.trials.append(trial)
             if trial.reason:
                 self._reasons[trial.reason] += 1
         if self._failures_in_a_row >= OUTAGE_FAILURES:
@@ -199,17 +253,16 @@ class Job:
                 "Run again later to go on from here."
             )
 
-    def _call(self, trial: Trial, request: Request, channel: Channel) -> Trial:
-        self.channel = channel
-        channel.check()
+    def _call(self, plan: Plan, trial: Trial, question: Question, channel: Channel) -> Trial:
         exhausted = False
+        self.latest_channel = channel
         try:
-            trial = trial.answered(make_call(self.plan, request, self.budget, channel))
+            trial = trial.answered(make_call(plan, question.request, self.budget, channel, self._closing))
         except TooLong as failure:
             trial = trial.failed("too-long", redact(str(failure)))
         except CallFailed as failure:
             trial, exhausted = trial.failed("error", redact(str(failure))), failure.retry
-        with self._tally_lock:
+        with self._tallying:
             self._calls_made += 1
             self._failures_in_a_row = self._failures_in_a_row + 1 if exhausted else 0
         return trial

@@ -14,7 +14,7 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.store.database import StoreFault
 from statebench_core.store.export import export_trials
 from statebench_core.store.store import Store
-from statebench_core.store.trial import Run, Trial
+from statebench_core.store.trial import YOURS, Run, Trial
 
 RESERVE_BYTES = 4 * 2**20
 _ENDING = ".jsonl.gz"
@@ -24,7 +24,7 @@ def _aside_folder(store_path: Path) -> Path:
     return store_path.with_name(f"{store_path.name}-unsaved")
 
 
-class Keeper:
+class Saver:
     def __init__(self, store: Store, run: Run) -> None:
         self._store, self._run = store, run
         self._fault = ""
@@ -34,6 +34,7 @@ class Keeper:
         self._waiting: dict[str, Trial] = {}
         self._setting_aside = Lock()
         self._is_aside: dict[str, bool] = {}
+        self._failed_cost = 0.0
 
     def reserve_space(self) -> None:
         """Hold some of the disk, to give back if it fills. The file has no name, so a crash leaves nothing."""
@@ -62,6 +63,13 @@ class Keeper:
             return False
         finally:
             self._waiting.pop(trial.trial_id, None)
+
+    def keep_failed_cost(self, total: float) -> None:
+        """`total` is all that this job has lost so far."""
+        if total != self._failed_cost and not self._fault:
+            with self._saving, suppress(StoreFault):
+                self._store.add_failed_cost(self._run, total - self._failed_cost)
+                self._failed_cost = total
 
     def set_aside_waiting(self) -> None:
         """For a program about to end while replies are still queueing for a locked store."""
@@ -93,10 +101,10 @@ class Keeper:
 
 def take_in_unsaved(store: Store) -> None:
     for path in sorted(_aside_folder(store.path).glob(f"*{_ENDING}")) if store.path else ():
-        from statebench_core.store.importing import import_trials
+        from statebench_core.store.importing import read_export
 
         try:
-            import_trials(path, store, label=str(path))
+            store.save(list(read_export(path, YOURS)))
         except StoreFault:
             raise
         except WorkbenchError as error:

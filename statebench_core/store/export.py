@@ -2,9 +2,9 @@
 
 import gzip
 import io
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from dataclasses import astuple
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -14,23 +14,18 @@ import orjson
 from statebench_core.errors import WorkbenchError
 from statebench_core.output import whole_file
 from statebench_core.rowfiles import write_csv
-from statebench_core.store.rows import CALL_COLUMNS, TRIAL_COLUMNS, Row, call_row, trial_row
+from statebench_core.store.columns import EXPORT_COLUMNS, Row, arrow_type
+from statebench_core.store.rows import export_row
 from statebench_core.store.trial import Run, Trial
 
-EXPORT_VERSION = 1
 EXPORT_KINDS = ("jsonl", "csv", "parquet")
-RUN_COLUMNS = ("run_id", "run_name", "run_created_at", "run_command", "run_environment")
-_FIRST = ("model", "mode", "tier", "format", "variables", "length", "problem_id", "outcome", "reply")
-_TYPES = (
-    TRIAL_COLUMNS | CALL_COLUMNS | dict.fromkeys(RUN_COLUMNS, str) | {"format_definition": str, "export_version": int}
-)
-EXPORT_COLUMNS = {name: _TYPES[name] for name in (*_FIRST, *_TYPES)}
+ID_COLUMNS = [name for name in EXPORT_COLUMNS if name.endswith(("_id", "_key", "_hash"))]
+LOOKS_LIKE_A_NUMBER = re.compile(r"[0-9]+(?:e[0-9]+)?")
 
 
-def export_row(run: Run, trial: Trial) -> Row:
-    row = trial_row(trial) | call_row(trial.call) | dict(zip(RUN_COLUMNS, astuple(run), strict=True))
-    row |= {"format_definition": trial.format.definition, "export_version": EXPORT_VERSION}
-    return {name: row[name] for name in EXPORT_COLUMNS}
+def _kept_as_text(row: Row) -> Row:
+    """A spreadsheet would round an id that looks like a number. It leaves one with an apostrophe alone."""
+    return row | {name: f"'{row[name]}" for name in ID_COLUMNS if LOOKS_LIKE_A_NUMBER.fullmatch(row[name])}
 
 
 def write_rows(file: IO[bytes], rows: Iterable[Row], kind: str) -> None:
@@ -38,7 +33,7 @@ def write_rows(file: IO[bytes], rows: Iterable[Row], kind: str) -> None:
         file.writelines(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE) for row in rows)
     elif kind == "csv":
         text = io.TextIOWrapper(file, "utf-8", newline="")
-        write_csv(text, EXPORT_COLUMNS, (row.values() for row in rows))
+        write_csv(text, EXPORT_COLUMNS, (_kept_as_text(row).values() for row in rows))
         text.detach()
     else:
         _write_parquet(file, iter(rows))
@@ -48,8 +43,7 @@ def _write_parquet(file: IO[bytes], rows: Iterator[Row]) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    types = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
-    schema = pa.schema([(name, types[kind]) for name, kind in EXPORT_COLUMNS.items()])
+    schema = pa.schema([(name, arrow_type(column)) for name, column in EXPORT_COLUMNS.items()])
     with pq.ParquetWriter(file, schema, compression="zstd") as writer:
         while batch := list(islice(rows, 2_000)):
             writer.write_table(pa.Table.from_pylist(batch, schema))

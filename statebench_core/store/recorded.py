@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from statebench_core.locations import sample_data
-from statebench_core.store.export import RUN_COLUMNS
-from statebench_core.store.rows import trial_from_row
-from statebench_core.store.trial import Run, Trial
+from statebench_core.store.columns import RUN_COLUMNS, TABLE_COLUMNS, Column, exported_name
+from statebench_core.store.migrations import migrate_table
+from statebench_core.store.rows import run_from_export, trial_from_row
+from statebench_core.store.trial import RECORDED, Run, Trial
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,9 +23,9 @@ class Recorded:
         import pyarrow.parquet as pq
 
         # Format definitions and run details repeat on every row, and are kept in memory once.
-        repeated = ["format_definition", *RUN_COLUMNS[1:]]
+        repeated = ["format_definition", "run_name", "run_created_at", "run_command", "run_environment"]
         tables = [pq.read_table(path, read_dictionary=repeated) for path in sorted(folder.glob("*.parquet"))]
-        self._table: Any = pa.concat_tables(tables) if tables else None
+        self._table: Any = pa.concat_tables(map(migrate_table, tables))
 
     def _where(self, column: str, value: str | None, names: Sequence[str] = ()) -> Any:
         import pyarrow.compute as pc
@@ -37,34 +38,25 @@ class Recorded:
 
     def trials(self, run_id: str | None = None) -> Iterator[Trial]:
         seen = set()
-        for batch in self._where("run_id", run_id).to_batches(500) if self._table else []:
+        for batch in self._where("run_id", run_id).to_batches(500):
             for row in batch.to_pylist():
                 if row["trial_id"] not in seen:
                     seen.add(row["trial_id"])
                     yield trial_from_row(row)
 
     def trial(self, trial_id: str) -> Trial | None:
-        rows = self._where("trial_id", trial_id).to_pylist() if self._table else []
+        rows = self._where("trial_id", trial_id).to_pylist()
         return trial_from_row(rows[0]) if rows else None
 
-    def table(self, names: Sequence[str], run_id: str | None = None) -> "pd.DataFrame":
-        import pandas as pd
-
-        if not self._table:
-            return pd.DataFrame(columns=list(names))
-        table: pd.DataFrame = self._where("run_id", run_id, names).to_pandas()
-        return table.drop_duplicates("trial_id")
+    def table(self, columns: Sequence[Column] = TABLE_COLUMNS, run_id: str | None = None) -> "pd.DataFrame":
+        table: pd.DataFrame = self._where("run_id", run_id, [column.name for column in columns]).to_pandas()
+        return table.drop_duplicates("trial_id").assign(origin=RECORDED)
 
     def runs(self) -> dict[Run, int]:
-        if not self._table:
-            return {}
-        counted = (
-            self._table.select(RUN_COLUMNS)
-            .unify_dictionaries()
-            .group_by(RUN_COLUMNS, use_threads=False)
-            .aggregate([([], "count_all")])
-        )
-        return {Run(*map(row.get, RUN_COLUMNS)): row["count_all"] for row in counted.to_pylist()}
+        names = [exported_name(column.name) for column in RUN_COLUMNS]
+        groups = self._table.select(names).unify_dictionaries().group_by(names, use_threads=False)
+        counted = groups.aggregate([([], "count_all")]).to_pylist()
+        return {run_from_export(row, RECORDED): row["count_all"] for row in counted}
 
 
 @cache

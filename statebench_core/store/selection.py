@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from statebench_core.errors import WorkbenchError, unknown
 from statebench_core.store.recorded import Recorded
 from statebench_core.store.store import Store
-from statebench_core.store.trial import Run, Trial
+from statebench_core.store.trial import IMPORTED, Run, Trial
 
 _SHORTEST_ID = 6
 
@@ -16,6 +16,8 @@ def find_runs(source: Store | Recorded, name: str | None) -> list[Run]:
     if name is None:
         return runs
     found = [run for run in runs if run.name == name or (len(name) >= _SHORTEST_ID and run.run_id.startswith(name))]
+    # A colleague's run never takes a name away from one of the user's own.
+    found = [run for run in found if run.origin != IMPORTED] or found
     if len(found) > 1:
         raise WorkbenchError(
             f"Several runs are called {name!r}. Give an id: {', '.join(run.run_id[:8] for run in found)}."

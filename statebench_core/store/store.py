@@ -2,62 +2,71 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import astuple
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.locations import home
-from statebench_core.models.keys import storable
 from statebench_core.scoring.score import READER_VERSION
-from statebench_core.store.database import Database
-from statebench_core.store.rows import (
-    CALL_COLUMNS,
-    TRIAL_COLUMNS,
-    call_from_row,
-    call_row,
-    trial_from_row,
-    trial_row,
-)
-from statebench_core.store.trial import Call, Run, Trial
+from statebench_core.store.columns import CALL_COLUMNS, TABLE_COLUMNS, Column, arrow_type
+from statebench_core.store.database import Database, Unwritable
+from statebench_core.store.migrations import TABLES
+from statebench_core.store.rows import call_from_row, call_row, trial_from_row, trial_row
+from statebench_core.store.trial import IMPORTED, YOURS, Call, Run, Trial, checked_run_name, to_json
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MAX_RUN_NAME = 120
 _PAGE = 500
 
 
-def _quoted(columns: Iterable[str]) -> str:
-    return ", ".join(f'"{column}"' for column in columns)
+def _names(columns: Iterable[Column]) -> str:
+    # In double quotes, SQLite would take a missing column's name for text.
+    return ", ".join(f"[{column.name}]" for column in columns)
 
 
-def _insert(verb: str, table: str, columns: Sequence[str]) -> str:
-    return f"{verb} INTO {table} ({_quoted(columns)}) VALUES ({', '.join(f':{column}' for column in columns)})"
+def _insert(table: str) -> str:
+    values = ", ".join(f":{column.name}" for column in TABLES[table])
+    return f"INSERT INTO {table} ({_names(TABLES[table])}) VALUES ({values}) ON CONFLICT DO"
 
 
-_ADD_CALL = _insert("INSERT OR IGNORE", "calls", ["call_key", *CALL_COLUMNS])
+_ADD_CALL, _ADD_FORMAT, _ADD_RUN = (f"{_insert(table)} NOTHING" for table in ("calls", "formats", "runs"))
 _RESULT_COLUMNS = ("outcome", "variable_accuracy", "detail", "tokens", "tokens_exact", "reader_version")
+_SET_RESULT = "SET " + ", ".join(f"{name} = :{name}" for name in _RESULT_COLUMNS)
 # A scored trial is final. One that failed gives way to the next attempt.
-_ADD_TRIAL = (
-    _insert("INSERT", "trials", [*TRIAL_COLUMNS, "reader_version"])
-    + f" ON CONFLICT DO UPDATE SET {', '.join(f'{column} = excluded.{column}' for column in _RESULT_COLUMNS)}"
-    + " WHERE trials.outcome IN ('too-long', 'error')"
-)
-_WHOLE_TRIALS = (
-    "SELECT trials.rowid AS position, * FROM trials CROSS JOIN formats USING (format_id) "
-    "LEFT JOIN calls ON calls.call_key = trials.call_key AND trials.outcome NOT IN ('too-long', 'error')"
-)
+_ADD_TRIAL = f"{_insert('trials')} UPDATE {_SET_RESULT} WHERE trials.outcome IN ('too-long', 'error')"
+_WITH_CALLS = "LEFT JOIN calls ON calls.call_key = trials.call_key AND trials.outcome NOT IN ('too-long', 'error')"
 _IN_RUN = "trial_id IN (SELECT trial_id FROM run_trials WHERE run_id = ?)"
+_OF_ORIGIN = "SELECT trial_id FROM runs CROSS JOIN run_trials USING (run_id) WHERE origin = ?"
 
 
 class Store:
     """One SQLite file, by default in the user's data folder. `":memory:"` keeps nothing."""
 
-    def __init__(self, path: str | Path | None = None) -> None:
-        self.path = None if path == ":memory:" else Path(path or home() / "store.sqlite").expanduser()
-        self._database = Database(self.path)
-        self._rescore()
+    def __init__(self, path: str | Path | None = None, untouched: bool = False) -> None:
+        """Opening an `untouched` store neither creates nor changes its file. It is for reading."""
+        location = None if path == ":memory:" else Path(path or home() / "store.sqlite").expanduser()
+        self._database = Database(location, untouched)
+        if self._select("SELECT 1 FROM trials WHERE reader_version < ? LIMIT 1", READER_VERSION):
+            if untouched:
+                self._database.move_to_memory()
+            self._rescore()
+        self.path = self._database.path
+
+    @classmethod
+    def for_reading(cls, path: str | Path | None = None) -> "Store":
+        """Brought up to date where the file allows it, so that the next reading need not do that again."""
+        try:
+            return cls(path, untouched=not Path(path or home() / "store.sqlite").expanduser().exists())
+        except Unwritable:
+            return cls(path, untouched=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def close(self) -> None:
         self._database.close()
@@ -81,66 +90,97 @@ class Store:
         with self._database.decoding():
             return call_from_row(rows[0]) if rows else None
 
-    def save(self, entries: Iterable[tuple[Run, Trial]]) -> int:
+    def save(self, entries: Iterable[tuple[Run, Trial]], is_long: bool = False) -> int:
         """Add trials to runs, all or none. Returns how many trials were new, or newly answered."""
         added = 0
-        with self._database.writing() as connection:
+        with self._database.writing(is_long) as connection:
             for run, trial in entries:
-                if (
-                    trial.call
-                    and not connection.execute(_ADD_CALL, call_row(trial.call) | {"call_key": trial.call_key}).rowcount
-                ):
+                call = call_row(trial.call) | {"call_key": trial.call_key}
+                if trial.call and not connection.execute(_ADD_CALL, call).rowcount:
                     # The first reply to a request stands, so the score must be that reply's.
                     trial = trial.answered(self.call(trial.call_key) or trial.call)
-                known = connection.execute(
-                    "SELECT outcome FROM trials WHERE trial_id = ?", (trial.trial_id,)
-                ).fetchone()
-                changed = connection.execute(_ADD_TRIAL, trial_row(trial) | {"reader_version": READER_VERSION}).rowcount
-                added += bool(changed and (known is None or trial.call))
-                format = (trial.format.fingerprint, trial.format.definition)
-                connection.execute("INSERT OR IGNORE INTO formats VALUES (?, ?)", format)
-                connection.execute("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?)", astuple(run))
+                is_news = trial.call or not self._select("SELECT 1 FROM trials WHERE trial_id = ?", trial.trial_id)
+                row = trial_row(trial) | {"reader_version": READER_VERSION}
+                if connection.execute(_ADD_TRIAL, row).rowcount and is_news:
+                    added += 1
+                connection.execute(_ADD_FORMAT, row | {"format_definition": trial.format.definition})
+                connection.execute(_ADD_RUN, vars(run))
                 connection.execute("INSERT OR IGNORE INTO run_trials VALUES (?, ?)", (run.run_id, trial.trial_id))
         return added
 
     def trials(self, run_id: str | None = None) -> Iterator[Trial]:
-        """Oldest first, a page at a time, so that neither memory nor the lock is held for long."""
-        condition = "EXISTS (SELECT 1 FROM run_trials r WHERE r.run_id = ? AND r.trial_id = trials.trial_id)"
-        return self._trials_where(*((condition, run_id) if run_id else ("1",)))
-
-    def _trials_where(self, condition: str, *parameters: object) -> Iterator[Trial]:
-        query = f"{_WHOLE_TRIALS} WHERE trials.rowid > ? AND {condition} ORDER BY trials.rowid LIMIT {_PAGE}"
-        position = 0
-        while rows := self._select(query, position, *parameters):
-            position = rows[-1]["position"]
-            with self._database.decoding():
-                page = list(map(trial_from_row, rows))
-            yield from page
+        """Oldest first."""
+        return self._trials_where(_IN_RUN, run_id) if run_id else self._trials_where("TRUE")
 
     def trial(self, trial_id: str) -> Trial | None:
         return next(self._trials_where("trial_id = ?", trial_id), None)
 
-    def table(self, names: Sequence[str], run_id: str | None = None) -> "pd.DataFrame":
-        """Some of the trials' columns, without the cost of whole trials."""
-        import pandas as pd
+    def _trials_where(self, condition: str, *parameters: object) -> Iterator[Trial]:
+        """A page at a time, so that neither memory nor the lock is held for long."""
+        positions = sorted(row[0] for row in self._select(f"SELECT rowid FROM trials WHERE {condition}", *parameters))
+        query = (
+            f"SELECT * FROM trials CROSS JOIN formats USING (format_id) {_WITH_CALLS}"
+            " WHERE trials.rowid IN (SELECT value FROM json_each(?)) ORDER BY trials.rowid"
+        )
+        for start in range(0, len(positions), _PAGE):
+            rows = self._select(query, to_json(positions[start : start + _PAGE]))
+            with self._database.decoding():
+                page = list(map(trial_from_row, rows))
+            yield from page
 
-        query = f"SELECT {_quoted(names)} FROM trials" + (f" WHERE {_IN_RUN} ORDER BY rowid" if run_id else "")
-        with self._database.reading() as connection:
-            chunks = pd.read_sql_query(query, connection, params=[run_id] if run_id else [], chunksize=20_000)
-            return pd.concat(chunks, ignore_index=True)
+    def table(self, columns: Sequence[Column] = TABLE_COLUMNS, run_id: str | None = None) -> "pd.DataFrame":
+        """Some columns of the trials and their calls, without the cost of whole trials. `origin` is added."""
+        import pyarrow as pa
+
+        query = f"SELECT {_names(columns)} FROM trials"
+        if any(column in CALL_COLUMNS for column in columns):
+            query += f" {_WITH_CALLS}"
+        if run_id:
+            query += f" WHERE {_IN_RUN} ORDER BY trials.rowid"
+        # SQLite has no booleans.
+        stored = pa.struct([(each.name, pa.int8() if each.type is bool else arrow_type(each)) for each in columns])
+        with self._database.reading() as connection, self._database.decoding():
+            cursor = connection.execute(query, [run_id] if run_id else [])
+            chunks = [pa.array(rows, stored) for rows in iter(lambda: cursor.fetchmany(20_000), [])]
+        table: pd.DataFrame = pa.Table.from_struct_array(pa.concat_arrays(chunks or [pa.array([], stored)])).to_pandas()
+        table["origin"] = YOURS
+        if "trial_id" in table and self._select("SELECT 1 FROM runs WHERE origin = ?", IMPORTED):
+            only_imported = [row[0] for row in self._select(f"{_OF_ORIGIN} EXCEPT {_OF_ORIGIN}", IMPORTED, YOURS)]
+            table.loc[table["trial_id"].isin(only_imported), "origin"] = IMPORTED
+        return table
 
     def runs(self) -> dict[Run, int]:
         """Each run with its number of trials, newest first."""
         count = "SELECT count(*) FROM run_trials WHERE run_id = runs.run_id"
-        rows = self._select(f"SELECT *, ({count}) FROM runs ORDER BY created_at DESC, rowid DESC")
-        return {Run(*row[:-1]): row[-1] for row in rows}
+        query = f"SELECT {_names(TABLES['runs'])}, ({count}) FROM runs ORDER BY created_at DESC, rowid DESC"
+        return {Run(*row[:-1]): row[-1] for row in self._select(query)}
+
+    def running(self, run_id: str) -> AbstractContextManager[None]:
+        """For as long as the run takes calls, so that nobody deletes it meanwhile."""
+        return self._database.activity.marking(run_id)
+
+    def describe_run(self, run: Run) -> None:
+        """Bring the name, command and origin of a run up to date, if it is here."""
+        with self._database.writing() as connection:
+            assignments = "name = :name, command = :command, origin = :origin"
+            connection.execute(f"UPDATE runs SET {assignments} WHERE run_id = :run_id", vars(run))
+
+    def add_failed_cost(self, run: Run, amount: float) -> None:
+        with self._database.writing() as connection:
+            connection.execute(_ADD_RUN, vars(run))
+            connection.execute("UPDATE runs SET failed_cost = failed_cost + ? WHERE run_id = ?", (amount, run.run_id))
 
     def rename_run(self, run_id: str, name: str) -> None:
+        name = checked_run_name(name)
         with self._database.writing() as connection:
-            connection.execute("UPDATE runs SET name = ? WHERE run_id = ?", (checked_run_name(name), run_id))
+            if self._select("SELECT 1 FROM runs WHERE name = ? AND run_id != ?", name, run_id):
+                raise WorkbenchError(f"Another run is called {name!r}. Choose a name of its own.")
+            connection.execute("UPDATE runs SET name = ? WHERE run_id = ?", (name, run_id))
 
     def delete_run(self, run_id: str) -> None:
         """Trials and replies that another run shares are kept."""
+        if self._database.activity.is_going_on(run_id):
+            raise WorkbenchError("This run is still going. Stop it, let its calls in flight end, and then delete it.")
         with self._database.writing() as connection:
             connection.execute("DELETE FROM runs WHERE run_id = ?", (run_id,))
             connection.execute("DELETE FROM run_trials WHERE run_id = ?", (run_id,))
@@ -148,17 +188,7 @@ class Store:
             connection.execute("DELETE FROM calls WHERE call_key NOT IN (SELECT call_key FROM trials)")
 
     def _rescore(self) -> None:
-        if not self._select("SELECT 1 FROM trials WHERE reader_version < ? LIMIT 1", READER_VERSION):
-            return
-        assignments = ", ".join(f"{column} = :{column}" for column in _RESULT_COLUMNS)
-        with self._database.writing() as connection:
-            for trial in self._trials_where("+reader_version < ?", READER_VERSION):
+        with self._database.writing(is_long=True) as connection:
+            for trial in self._trials_where("reader_version < ?", READER_VERSION):
                 row = trial_row(trial) | {"reader_version": READER_VERSION}
-                connection.execute(f"UPDATE trials SET {assignments} WHERE trial_id = :trial_id", row)
-
-
-def checked_run_name(name: str) -> str:
-    name = " ".join(storable(name).split())
-    if not 0 < len(name) <= MAX_RUN_NAME:
-        raise WorkbenchError(f"A run's name needs 1 to {MAX_RUN_NAME} characters. Choose another.")
-    return name
+                connection.execute(f"UPDATE trials {_SET_RESULT} WHERE trial_id = :trial_id", row)

@@ -1,5 +1,6 @@
 """The records: a call, a trial that joins a problem to it, and a run of trials."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -12,16 +13,20 @@ from statebench_core.formats.format import Format
 from statebench_core.formats.modes import MODES
 from statebench_core.formats.parsing import parse_prompt
 from statebench_core.formats.prompt import Prompt, render
+from statebench_core.formats.protocol import Message
 from statebench_core.hashing import digest
 from statebench_core.models.base import Model, Reply, Request, Size
-from statebench_core.problems.family import Family
+from statebench_core.models.keys import storable
 from statebench_core.problems.guessers import HARD_TIERS, guess_scores
 from statebench_core.problems.problem import Problem, make_problem
 from statebench_core.problems.spec import Spec
 from statebench_core.problems.strategies import agreement
 from statebench_core.problems.trace import State
 from statebench_core.scoring.score import AnswerKey, Score, score
-from statebench_core.settings import part_of
+from statebench_core.store.condition import Condition
+
+YOURS, IMPORTED, RECORDED = "yours", "imported", "recorded"
+MAX_RUN_NAME = 120
 
 
 def to_json(value: Any) -> str:
@@ -42,35 +47,61 @@ class Call:
 
 @dataclass(frozen=True)
 class Run:
+    """A named set of trials. Its id lasts through renaming, resuming and growing."""
+
     run_id: str
     name: str
     created_at: str
     command: str
     environment: str
     """JSON: library versions and hardware."""
+    failed_cost: float = 0.0
+    """The most that was spent on attempts which gave no reply."""
+    origin: str = YOURS
+
+
+def checked_run_name(name: str) -> str:
+    name = " ".join(storable(name).split())
+    if not 0 < len(name) <= MAX_RUN_NAME:
+        raise WorkbenchError(f"A run's name needs 1 to {MAX_RUN_NAME} characters. Choose another.")
+    return name
 
 
 def call_key(model: Model, settings: str, request: Request) -> str:
     """Equal keys mean the very same question to the very same model."""
     format = request.format.fingerprint if model.reads_format else ""
-    return digest(model.name, settings, request.mode.name, request.text, *request.options, format, request.repeat)
+    return digest(
+        model.name, settings, request.mode.name, _sent(request.messages), *request.options, format, request.repeat
+    )
 
 
-def trial_id(key: str, subject: "Problem | Trial", format: Format) -> str:
-    family = subject.family
-    conditions = (subject.tier, family.filler, family.filler_level, family.strict)
-    return digest(key, subject.problem_id, format.fingerprint, *conditions)
+def _sent(messages: Sequence[Message]) -> str:
+    """A lone message stands for itself, so that its key does not depend on how conversations are spelled."""
+    return messages[0].content if len(messages) == 1 else to_json(list(map(list, messages)))
+
+
+def trial_id(key: str, subject: "Problem | Trial", format: Format, condition: Condition) -> str:
+    return digest(key, subject.problem_id, format.fingerprint, subject.tier, *condition.id_parts)
+
+
+def _recipe(prompt: Prompt) -> str:
+    if spec := prompt.problem.spec:
+        own = {field.name: getattr(spec, field.name) for field in fields(spec) if field.name != "family"}
+        settings = own | vars(prompt.problem.family)
+        return to_json({"spec": {name: value for name, value in settings.items() if value is not None}})
+    return to_json({"prefix": prompt.prefix, "completion": prompt.completion, "choices": prompt.choices})
 
 
 @dataclass(frozen=True, repr=False)
 class Trial:
-    """One prompt put to one model. With no call, `failure` is `too-long` or `error`, and `reason` says why."""
+    """One prompt put to one model. With no call, `failure` is `too-long` or `error`, and `reason` says why.
+
+    The fields that have a column's name hold what `columns` says.
+    """
 
     trial_id: str
     call_key: str
-    model: str
-    mode: str
-    settings: str
+    condition: Condition
     repeat: int
     problem_id: str
     tier: str
@@ -78,9 +109,6 @@ class Trial:
     variables: int
     values: int | None
     length: int
-    filler: float
-    filler_level: str | None
-    strict: bool
     dependency: int
     sensitivity: float
     tokens: int
@@ -88,7 +116,6 @@ class Trial:
     answer: State
     options: tuple[State, ...]
     shortcuts: str
-    """JSON: what each guesser scores on these options, on the two tiers that a guesser should not solve."""
     recipe: str
     """JSON: a generated problem's settings, or else the prompt itself."""
     prompt_hash: str
@@ -97,22 +124,13 @@ class Trial:
     reason: str = ""
 
     @classmethod
-    def unanswered(cls, prompt: Prompt, request: Request, model: Model, settings: str, size: Size) -> "Trial":
+    def unanswered(cls, prompt: Prompt, request: Request, key: str, condition: Condition, size: Size) -> "Trial":
         problem = prompt.problem
-        key = call_key(model, settings, request)
         guessable = request.options and problem.tier in HARD_TIERS
-        recipe: dict[str, Any]
-        if problem.spec:
-            given = vars(problem.family) | {field.name: getattr(problem.spec, field.name) for field in fields(Spec)}
-            recipe = {"spec": {name: value for name, value in given.items() if value is not None and name != "family"}}
-        else:
-            recipe = {"prefix": prompt.prefix, "completion": prompt.completion, "choices": prompt.choices}
         return cls(
-            trial_id=trial_id(key, problem, prompt.format),
+            trial_id=trial_id(key, problem, prompt.format, condition),
             call_key=key,
-            model=model.name,
-            mode=request.mode.name,
-            settings=settings,
+            condition=condition,
             repeat=request.repeat,
             problem_id=problem.problem_id,
             tier=problem.tier,
@@ -120,9 +138,6 @@ class Trial:
             variables=problem.variables,
             values=problem.values,
             length=problem.length,
-            filler=problem.family.filler,
-            filler_level=problem.family.filler_level,
-            strict=problem.family.strict,
             dependency=problem.metrics.max_dependency,
             sensitivity=round(problem.metrics.coverage, 6),
             tokens=size.tokens,
@@ -130,8 +145,8 @@ class Trial:
             answer=problem.answer,
             options=problem.options if request.options else (),
             shortcuts=to_json(guess_scores(problem) if guessable else {}),
-            recipe=to_json(recipe),
-            prompt_hash=digest(request.text)[:12],
+            recipe=_recipe(prompt),
+            prompt_hash=digest(_sent(request.messages))[:12],
         )
 
     def answered(self, call: Call) -> "Trial":
@@ -142,8 +157,16 @@ class Trial:
         return replace(self, failure=failure, reason=reason)
 
     @property
-    def family(self) -> Family:
-        return part_of(self, Family)
+    def model(self) -> str:
+        return self.condition.setup.model
+
+    @property
+    def mode(self) -> str:
+        return self.condition.setup.mode
+
+    @property
+    def settings(self) -> str:
+        return self.condition.setup.settings
 
     @property
     def key(self) -> AnswerKey:
@@ -175,18 +198,24 @@ class Trial:
     def reply(self) -> str:
         return self.call.reply.text if self.call else ""
 
-    def prompt(self) -> Prompt:
-        """The prompt that was sent, rebuilt from the recipe and checked against its hash."""
+    def rebuilt_prompt(self) -> Prompt:
         recipe = orjson.loads(self.recipe)
         if "spec" in recipe:
-            prompt = render(make_problem(Spec.from_flat(recipe["spec"])), self.format)
-        else:
-            trace = parse_prompt(recipe["prefix"], self.format)
-            conditions = (self.values, self.family)
-            problem = Problem(self.problem_id, self.tier, trace, self.answer, self.options, *conditions)
-            prompt = Prompt(problem, self.format, recipe["prefix"], recipe["completion"], tuple(recipe["choices"]))
-            prompt = prompt if self.options else replace(prompt, choices=())
-        if digest(prompt.text(self.mode))[:12] != self.prompt_hash:
+            return render(make_problem(Spec.from_flat(recipe["spec"])), self.format)
+        trace = parse_prompt(recipe["prefix"], self.format)
+        problem = Problem(
+            self.problem_id, self.tier, trace, self.answer, self.options, self.values, self.condition.family
+        )
+        choices = tuple(recipe["choices"]) if self.options else ()
+        return Prompt(problem, self.format, recipe["prefix"], recipe["completion"], choices)
+
+    def hash_of(self, prompt: Prompt) -> str:
+        return digest(_sent(self.condition.setup.protocol.messages(prompt, MODES[self.mode])))[:12]
+
+    def prompt(self) -> Prompt:
+        """The prompt that was sent, rebuilt from the recipe and checked against its hash."""
+        prompt = self.rebuilt_prompt()
+        if self.hash_of(prompt) != self.prompt_hash:
             raise WorkbenchError(
                 f"The recipe of trial {self.trial_id} no longer gives the prompt that was sent. "
                 "If it was imported from an edited file, import the original."

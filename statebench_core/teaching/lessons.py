@@ -6,19 +6,18 @@ from random import Random
 import numpy as np
 import pandas as pd
 
-from statebench_core.analysis.results import Results
+from statebench_core.analysis.results import read_frame
 from statebench_core.formats.format import Format
 from statebench_core.formats.grid import Grid
 from statebench_core.formats.statements import statement_lines
 from statebench_core.hashing import derive_seed
-from statebench_core.models.baselines import LADDER, Baseline
+from statebench_core.models.baselines import LADDER
 from statebench_core.problems.lineage import lines_needed
 from statebench_core.problems.problem import Problem, make_problem
 from statebench_core.problems.spec import Spec
 from statebench_core.problems.tiers import TIERS, classify
 from statebench_core.problems.trace import COPY, Trace
-from statebench_core.runs.plan import make_plan
-from statebench_core.runs.runner import Job
+from statebench_core.runs.runner import start_run
 from statebench_core.store.store import Store
 
 LADDER_PROBLEMS = 20
@@ -36,11 +35,11 @@ def teaching_spec(seed: int, variables: int = 3, length: int = 10, first_index: 
 @lru_cache(maxsize=16)
 def ladder(length: int, seed: int) -> pd.DataFrame:
     """The ladder's baselines against every tier, through the ordinary runner."""
-    store = Store(":memory:")
     grid = Grid(lengths=length, problems=LADDER_PROBLEMS, seed=seed)
-    for name in LADDER:
-        Job(make_plan(Baseline(name), grid, store), store).start().wait()
-    frame = Results(store, samples=False).frame()
+    with Store(":memory:") as store:
+        for name in LADDER:
+            start_run(f"baseline/{name}", grid, store).wait()
+        frame = read_frame(store)
     cells = frame.groupby(["model", "tier"], sort=False)["correct"].agg(right="sum", scored="size").reset_index()
     return cells.assign(
         strategy=cells["model"].str.removeprefix("baseline/"), accuracy=cells["right"] / cells["scored"]

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from statebench_core.analysis.diagnosis import cause_totals, diagnose, locate, prefixes
+from statebench_core.analysis.diagnosis import cause_totals, diagnose
 from statebench_core.formats.grid import Grid
 from statebench_core.formats.loading import load_format
 from statebench_core.formats.parsing import parse_prompt
@@ -10,6 +10,7 @@ from statebench_core.formats.typed.program import parse_program
 from statebench_core.problems.problem import Problem
 from statebench_core.problems.tiers import TIERS
 from statebench_core.problems.trace import CONSTANT, COPY, Trace
+from statebench_core.studies.locating import locate, prefixes
 from statebench_core.teaching import lessons
 from statebench_core.teaching.feedback import feedback
 from tests.helpers import record

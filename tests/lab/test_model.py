@@ -9,9 +9,8 @@ from statebench_core.lab import model as model_module
 from statebench_core.lab.checkpoints import find_weights, user_folder
 from statebench_core.lab.training import train_and_save
 from statebench_core.runs.lookup import find_model
-from statebench_core.runs.plan import make_plan
-from statebench_core.runs.runner import Job
 from statebench_core.store.store import Store
+from tests.models.asking import run as run_to_the_end
 
 SHIPPED = "lab/gdn-signed-general"
 
@@ -19,7 +18,7 @@ SHIPPED = "lab/gdn-signed-general"
 def run(name, mode=None, **grid):
     store = Store(":memory:")
     prompts = Grid(**{"tiers": "general", "values": 8, "lengths": 32, "problems": 2} | grid)
-    job = Job(make_plan(find_model(name), prompts, store, mode=mode), store).start().wait()
+    job = run_to_the_end(name, prompts, store, mode=mode)
     assert not job.failure
     return job
 

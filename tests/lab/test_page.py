@@ -30,7 +30,7 @@ def press(app, label):
 
 
 def finish(app):
-    until(lambda: not lab_training._Training.is_busy())
+    until(lambda: not lab_training.is_busy("training"))
     app.run()
     assert not app.exception
 

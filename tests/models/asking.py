@@ -2,11 +2,12 @@
 
 import time
 
+from statebench_core.errors import WorkbenchError
 from statebench_core.formats.grid import Grid
 from statebench_core.models.base import ModelOptions
 from statebench_core.runs.lookup import find_model
-from statebench_core.runs.plan import make_plan
-from statebench_core.runs.runner import Job
+from statebench_core.runs.run_settings import RunSettings
+from statebench_core.runs.runner import plan_run, start_run
 from statebench_core.store.store import Store
 
 MODELS = {
@@ -29,10 +30,18 @@ def remote(server, provider, **options):
     return find_model(MODELS.get(provider, provider), ModelOptions(**address | options))
 
 
-def start(model, prompts=None, store=None, *, budget=None, concurrency=None, name=None, **planning):
-    store = store or Store(":memory:")
-    plan = make_plan(model, prompts or problems(), store, **planning)
-    return Job(plan, store, budget=budget, concurrency=concurrency, name=name).start()
+def make_plan(model, prompts, store, **settings):
+    return plan_run(model, prompts, store, RunSettings(**settings))
+
+
+def start(model, prompts=None, store=None, **settings):
+    """With consent given. What is refused in the planning is raised."""
+    job = start_run(model, prompts or problems(), store or Store(":memory:"), RunSettings(**settings), ask_first=True)
+    until(lambda: not job.active, every=0.001)
+    if job.failure:
+        raise WorkbenchError(job.failure)
+    job.approve()
+    return job
 
 
 def run(*arguments, **settings):

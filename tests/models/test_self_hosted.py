@@ -7,8 +7,7 @@ from statebench_core.formats.format import Format
 from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.models.base import ModelOptions
 from statebench_core.runs.lookup import find_model
-from statebench_core.runs.plan import make_plan
-from tests.models.asking import ask, problems, remote, run
+from tests.models.asking import ask, make_plan, problems, remote, run
 from tests.models.stand_in import Script, StandIn
 
 both = pytest.mark.parametrize("provider", ["server", "ollama"])

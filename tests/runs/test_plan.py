@@ -15,11 +15,9 @@ from statebench_core.models.base import Request
 from statebench_core.models.function import FunctionModel
 from statebench_core.models.pricing import dollars, find_tariff
 from statebench_core.runs.lookup import find_model
-from statebench_core.runs.plan import make_plan
-from statebench_core.runs.runner import Job
-from statebench_core.runs.task import Order, Task
+from statebench_core.runs.runner import start_run
 from statebench_core.store.trial import call_key, to_json
-from tests.models.asking import MODELS, PAID, ask, problems, remote, run, start, until
+from tests.models.asking import MODELS, PAID, ask, make_plan, problems, remote, run, start, until
 from tests.models.stand_in import Script, StandIn
 
 ONE = ("--tiers", "general", "--lengths", 8, "--problems", 1)
@@ -59,7 +57,7 @@ def test_an_unknown_price_is_never_zero_and_a_budget_asks_for_it(server, store, 
     plan = make_plan(remote(server, name), problems(), store)
     assert plan.cost == "unknown"
     with pytest.raises(WorkbenchError, match="--price"):
-        Job(plan, store, budget=1)
+        make_plan(remote(server, name), problems(), store, budget=1)
     assert ask(remote(server, name), budget=1, price=(2, 10)).call.cost > 0
 
 
@@ -84,22 +82,50 @@ def test_a_paid_run_asks_first_and_a_cached_one_does_not(server, cli, monkeypatc
     assert (cli(*command).code, len(server.calls)) == (0, 1)
 
 
-def test_a_task_waits_for_consent_and_starts_once(server, store):
-    approved, dropped = (Task(Order(MODELS["openai"]), problems(seed=seed), store) for seed in (0, 1))
-    until(lambda: approved.state == dropped.state == "waiting")
-    assert server.calls == []
+def test_a_paid_job_waits_for_consent_and_starts_once(server, store):
+    approved, dropped = (start_run(MODELS["openai"], problems(seed=seed), store) for seed in (0, 1))
+    until(lambda: approved.is_waiting and dropped.is_waiting)
+    assert (server.calls, approved.plan.summary()["Budget"]) == ([], "none")
     dropped.stop()
-    for task in (approved, approved, dropped):
-        task.approve()
-    until(lambda: approved.state == dropped.state == "ended")
-    assert (approved.job.outcomes, dropped.job, len(server.calls)) == ({"correct": 1}, None, 1)
+    for job in (approved, approved, dropped):
+        job.approve()
+    until(lambda: approved.finished and dropped.finished)
+    assert (approved.outcomes, dropped.run, len(server.calls)) == ({"correct": 1}, None, 1)
 
 
-def test_a_free_task_runs_at_once_and_a_bad_one_says_why(store):
-    free, bad = (Task(Order(name), problems(), store) for name in ("baseline/exact", "baseline/nothing"))
-    until(lambda: free.state == bad.state == "ended")
-    assert free.job.outcomes == {"correct": 1}
+def test_a_free_job_runs_at_once_and_a_bad_one_says_why(store):
+    free, bad = (start_run(name, problems(), store).wait(60) for name in ("baseline/exact", "baseline/nothing"))
+    assert free.outcomes == {"correct": 1}
     assert "Unknown baseline" in bad.failure
+
+
+def test_a_dry_run_writes_nothing(cli, tmp_path):
+    assert "New calls: 1" in cli("run", "baseline/exact", *ONE, "--dry-run").out
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("flags", [("--concurrency", 257), ("--budget", -1), ("--name", "x" * 121)])
+def test_bad_terms_are_refused_before_any_planning(cli, monkeypatch, flags):
+    monkeypatch.setattr("statebench_core.runs.runner.plan_round", lambda *_: pytest.fail("It began to plan."))
+    finished = cli("run", "baseline/exact", "--problems", 20_000, *flags)
+    assert (finished.code, flags[0][2:] in finished.err.lower()) == (2, True)
+
+
+def test_money_lost_on_failed_attempts_is_stored_and_shown_apart(server, cli, store):
+    server.queue(Script(ending="cut"), Script(output_tokens=500))
+    finished = cli("run", "ollama/tiny", *ONE, "--price", "0,1000", "--max-output-tokens", 1000, "--yes")
+    assert "Spent $0.50 on replies, and at most $1.00 on attempts that gave none." in finished.err
+    assert [run.failed_cost for run in store.runs()] == [1.0]
+    assert "at most $1.00 spent on failed attempts" in cli("runs").out
+
+
+def test_cells_that_the_budget_never_reached_stay_in_the_table(server, cli):
+    server.default = Script(output_tokens=1_000)
+    terms = ("--price", "0,1000", "--max-output-tokens", 1000, "--budget", 1.5, "--yes")
+    finished = cli("run", "ollama/tiny", "--tiers", "general", "--lengths", "8,16", "--problems", 2, *terms)
+    header, short, long = (line.split() for line in finished.out.splitlines())
+    assert (header[-1], short[-1], long[-1], "1/1" in short, "16" in long) == ("not_run", "1", "2", True, True)
+    assert "would pay again for every answered prompt" in finished.err
 
 
 def test_the_budget_holds_with_calls_in_flight(server, store):
@@ -130,7 +156,7 @@ def test_what_a_call_did_not_use_goes_back_to_the_budget(server):
         (Script(input_tokens=0), 2, 2),
         (Script(output_tokens="many"), 2, 2),
         (Script("", output_tokens=1_000), 2, 2),
-        (Script(fault="rate-limit"), 12, 0),
+        (Script(fault="rate-limit"), 21, 0),
     ],
 )
 def test_a_call_that_may_have_been_billed_counts_against_the_budget(server, script, calls, spent):
@@ -156,8 +182,7 @@ def test_the_ceiling_allows_for_the_long_prompt_tariff(server):
 
 def test_every_setting_changes_the_key(server, store, monkeypatch):
     def key(model, **planning):
-        plan = make_plan(model, problems(), store, **planning)
-        return call_key(model, plan.settings, list(plan.requests())[-1][1])
+        return list(make_plan(model, problems(), store, **planning).questions())[-1].key
 
     keys = []
     for provider in MODELS:
@@ -169,6 +194,7 @@ def test_every_setting_changes_the_key(server, store, monkeypatch):
             key(remote(server, f"{provider}/tiny", max_output_tokens=99)),
             key(remote(server, f"{provider}/tiny"), mode="choice"),
             key(remote(server, f"{provider}/tiny"), repeats=2),
+            key(remote(server, f"{provider}/tiny"), suffix="Be brief."),
         ]
     assert key(remote(server, "openai/tiny", api_key="another-key", timeout=5)) == keys[0]
     keys.append(key(remote(server, "ollama", context_window=100_000)))
@@ -194,6 +220,6 @@ def test_every_part_of_a_request_changes_the_key():
 
 
 def test_the_command_kept_with_a_run_makes_the_same_run(server, cli, store):
-    model = remote(server, "ollama", effort="low", max_output_tokens=500, context_window=9_000)
-    job = run(model, problems(), store, mode="choice", repeats=2)
+    options = {"effort": "low", "max_output_tokens": 500, "context_window": 9_000, "suffix": "Be 'brief'."}
+    job = run("ollama/tiny", problems(filler=0.5), store, mode="choice", repeats=2, **options)
     assert "Cached calls: 2" in cli(*shlex.split(job.run.command)[1:], "--dry-run").out

@@ -9,10 +9,13 @@ from threading import Event
 
 import pytest
 
+from statebench_core.errors import WorkbenchError
 from statebench_core.models.function import FunctionModel
-from statebench_core.runs.attempts import MAX_ATTEMPTS
+from statebench_core.runs.attempts import FIRST_BACKOFF_SECONDS, MAX_ATTEMPTS
 from statebench_core.runs.lookup import find_model
+from statebench_core.runs.rounds import Batch, Study
 from statebench_core.runs.runner import OUTAGE_FAILURES
+from statebench_core.store.store import Store
 from tests.models.asking import ask, problems, remote, run, start, until
 from tests.models.stand_in import Script
 
@@ -53,10 +56,10 @@ def test_two_runs_at_once_pay_for_a_request_once(server, store):
 
 
 def test_stop_keeps_what_arrived_and_a_stuck_call_does_not_hold_up_the_next_run(server, store, monkeypatch):
-    monkeypatch.setattr("statebench_core.runs.runner.STOP_GRACE_SECONDS", 0.05)
+    monkeypatch.setattr("statebench_core.runs.background.STOP_GRACE_SECONDS", 0.05)
     server.queue(Script(), Script(ending="stall"))
     job = start(remote(server, "ollama"), problems(4), store)
-    until(lambda: job.done == 1 and len(server.calls) == 2 and job.channel.text)
+    until(lambda: job.done == 1 and len(server.calls) == 2 and job.latest_channel.text)
     job.stop()
     assert job.wait(120).finished
     assert len(list(store.trials())) == 1
@@ -67,7 +70,7 @@ def test_stop_keeps_what_arrived_and_a_stuck_call_does_not_hold_up_the_next_run(
 def test_stop_ends_a_wait_between_attempts(server):
     server.default = Script(fault="rate-limit", headers=(("Retry-After", "250"),))
     job = start(remote(server, "ollama"))
-    until(lambda: "Trying again in 250 s" in job.channel.status)
+    until(lambda: "Trying again in 250 s" in job.latest_channel.status)
     job.stop()
     until(lambda: job.settled)
     assert (len(server.calls), job.failure) == (1, "")
@@ -107,6 +110,82 @@ def test_errors_are_counted_beside_the_score_and_exit_1(server, cli):
     assert "3 of 3 trials: 1 correct, 1 error, 1 too-long." in finished.err
     assert "\x1b" not in finished.err
     assert cli(*command(server, 3)).code == 0
+
+
+def test_a_stop_saves_the_paid_calls_in_flight_and_starts_no_more(server, store):
+    server.default = Script(gate=(gate := Event()))
+    job = start(remote(server, "openai"), problems(20), store)
+    server.wait_for_calls(8)
+    job.stop()
+    assert "Stopping after 8 calls in flight, which may cost up to $" in job.standing().text
+    gate.set()
+    assert (job.wait(120).done, len(server.calls)) == (8, 8)
+    assert (run(remote(server, "openai"), problems(20), store).done, len(server.calls)) == (20, 20)
+
+
+def test_a_second_stop_abandons_them_and_counts_what_they_may_cost(server, store, monkeypatch):
+    monkeypatch.setattr("statebench_core.runs.background.STOP_GRACE_SECONDS", 0.05)
+    server.default = Script(ending="stall")
+    job = start(remote(server, "ollama", max_output_tokens=1_000), problems(5), store, price=(0, 1_000), concurrency=2)
+    server.wait_for_calls(2)
+    job.stop()
+    assert not job.wait(0.2).finished
+    job.stop()
+    assert (job.wait(120).done, [run.failed_cost for run in store.runs()]) == (0, [2.0])
+
+
+def test_retries_outlast_a_limit_that_is_counted_by_the_minute():
+    assert sum(FIRST_BACKOFF_SECONDS * 2**attempt for attempt in range(MAX_ATTEMPTS - 1)) > 60
+
+
+def test_a_run_in_progress_cannot_be_deleted_from_any_program(server, store):
+    server.queue(Script(), Script(gate=(gate := Event())))
+    job = start(remote(server, "ollama"), problems(2), store)
+    until(lambda: job.done == 1)
+    with Store() as elsewhere:
+        for opened in (store, elsewhere):
+            with pytest.raises(WorkbenchError, match="still going"):
+                opened.delete_run(job.run.run_id)
+        gate.set()
+        job.wait(120)
+        elsewhere.delete_run(job.run.run_id)
+    assert store.runs() == {}
+
+
+class Doubling(Study):
+    label = "doubling"
+
+    def next_round(self, job):
+        if any(trial.outcome != "correct" for trial in job.trials):
+            return []
+        return [Batch(problems(lengths=4 * 2 ** len(job.trials)))]
+
+
+def test_a_study_chooses_each_round_from_the_trials_so_far_under_one_run(store):
+    job = run("baseline/window-20", Doubling(), store)
+    assert [(trial.length, trial.outcome) for trial in job.trials] == [(4, "correct"), (8, "correct"), (16, "wrong")]
+    assert [(run.name, size) for run, size in store.runs().items()] == [("window-20, generate, doubling", 3)]
+
+
+def test_one_consent_and_one_budget_cover_every_round(server, store):
+    server.default = Script(output_tokens=1_000)
+    job = run(remote(server, "ollama", max_output_tokens=1_000), Doubling(), store, price=(0, 1_000), budget=3.5)
+    assert (job.done, job.over_budget, len(server.calls)) == (3, True, 3)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signals.")
+@pytest.mark.slow
+def test_ctrl_c_waits_for_paid_calls_and_a_second_one_abandons_them(server, store):
+    server.queue(Script(gate=(gate := Event())), Script(ending="stall"))
+    with statebench(command(server, 10, "--concurrency", "2", "--price", "1,1", "--yes")) as process:
+        server.wait_for_calls(2)
+        process.send_signal(signal.SIGINT)
+        assert any("waiting for 2 calls in flight" in line for line in process.stderr)
+        gate.set()
+        until(lambda: list(store.trials()))
+        process.send_signal(signal.SIGINT)
+        assert any("Abandoning 1 call in flight, which may cost up to $" in line for line in process.stderr)
+        assert (process.wait(120), len(server.calls)) == (130, 2)
 
 
 @contextmanager

@@ -2,8 +2,11 @@ import csv
 import io
 import json
 import os
+import shutil
+import subprocess
 from contextlib import closing
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 import pandas as pd
@@ -11,12 +14,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import statebench_core as sb
 from statebench_core.errors import WorkbenchError
+from statebench_core.hashing import digest
 from statebench_core.rowfiles import guard, unguard
-from statebench_core.store.export import export_row, export_trials
+from statebench_core.store.export import export_trials
 from statebench_core.store.importing import import_trials
+from statebench_core.store.rows import export_row
 from statebench_core.store.selection import entries, find_runs
 from statebench_core.store.store import Store
+from tests.helpers import record
 
 EXPORT = Path(__file__).parents[1] / "fixtures" / "version-1" / "export.jsonl"
 ROWS = [json.loads(line) for line in EXPORT.read_bytes().splitlines()]
@@ -41,7 +48,7 @@ def as_csv(rows=ROWS, header=str, cell=lambda value: value, **dialect):
 
 def european(value):
     if type(value) is int:
-        return f"{value:,}".replace(",", ".")
+        return f"{value:,}".replace(",", "\u00a0")
     return str(value).replace(".", ",").upper() if isinstance(value, float | bool) else value
 
 
@@ -108,6 +115,70 @@ def test_guarding_a_cell_loses_nothing(text):
     assert unguard(guard(text)) == text
 
 
+def test_times_that_pandas_wrote_as_numbers_come_back():
+    pd.read_json(EXPORT, lines=True).to_json("table.jsonl", orient="records", lines=True)
+    times = [
+        [(row["answered_at"], row["run_created_at"]) for row in imported(path)] for path in ("table.jsonl", EXPORT)
+    ]
+    assert times[0] == times[1]
+
+
+@pytest.fixture
+def numeric_hash(store):
+    """A row whose prompt's hash is all digits, as one in three hundred is."""
+    index = next(index for index in count() if digest(sb.render(sb.problem(index=index)).text())[:12].isdigit())
+    sb.run("baseline/exact", sb.render(sb.problem(index=index)))
+    [row] = everything(store)
+    return row
+
+
+@pytest.mark.parametrize("respelt", ["{:.2E}", "{:.5E}", "{:.1f}"])
+def test_a_hash_that_a_spreadsheet_took_for_a_number_is_recovered(numeric_hash, respelt):
+    row = numeric_hash | {"prompt_hash": respelt.format(float(numeric_hash["prompt_hash"]))}
+    Path("runs.csv").write_text(as_csv([row]), encoding="utf-8")
+    assert imported("runs.csv") == [numeric_hash]
+
+
+def test_an_id_that_looks_like_a_number_is_written_as_text(numeric_hash, cli):
+    cli("export", "runs.csv")
+    assert f'"\'{numeric_hash["prompt_hash"]}"' in Path("runs.csv").read_text(encoding="utf-8")
+    assert imported("runs.csv") == [numeric_hash]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
+def test_an_export_that_libreoffice_saved_imports(numeric_hash, cli, tmp_path):
+    cli("export", "runs.csv")
+    convert = ["soffice", f"-env:UserInstallation={tmp_path.as_uri()}/profile", "--headless", "--convert-to"]
+    subprocess.run([*convert, "ods", "--infilter=CSV:44,34,76", "runs.csv"], check=True)
+    subprocess.run([*convert, "csv:Text - txt - csv (StarCalc):44,34,76", "--outdir", "saved", "runs.ods"], check=True)
+    [row] = imported("saved/runs.csv")
+    assert (row["prompt_hash"], row["outcome"]) == (numeric_hash["prompt_hash"], "correct")
+
+
+def test_a_score_that_changes_on_import_is_counted(cli):
+    right = next(row for row in ROWS if row["outcome"] == "correct" and row["mode"] == "generate")
+    Path("runs.csv").write_text(as_csv([right | {"reply": "x" * 32_767}, ROWS[-1]]), encoding="utf-8")
+    assert "Warning: The score of 1 of the 2 rows changed" in cli("import", "runs.csv").err
+
+
+def test_a_colleagues_run_of_the_same_grid_is_kept_as_a_replication(store, cli, monkeypatch):
+    def ask(reply, name):
+        record(store if name == "mine" else Store(), lambda _: reply, sb.Grid(problems=1), name=name, mode="choice")
+
+    ask("ANSWER: A", "mine")
+    with monkeypatch.context() as colleague:
+        colleague.setenv("STATEBENCH_HOME", "colleague")
+        ask("ANSWER: B", "theirs")
+        cli("export", "theirs.csv")
+    assert "12 new trials, 0 already here. 12 of them replicate" in cli("import", "theirs.csv").out
+    assert "0 new trials" in cli("import", "theirs.csv").out
+    ask("ANSWER: C", "mine")
+    kept = {(run.name, run.origin, trial.reply) for run, trial in entries(store, store.runs())}
+    assert kept == {("mine", "yours", "ANSWER: A"), ("theirs", "imported", "ANSWER: B")}
+    assert sb.results()["origin"].value_counts().to_dict() == {"yours": 12, "imported": 12}
+
+
 def test_scores_are_derived_again():
     Path("runs.csv").write_text(as_csv([row | {"outcome": "correct"} for row in ROWS[:4]]), encoding="utf-8")
     assert sorted(row["outcome"] for row in imported("runs.csv")) == ["correct", "correct", "wrong", "wrong"]
@@ -117,18 +188,19 @@ def test_scores_are_derived_again():
     ("change", "message"),
     [
         ({"length": "long"}, "`length` should be a whole number, not 'long'"),
-        ({"tokens": "123.000"}, "`tokens` should be a whole number"),
+        ({"tokens": "123.000"}, "`tokens` is 123.000, where the mark may group thousands or begin decimals"),
+        ({"seconds": "1,234"}, "`seconds` is 1,234, where the mark may"),
         ({"seconds": "inf"}, "`seconds` should be a number"),
         ({"strict": "maybe"}, "`strict` should be true or false"),
         ({"model": ""}, "`model` is missing"),
         ({"mode": "chat"}, "Unknown mode"),
         ({"reply": ""}, "`reply` is empty"),
         ({"finish": "done"}, "`finish` must be"),
-        ({"export_version": 2}, "newer than this workbench"),
+        ({"export_version": 99}, "newer than this workbench"),
         ({"tier": "general"}, "do not agree"),
         ({"length": 9}, "do not agree"),
         ({"answer": "[1,2,3,4,5,6]"}, "do not agree"),
-        ({"prompt_hash": "1.23E+11"}, "do not agree"),
+        ({"prompt_hash": "1.23E+11"}, "a spreadsheet rounded `prompt_hash`"),
         ({"recipe": '{"spec":{"variables":5,"length":8,"colour":1}}'}, "do not agree"),
         ({"format_definition": "{}"}, "do not agree"),
     ],
@@ -187,7 +259,7 @@ def test_a_failed_export_keeps_the_earlier_file(filled):
 def test_a_run_is_found_by_name_or_by_the_start_of_its_id(filled):
     first, second, *_ = find_runs(filled, None)
     assert find_runs(filled, first.name) == find_runs(filled, first.run_id[:6]) == [first]
-    filled.rename_run(second.run_id, first.name)
+    filled.describe_run(replace(second, name=first.name))
     with pytest.raises(WorkbenchError, match="Several runs are called"):
         find_runs(filled, first.name)
 

@@ -1,11 +1,12 @@
 """The store: what it keeps, rescoring, and each way in which its file can be unusable."""
 
 import sqlite3
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from threading import Barrier
+from threading import Barrier, Event
 
 import pytest
 
@@ -48,7 +49,7 @@ def test_the_first_reply_to_a_request_stands(store):
     rival = job.latest.answered(replace(job.latest.call, reply=Reply("ANSWER: a = 1000")))
     assert store.save([(job.run, rival), (job.run, replace(job.latest, call=None))]) == 0
     assert [trial.call for trial in store.trials()] == [job.latest.call]
-    assert list(store.table(["outcome"])["outcome"]) == ["correct"]
+    assert list(store.table()["outcome"]) == ["correct"]
 
 
 def test_deleting_a_run_keeps_what_another_shares(store):
@@ -66,7 +67,7 @@ def test_a_better_reader_rescores_stored_replies_without_a_call(server, monkeypa
         assert run(remote(server, "ollama"), problems(5), store).outcomes == {"unparsed": 5}
     monkeypatch.setattr("statebench_core.store.store._PAGE", 2)
     with closing(Store()) as store:
-        assert store.table(["outcome", "variable_accuracy"]).to_numpy().tolist() == [["correct", 1.0]] * 5
+        assert store.table()[["outcome", "variable_accuracy"]].to_numpy().tolist() == [["correct", 1.0]] * 5
     assert len(server.calls) == 5
 
 
@@ -128,6 +129,7 @@ def test_stopping_while_the_store_is_locked_costs_no_reply(store):
 
     job = start(FunctionModel(answer, "1"), problems(2), store)
     until(lambda: others)
+    until(lambda: not job.budget.in_flight)
     job.stop()
     assert "1 reply was set aside" in job.wait().failure
     with closing(Store("elsewhere.sqlite")) as elsewhere:
@@ -168,6 +170,35 @@ def test_an_import_that_fills_the_disk_changes_nothing(store):
     with pytest.raises(WorkbenchError, match="disk is full"):
         import_trials(Path("runs.jsonl"), store)
     assert (store.runs(), list(store.trials())) == ({}, [])
+
+
+def test_a_run_waits_for_an_import_however_long_it_takes(store, monkeypatch):
+    monkeypatch.setattr("statebench_core.store.database.BUSY_SECONDS", 0.01)
+    earlier, began = run(EXACT, problems(seed=1)), Event()
+
+    def slowly():
+        began.set()
+        time.sleep(0.3)
+        yield earlier.run, earlier.latest
+
+    with Store() as impatient, ThreadPoolExecutor() as pool:
+        importing = pool.submit(store.save, slowly(), is_long=True)
+        began.wait(60)
+        assert (run(EXACT, problems(2), impatient).done, importing.result()) == (2, 1)
+
+
+def test_reading_a_run_costs_the_same_however_many_others_there_are(store):
+    def steps():
+        counted = []
+        store._database._connection.set_progress_handler(lambda: counted.append(1), 10)
+        assert len(list(store.trials(job.run.run_id))) == 2
+        store._database._connection.set_progress_handler(None, 0)
+        return len(counted)
+
+    job = run(EXACT, problems(2), store)
+    alone = steps()
+    run(EXACT, problems(200, lengths=3), store)
+    assert steps() < 2 * alone
 
 
 def test_a_locked_store_can_be_read_and_is_not_paid_into(filled, server, monkeypatch):
@@ -217,7 +248,7 @@ def test_damage_met_while_building_a_table_is_explained_too(filled):
     with closing(Store()) as store:
         execute(filled, "DROP TABLE run_trials")
         with pytest.raises(WorkbenchError, match="damaged"):
-            store.table(["outcome"], "any")
+            store.table(run_id="any")
 
 
 @pytest.mark.parametrize("obstacle", [Path.touch, lambda home: (home / "store.sqlite").mkdir(parents=True)])

@@ -13,7 +13,7 @@ def settle():
     def wait(app):
         space = app.session_state["workspace"] if session.is_demo() else session._shared(home() / "store.sqlite")
         deadline = time.monotonic() + 120
-        while any(task.active for _, tasks in space.tasks.values() for task in tasks):
+        while any(job.active for _, jobs in space.jobs.values() for job in jobs):
             assert time.monotonic() < deadline
             time.sleep(0.02)
         app.run()

@@ -4,8 +4,8 @@ import pytest
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.grid import Grid
-from statebench_core.runs.task import Order
-from statebench_core.ui.shell import jobs as tasks
+from statebench_core.runs.run_settings import RunSettings
+from statebench_core.ui.shell import jobs
 from tests.helpers import page_text, record, widget
 
 
@@ -33,7 +33,7 @@ def test_only_baselines_are_offered_and_no_key_or_address_is_asked_for(open_page
 @pytest.mark.parametrize("model", ["openai/gpt-6-sol", "server/any", "hf/./folder", "lab/gdn-signed-general"])
 def test_other_models_are_refused_where_runs_start(model):
     with pytest.raises(WorkbenchError, match="switched off"):
-        tasks.start("sweep", [Order(model)], Grid())
+        jobs.start("sweep", [jobs.Order(model, RunSettings())], Grid())
 
 
 @pytest.mark.parametrize("section", ["Open a dataset", "Build", "Exchange results"])

@@ -2,8 +2,8 @@ import orjson
 import pytest
 
 from statebench_core.formats.loading import builtin_text
-from statebench_core.ui.data.building import _Build
 from statebench_core.ui.shell.display import plain
+from statebench_core.ui.shell.jobs import is_busy
 from tests.helpers import page_text, widget
 from tests.models.asking import until
 
@@ -112,7 +112,7 @@ def test_data_builds_one_shard_at_a_fitted_length(open_page, tmp_path):
     widget(app.number_input, "Shards").set_value(2)
     widget(app.text_input, "Folder").input(str(tmp_path / "built")).run()
     widget(app.button, "Build the dataset").click().run()
-    until(lambda: not _Build.is_busy())
+    until(lambda: not is_busy("building"))
     [path] = (tmp_path / "built" / "rendered" / "integer-code--solvable").iterdir()
     assert [700 < orjson.loads(row)["token_length"] < 1300 for row in path.read_bytes().splitlines()] == [True, True]
 
@@ -122,7 +122,7 @@ def test_data_builds_opens_checks_audits_and_runs(open_page, settle, store, tmp_
     widget(app.number_input, "Problems a cell").set_value(2)
     widget(app.text_input, "Folder").input(str(tmp_path / "built")).run()
     widget(app.button, "Build the dataset").click().run()
-    until(lambda: not _Build.is_busy())
+    until(lambda: not is_busy("building"))
     assert "Built" in page_text(app.run())
 
     app = open_page("data", data="Open a dataset")

@@ -1,15 +1,14 @@
 """Choosing models and their settings. A typed key stays in this tab's session, and goes only to its provider."""
 
 from contextlib import suppress
-from dataclasses import replace
+from itertools import cycle
 from typing import Any
 
 import streamlit as st
 from streamlit.errors import StreamlitAPIException
 
-from statebench_core.errors import WorkbenchError
 from statebench_core.formats.modes import MODES
-from statebench_core.models.base import EFFORTS, MAX_TOKENS, ModelOptions, is_algorithm
+from statebench_core.models.base import ModelOptions, is_algorithm
 from statebench_core.models.baselines import BASELINES
 from statebench_core.models.keys import KEY_VARIABLES
 from statebench_core.runs.lookup import (
@@ -19,10 +18,12 @@ from statebench_core.runs.lookup import (
     split_name,
     suggested_models,
 )
-from statebench_core.runs.runner import MAX_CONCURRENCY
-from statebench_core.runs.task import Order
+from statebench_core.runs.run_settings import RunSettings
+from statebench_core.settings import Offered, offered
 from statebench_core.ui.controls.lab_model import training_caption
+from statebench_core.ui.controls.settings import read_setting, setting_control
 from statebench_core.ui.shell.display import plain
+from statebench_core.ui.shell.jobs import Order
 from statebench_core.ui.shell.page import explained
 from statebench_core.ui.shell.remembering import kept, shared
 from statebench_core.ui.shell.workspace import is_demo, not_in_demo
@@ -75,41 +76,29 @@ def model_controls(several: bool = False, mode: str | None = None) -> list[Order
     return [order_for(name, None if mode == _DEFAULT else mode) for name in dict.fromkeys(names)]
 
 
+def _applying_to(provider: str) -> list[Offered]:
+    """The settings that have a control under Settings, and that this provider's models take."""
+    untaken = {field.name for field in offered(ModelOptions)} - set(PROVIDERS[provider][0])
+    untaken |= {"base_url", "mode", "name", "repeats"}
+    if provider not in _REMOTE:
+        untaken |= {"concurrency", "budget", "price"}
+    return [field for field in offered(RunSettings) if field.name not in untaken]
+
+
 def _settings_controls(providers: list[str]) -> None:
-    taken = {option for provider in providers for option in PROVIDERS[provider][0]}
     for provider in providers:
         _access_controls(provider)
-    left, right = st.columns(2)
-    if "max_output_tokens" in taken:
-        left.number_input(
-            "Output cap, in tokens", 1, MAX_TOKENS, None, placeholder="generous", **kept("max_output_tokens")
-        )
-    if "chat" in taken:
-        help = (
-            "Off: the model is given each assertion and fills in the value, as a base model would. Small models do"
-            " better so."
-        )
-        st.toggle("Use the chat template", True, help=help, **kept("chat"))
-    if "effort" in taken:
-        right.selectbox("Reasoning effort", EFFORTS, None, placeholder=_DEFAULT, **kept("effort"))
-        left.number_input(
-            "Window, in tokens", 1, MAX_TOKENS, None, placeholder="ask the server", **kept("context_window")
-        )
-        right.number_input("Calls at once", 1, MAX_CONCURRENCY, None, placeholder=_DEFAULT, **kept("concurrency"))
-        st.number_input(
-            "Budget for each run, in US dollars", 0.0, None, None, 0.5, placeholder="none", **kept("budget")
-        )
-        left.number_input("Price of 1M input tokens", 0.0, None, None, placeholder="list price", **kept("input_price"))
-        right.number_input(
-            "Price of 1M output tokens", 0.0, None, None, placeholder="list price", **kept("output_price")
-        )
+    fields = dict.fromkeys(field for provider in providers for field in _applying_to(provider))
+    for field, column in zip(fields, cycle(st.columns(2))):
+        with column, explained():
+            setting_control(field, **kept(field.name))
     with st.expander("List the models that a key or server offers"), explained():
         provider = st.selectbox("Provider", _REMOTE, _REMOTE.index(providers[0]) if providers[0] in _REMOTE else 0)
         if provider not in providers:
             _access_controls(provider)
         if st.button("List them"):
             not_in_demo("Listing models")
-            st.session_state.listed_models = list_offered(provider, _options(provider))
+            st.session_state.listed_models = list_offered(provider, ModelOptions(**_access(provider)))
             st.rerun()
         if listed := st.session_state.get("listed_models"):
             st.caption(plain(f"{len(listed)} models are now in the Model list, such as {listed[0]}."))
@@ -139,26 +128,19 @@ def _secret_key(provider: str) -> str | None:
     return None
 
 
-def _options(provider: str) -> ModelOptions:
+def _access(provider: str) -> dict[str, Any]:
     state = st.session_state
-    given = {name: state.get(name) for name in ("max_output_tokens", "chat", "effort", "context_window")}
-    given["base_url"] = state.get(f"base_url_{provider}") or None
-    given["api_key"] = state.get(f"api_key_{provider}") or _secret_key(provider)
-    taken: dict[str, Any] = {
-        name: value for name, value in given.items() if name in PROVIDERS[provider][0] and value is not None
+    given = {
+        "base_url": state.get(f"base_url_{provider}"),
+        "api_key": state.get(f"api_key_{provider}") or _secret_key(provider),
     }
-    return ModelOptions(**taken)
+    return {name: value for name, value in given.items() if value and name in PROVIDERS[provider][0]}
 
 
 def order_for(name: str, mode: str | None) -> Order:
     """The named model, with those of this tab's settings that apply to it."""
+    if is_demo():
+        return Order(name, RunSettings(mode=mode))
     provider = split_name(name)[0]
-    order = Order(name, ModelOptions() if is_demo() else _options(provider), mode)
-    if provider not in _REMOTE:
-        return order
-    state = st.session_state
-    input_price, output_price = state.get("input_price"), state.get("output_price")
-    if (input_price is None) != (output_price is None):
-        raise WorkbenchError("Only one of the two prices is given. Under Settings, give both or neither.")
-    price = None if input_price is None or output_price is None else (input_price, output_price)
-    return replace(order, price=price, budget=state.get("budget"), concurrency=state.get("concurrency"))
+    chosen = {field.name: read_setting(field, st.session_state.get(field.name)) for field in _applying_to(provider)}
+    return Order(name, RunSettings(mode=mode, **chosen, **_access(provider)))

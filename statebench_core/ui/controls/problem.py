@@ -14,11 +14,12 @@ from statebench_core.problems.family import FILLER_LEVELS, MAX_FILLER, Family
 from statebench_core.problems.problem import make_problem
 from statebench_core.problems.spec import MAX_SEED, MAX_VALUES, MAX_VARIABLES, MIN_LENGTH, Spec
 from statebench_core.problems.tiers import TIER_RULES, TIERS
+from statebench_core.settings import offered
+from statebench_core.ui.controls.settings import setting_control
 from statebench_core.ui.shell.remembering import shared
 from statebench_core.ui.shell.workspace import formats_on_offer, longest_length
 
 _GENERATED, _PUBLISHED = "Generated", "Ai2's test set"
-_STRICT_HELP = "Draws the solvable tier's deltas independently, so that its last lines give nothing away."
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,9 @@ class Choice:
 
 
 def format_control(label: str = "Format", default: str = "integer-code", **options: Any) -> Format:
-    offered = formats_on_offer()
-    name = st.selectbox(label, list(offered), list(offered).index(default), **options)
-    return offered.get(name, offered[default])
+    formats = formats_on_offer()
+    name = st.selectbox(label, list(formats), list(formats).index(default), **options)
+    return formats.get(name, formats[default])
 
 
 def problem_controls(sweeping: bool = False) -> Choice:
@@ -58,8 +59,7 @@ def problem_controls(sweeping: bool = False) -> Choice:
             st.caption(TIER_RULES.get(tier, ""))
             format = format_control(**shared("format"))
         spec = _published_spec(sweeping) if is_published else _generated_spec(sweeping)
-        strict = not is_published and tier == "solvable" and st.toggle("Strict", help=_STRICT_HELP, **shared("strict"))
-        choice = Choice(replace(spec, tier=tier, family=replace(spec.family, strict=strict)), format)
+        choice = Choice(replace(spec, tier=tier), format)
         if not (sweeping or is_published):
             _fit_control(choice)
     return choice
@@ -99,7 +99,10 @@ def _generated_spec(sweeping: bool) -> Spec:
         if filler
         else None
     )
-    return Spec("general", variables, length, values, seed, index, Family(filler=round(filler, 6), filler_level=level))
+    others = [field for field in offered(Family) if not field.name.startswith("filler")]
+    kind = {field.name: setting_control(field, **shared(field.name)) for field in others}
+    family = Family(filler=round(filler, 6), filler_level=level, **kind)
+    return Spec("general", variables, length, values, seed, index, family)
 
 
 def _published_spec(sweeping: bool) -> Spec:

@@ -18,6 +18,7 @@ from statebench_core.analysis.curves import (
     pooling_note,
 )
 from statebench_core.analysis.diagnosis import cause_totals
+from statebench_core.formats.modes import GENERATE
 from statebench_core.ui.curves.trials import trial_list
 from statebench_core.ui.shell.display import hint, plain, show_chart, show_counts, show_table
 from statebench_core.ui.shell.remembering import in_url
@@ -79,7 +80,7 @@ def _heat_map(frame: pd.DataFrame, layout: Layout) -> None:
             cells,
             title=who_answered(frame),
         )
-    pooled = f" Tiles pool {frame['format'].nunique()} formats." * (frame["format"].nunique() > 1)
+    pooled = f" Tiles pool {frame['format'].nunique()} formats." if frame["format"].nunique() > 1 else ""
     show_counts(frame, cells, f"Darker is more accurate.{pooled}")
 
 
@@ -90,7 +91,7 @@ def _effective_length(frame: pd.DataFrame, layout: Layout) -> None:
         " figure."
     )
     show_table(effective_lengths(frame, threshold, layout.metric), "effective-length")
-    show_counts(frame, accuracy_by(frame, ["setup", "tier", "variables", "length", "strict"], layout.metric))
+    show_counts(frame, accuracy_by(frame, ["setup", "tier", "variables", "length", "family"], layout.metric))
 
 
 def _two_models(frame: pd.DataFrame, layout: Layout) -> None:
@@ -103,8 +104,8 @@ def _two_models(frame: pd.DataFrame, layout: Layout) -> None:
     both = frame[frame["setup"].isin([first, second])]
     pair = compare_models(both, first, second)
     st.markdown(f"##### {plain(pair.sentence)}", anchors=False)
-    conditions = both["condition"].unique()
-    pooled = f" The test pools these conditions: {'; '.join(conditions)}." * (len(conditions) > 1)
+    conditions = both["family"].unique()
+    pooled = f" The test pools these conditions: {'; '.join(conditions)}." if len(conditions) > 1 else ""
     st.markdown(
         f"Of {pair.pairs:,} questions that both completed, {pair.only_first:,} were right only for "
         f"{plain(pair.first)} and {pair.only_second:,} only for {plain(pair.second)}. {plain(pooled)}"
@@ -125,7 +126,7 @@ def _two_models(frame: pd.DataFrame, layout: Layout) -> None:
 
 
 def _diagnosis(frame: pd.DataFrame, layout: Layout) -> None:
-    wrong = frame[(frame["mode"] == "generate") & (frame["outcome"] == "wrong")]
+    wrong = frame[(frame["mode"] == GENERATE.name) & (frame["outcome"] == "wrong")]
     if wrong.empty:
         return hint(
             "Diagnosis needs wrong answers from the generate mode. Run a sweep in that mode on Probe, or take the last"

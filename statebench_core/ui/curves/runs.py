@@ -11,14 +11,14 @@ import pandas as pd
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from statebench_core.analysis.results import OWN
 from statebench_core.runs.environment import in_words
-from statebench_core.store.export import EXPORT_KINDS, export_row, write_rows
+from statebench_core.store.export import EXPORT_KINDS, write_rows
 from statebench_core.store.importing import import_trials
 from statebench_core.store.recorded import Recorded
+from statebench_core.store.rows import export_row
 from statebench_core.store.selection import entries
-from statebench_core.store.store import MAX_RUN_NAME, Store
-from statebench_core.store.trial import Run
+from statebench_core.store.store import Store
+from statebench_core.store.trial import MAX_RUN_NAME, RECORDED, Run
 from statebench_core.ui.curves.sidebar import run_labels
 from statebench_core.ui.shell.display import plain, show, show_table
 from statebench_core.ui.shell.page import explained
@@ -70,11 +70,11 @@ def runs_panel() -> None:
     if not runs:
         return
     names, in_sidebar = list(labels), st.session_state.get("show")
-    run, origin = labels[st.selectbox("Run", names, names.index(in_sidebar) if in_sidebar in names else 0)]
+    run = labels[st.selectbox("Run", names, names.index(in_sidebar) if in_sidebar in names else 0)]
     show(tag("pre", run.command) if run.command else "", note(in_words(run.environment)))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         for kind in EXPORT_KINDS:
-            export = partial(_exported, space.results.sources[origin], run, kind)
+            export = partial(_exported, space.results.source_of(run), run, kind)
             st.download_button(
                 f"Export {kind.upper() if kind != 'parquet' else 'Parquet'}",
                 export,
@@ -82,15 +82,15 @@ def runs_panel() -> None:
                 on_click="ignore",
                 icon=":material/download:",
             )
-        if origin == OWN and st.button("Delete", icon=":material/delete:"):
-            _confirm_deletion(run, runs[run][1])
-    if origin == OWN:
+        if run.origin != RECORDED and st.button("Delete", icon=":material/delete:"):
+            _confirm_deletion(run, runs[run])
+    if run.origin != RECORDED:
         with st.form("rename", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
             name = st.text_input("Name", run.name, max_chars=MAX_RUN_NAME, key=f"name-{run.run_id}")
             if st.form_submit_button("Rename"):
                 space.store.rename_run(run.run_id, name)
                 st.rerun()
-    rows = [(run.name, origin, size, run.created_at[:16].replace("T", " ")) for run, (origin, size) in runs.items()]
+    rows = [(run.name, run.origin, size, run.created_at[:16].replace("T", " ")) for run, size in runs.items()]
     show_table(pd.DataFrame(rows, columns=["run", "origin", "trials", "started (UTC)"]), "runs")
 
 
@@ -109,4 +109,7 @@ def import_panel() -> None:
     upload = st.file_uploader("Import a colleague's export: JSONL, CSV or Parquet")
     if upload and st.button("Import", type="primary"):
         with explained(), saved_upload(upload) as path, st.spinner("Checking every row"):
-            st.success(plain(str(import_trials(path, workspace().store, upload.name))))
+            imported = import_trials(path, workspace().store, upload.name)
+            st.success(plain(str(imported)))
+            if imported.warning:
+                st.warning(plain(imported.warning))

@@ -7,15 +7,15 @@ import pandas as pd
 import streamlit as st
 
 from statebench_core.analysis.accuracy import METRICS
-from statebench_core.analysis.curves import AXES, GROUPINGS, Layout, condition_labels, natural_facet
+from statebench_core.analysis.curves import AXES, GROUPINGS, Layout, natural_facet
 from statebench_core.analysis.findings import LENGTH_RUN
-from statebench_core.analysis.results import OWN, Results, overview, recorded_frame
+from statebench_core.analysis.results import Results, overview, recorded_frame
 from statebench_core.problems.tiers import TIERS
-from statebench_core.store.trial import Run
+from statebench_core.store.trial import RECORDED, Run
 from statebench_core.ui.curves.tours import ALL_RECORDED, TOURS
 from statebench_core.ui.shell.remembering import in_url
 
-YOURS, BOTH = "Your trials", "Yours and recorded"
+STORED, BOTH = "Your trials", "Yours and recorded"
 _AUTOMATIC, _NONE = "automatic", "none"
 _FILTERS = {
     "models": "setup",
@@ -23,7 +23,7 @@ _FILTERS = {
     "formats": "format",
     "variable-counts": "variables",
     "lengths": "length",
-    "conditions": "condition",
+    "conditions": "family",
 }
 _DEFAULTS: dict[str, Any] = {name: [] for name in _FILTERS} | {
     "x": "length",
@@ -34,11 +34,11 @@ _DEFAULTS: dict[str, Any] = {name: [] for name in _FILTERS} | {
 }
 
 
-def run_labels(results: Results) -> dict[str, tuple[Run, str]]:
+def run_labels(results: Results) -> dict[str, Run]:
     labels = {}
-    for run, (origin, _) in results.runs().items():
-        label = f"{origin.capitalize()}: {run.name}"
-        labels[f"{label} ({run.run_id[:6]})" if label in labels else label] = run, origin
+    for run in results.runs():
+        label = f"{run.origin.capitalize()}: {run.name}"
+        labels[f"{label} ({run.run_id[:6]})" if label in labels else label] = run
     return labels
 
 
@@ -59,8 +59,8 @@ def tour_heading() -> None:
 
 def _source(results: Results) -> pd.DataFrame:
     runs, frame = run_labels(results), overview(results.frame())
-    has_own = bool((frame["origin"] == OWN).any())
-    options = [YOURS, ALL_RECORDED, BOTH, *runs]
+    has_own = bool((frame["origin"] != RECORDED).any())
+    options = [STORED, ALL_RECORDED, BOTH, *runs]
     opening = f"Recorded: {LENGTH_RUN}"
     clear_filters = _setter(lambda: {name: [] for name in _FILTERS})
     shown = st.selectbox(
@@ -71,15 +71,15 @@ def _source(results: Results) -> pd.DataFrame:
         **in_url("show"),
     )
     if shown in runs:
-        frame = results.run_frame(runs[shown][0].run_id, runs[shown][1]).query("not ad_hoc")
+        frame = results.run_frame(runs[shown]).query("not ad_hoc")
     elif shown == ALL_RECORDED:
         # Labelled on their own, so that the tours' names hold whatever the user has run.
         frame = overview(recorded_frame())
-    elif shown == YOURS:
-        frame = frame[frame["origin"] == OWN]
+    elif shown == STORED:
+        frame = frame[frame["origin"] != RECORDED]
     else:
         frame = frame.assign(setup=frame["setup"] + " · " + frame["origin"])
-    return frame.assign(condition=condition_labels(frame))
+    return frame
 
 
 def curve_controls(results: Results) -> tuple[pd.DataFrame, Layout]:

@@ -7,12 +7,12 @@ import orjson
 import pandas as pd
 import streamlit as st
 
-from statebench_core.analysis.diagnosis import MAX_PREFIXES, locate, prefixes
-from statebench_core.runs.task import Order, Task
+from statebench_core.runs.runner import Job
 from statebench_core.store.trial import Trial
+from statebench_core.studies.locating import MAX_PREFIXES, locate, prefixes
 from statebench_core.ui.controls.model import order_for
 from statebench_core.ui.shell.display import percent_columns, plain, show, show_table
-from statebench_core.ui.shell.jobs import is_busy, show_standing, start, watch
+from statebench_core.ui.shell.jobs import Order, is_busy, show_standing, start, watch
 from statebench_core.ui.shell.workspace import workspace
 from statebench_core.views.html.trial import trial_view
 
@@ -34,7 +34,7 @@ _COLUMNS = [
 def trial_list(trials: pd.DataFrame, key: str) -> None:
     listed = trials.head(LISTED_TRIALS)
     st.subheader(
-        f"{len(trials):,} trials" + f", the first {LISTED_TRIALS:,} listed" * (len(trials) > LISTED_TRIALS),
+        f"{len(trials):,} trials" + (f", the first {LISTED_TRIALS:,} listed" if len(trials) > LISTED_TRIALS else ""),
         anchor=False,
     )
     table = listed[_COLUMNS].rename(
@@ -58,26 +58,22 @@ def _same_model(trial: Trial) -> Order:
     recorded: dict[str, Any] = {
         name: settings[name] for name in ("effort", "max_output_tokens", "chat") if name in settings
     }
-    return replace(order, options=replace(order.options, **recorded))
+    name = f"Prefixes of trial {trial.trial_id[:8]}"
+    return Order(order.model, replace(order.settings, **recorded, **vars(trial.condition.setup.protocol), name=name))
 
 
 def _locate_panel(trial: Trial) -> None:
     place = f"locate-{trial.trial_id}"
     help = f"Asks the same model about up to {MAX_PREFIXES} shorter prefixes of this program."
     if st.button("Locate where it loses track", icon=":material/my_location:", help=help, disabled=is_busy(place)):
-        start(
-            place,
-            [_same_model(trial)],
-            prefixes(trial.prompt()),
-            name=f"Prefixes of problem {trial.problem_id[:8]}",
-        )
+        start(place, [_same_model(trial)], prefixes(trial.prompt()))
 
-    def draw(tasks: list[Task]) -> None:
-        [task] = tasks
-        show_standing(task)
-        if task.job and task.job.done and not task.active:
-            sentence, table = locate(workspace().store.trials(task.job.run.run_id))
+    def draw(jobs: list[Job]) -> None:
+        [job] = jobs
+        show_standing(job)
+        if job.run and job.done and not job.active:
+            sentence, table = locate(workspace().store.trials(job.run.run_id))
             st.markdown(f"**{plain(sentence)}**")
             show_table(table, "prefixes")
 
-    watch(place, draw)
+    watch(place, Job, draw)

@@ -12,8 +12,9 @@ from statebench_core.datasets.build.token_counts import token_counter
 from statebench_core.formats.fitting import MAX_FIT_TOKENS, fit_grid
 from statebench_core.formats.grid import MAX_PROBLEMS, Grid
 from statebench_core.locations import home
-from statebench_core.ui.shell.background import Background
+from statebench_core.runs.background import Background, Standing
 from statebench_core.ui.shell.display import plain
+from statebench_core.ui.shell.jobs import is_busy, show_progress, start_at, watch
 from statebench_core.ui.shell.workspace import not_in_demo
 
 Sources = tuple[Splits | list[test_set.Source], str]
@@ -21,26 +22,29 @@ Sources = tuple[Splits | list[test_set.Source], str]
 
 class _Build(Background):
     def __init__(self, out: Path, build: Callable[..., None]) -> None:
-        super().__init__()
-        self._out, self._build = out, build
-        self._standing, self._is_built = (0.0, "Starting"), False
+        super().__init__(f"Building {out.name}")
+        self.out, self._build = out, build
+        self._standing, self.is_built = Standing("Starting"), False
 
     def work(self) -> None:
         self._build(progress=self._advance)
-        self._is_built = True
+        self.is_built = True
 
     def _advance(self, done: int, total: int) -> None:
-        self._standing = done / total, f"{done:,} of {total:,} source problems"
+        self._standing = Standing(f"{done:,} of {total:,} source problems", done, total)
         self.channel.check()
 
-    def standing(self) -> tuple[float, str]:
+    def standing(self) -> Standing:
         return self._standing
 
-    def show_ending(self) -> None:
-        if self._is_built:
-            st.success(plain(f"Built `{self._out}`. Look at it under “Open a dataset”."))
-        else:
-            st.info("Stopped. Nothing was written.")
+
+def _show_build(builds: list[_Build]) -> None:
+    [build] = builds
+    show_progress(build)
+    if build.is_built:
+        st.success(plain(f"Built `{build.out}`. Look at it under “Open a dataset”."))
+    elif build.finished and not build.failure:
+        st.info("Stopped. Nothing was written.")
 
 
 def _source_controls(prompts: Grid | test_set.PublishedPrompts, tokenizer: str | None) -> Callable[[], Sources]:
@@ -89,9 +93,7 @@ def build_panel(prompts: Grid | test_set.PublishedPrompts) -> None:
             progress=progress,
         )
 
-    if st.button("Build the dataset", type="primary", disabled=_Build.is_busy()):
-        _Build(out, build).start()
+    if st.button("Build the dataset", type="primary", disabled=is_busy("building")):
         st.session_state.data_path = str(out)
-        st.rerun()
-    if latest := _Build.latest():
-        latest.watch(every_seconds=0.5)
+        start_at("building", lambda: [_Build(out, build).start()])
+    watch("building", _Build, _show_build, every=0.5)

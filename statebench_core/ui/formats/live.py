@@ -1,9 +1,9 @@
 """Comparing formats live, one of them perhaps edited in the page."""
 
-import pandas as pd
 import streamlit as st
 
 from statebench_core.analysis.comparison import FormatComparison
+from statebench_core.analysis.results import job_frame
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format
 from statebench_core.formats.grid import Grid
@@ -12,7 +12,7 @@ from statebench_core.formats.prompt import render
 from statebench_core.problems.problem import make_problem
 from statebench_core.problems.spec import MAX_SEED, MAX_VARIABLES, MIN_LENGTH, Spec
 from statebench_core.problems.tiers import TIERS
-from statebench_core.runs.task import Task
+from statebench_core.runs.runner import Job
 from statebench_core.textfiles import decode
 from statebench_core.ui.controls.grid import formats_control
 from statebench_core.ui.formats.comparison import flip_panel, gap_panel
@@ -20,7 +20,7 @@ from statebench_core.ui.shell.display import show, show_chart
 from statebench_core.ui.shell.jobs import show_standing, watch
 from statebench_core.ui.shell.page import explained
 from statebench_core.ui.shell.remembering import kept
-from statebench_core.ui.shell.workspace import longest_length, offer_format, workspace
+from statebench_core.ui.shell.workspace import longest_length, offer_format
 from statebench_core.views.charts.bars import format_chart
 from statebench_core.views.html.problem import prompt_block, text_block
 
@@ -71,18 +71,18 @@ def _format_editor(spec: Spec) -> Format | None:
 
 
 def watch_comparison(place: str) -> None:
-    def draw(tasks: list[Task]) -> None:
-        [task] = tasks
-        show_standing(task)
-        frame = workspace().results.run_frame(task.job.run.run_id) if task.job else pd.DataFrame()
-        if frame.empty or (task.active and frame["problem_id"].nunique() < 2):
+    def draw(jobs: list[Job]) -> None:
+        [job] = jobs
+        show_standing(job)
+        frame = job_frame(job)
+        if frame.empty or (job.active and frame["problem_id"].nunique() < 2):
             return
         comparison = FormatComparison(frame)
-        if task.active:
+        if job.active:
             # No verdict yet: stopping at the first small p would make it meaningless.
             show_chart(format_chart(comparison.accuracy), "live-accuracy", "Accuracy in each format so far")
         else:
             gap_panel(comparison, "live")
             flip_panel(comparison, "live")
 
-    watch(place, draw, every=1.5)
+    watch(place, Job, draw, every=1.5)

@@ -13,7 +13,7 @@ from statebench_core.formats.format import Format
 from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
 from statebench_core.locations import DEMO_VARIABLE, home
 from statebench_core.problems.spec import MAX_LENGTH
-from statebench_core.runs.task import Task
+from statebench_core.runs.background import Background
 from statebench_core.store.store import Store
 
 DEMO_LENGTH = 2_048
@@ -41,14 +41,18 @@ def longest_length() -> int:
 class Workspace:
     store: Store
     results: Results
-    tasks: dict[str, tuple[str, list[Task]]] = field(default_factory=dict)
+    jobs: dict[str, tuple[str, list[Background]]] = field(default_factory=dict)
     """By the place that shows them, with the tab that started them."""
 
-    def forget_old_tasks(self) -> None:
-        """Their results are in the store. The tasks themselves hold prompts and models, and would pile up."""
-        for place, (_, tasks) in list(self.tasks.items())[:-REMEMBERED_PLACES]:
-            if not any(task.active for task in tasks):
-                self.tasks.pop(place, None)
+    def forget_old_jobs(self) -> None:
+        """Their results are in the store. The jobs themselves hold prompts and models, and would pile up."""
+        for place, (_, jobs) in list(self.jobs.items())[:-REMEMBERED_PLACES]:
+            if not any(job.active for job in jobs):
+                self.forget(place)
+
+    def forget(self, place: str) -> None:
+        for job in self.jobs.pop(place, ("", []))[1]:
+            job.stop()
 
 
 def _open(path: Path | str) -> Workspace:

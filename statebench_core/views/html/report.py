@@ -9,10 +9,10 @@ from statebench_core.analysis.accuracy import counts_text, shortcut_advice
 from statebench_core.analysis.comparison import FormatComparison
 from statebench_core.analysis.curves import Layout, curve_points, natural_facet, placed, pooling_note
 from statebench_core.analysis.findings import comparable, describe_problems, format_studies, tier_sentence
-from statebench_core.analysis.results import RECORDED, Results, overview
+from statebench_core.analysis.results import Results, overview
 from statebench_core.errors import WorkbenchError
 from statebench_core.runs.environment import in_words
-from statebench_core.store.trial import now
+from statebench_core.store.trial import RECORDED, now
 from statebench_core.views.ai2_findings import CITATION, REPORTED
 from statebench_core.views.charts.bars import format_chart
 from statebench_core.views.charts.curves import curve_chart
@@ -65,7 +65,7 @@ def _curve_sections(results: Results) -> Iterator[Markup]:
         if origin == RECORDED:
             # Of the recorded sweeps, the one along length is that with the most lengths.
             trials = max(
-                (part for _, part in trials.groupby(["variables", "filler", "strict"])),
+                (part for _, part in trials.groupby(["variables", "family"])),
                 key=lambda part: part["length"].nunique(),
             )
             if trials["length"].nunique() == 1:
@@ -79,8 +79,8 @@ def report_html(results: Results) -> str:
             "There are no trials to report. Run a model first, or report the recorded runs with --samples."
         )
     runs = [
-        [run.name, origin, f"{size:,}", tag("code", run.command), note(in_words(run.environment))]
-        for run, (origin, size) in results.runs().items()
+        [run.name, run.origin, f"{size:,}", tag("code", run.command), note(in_words(run.environment))]
+        for run, size in results.runs().items()
     ]
     sections = [*_format_sections(results), *_curve_sections(results)]
     return str(

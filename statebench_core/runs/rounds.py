@@ -1,0 +1,31 @@
+"""A run takes its work in rounds. A grid is one round; a study looks at the trials so far and gives the next."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from statebench_core.formats.grid import Prompts
+from statebench_core.formats.protocol import Protocol
+
+if TYPE_CHECKING:
+    from statebench_core.runs.runner import Job
+
+
+@dataclass(frozen=True)
+class Batch:
+    prompts: Prompts
+    protocol: Protocol | None = None
+    """In place of the run's own."""
+
+
+Round = Sequence[Batch]
+
+
+class Study(ABC):
+    label: str
+    """Tells its run from others, in the run's default name and in its id."""
+
+    @abstractmethod
+    def next_round(self, job: "Job") -> Round:
+        """Empty when the study is over. The job has the `trials` so far, the `model` and the `budget`."""

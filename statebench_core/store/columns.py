@@ -1,0 +1,97 @@
+"""Every stored column, declared once. The SQL, exports, imports, the DataFrame and the docs' list follow from this."""
+
+from dataclasses import dataclass
+from typing import Any
+
+# Of the store and of exports alike. A column added after a release has the next one as its `since`.
+VERSION = 2
+SETUP, FAMILY = "setup", "family"
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: type
+    meaning: str = ""
+    """For the docs. A trial's column that has one is in the DataFrame."""
+    optional: bool = False
+    condition: str = ""
+    """The part of the `Condition` that it belongs to, if any: who was asked and how, or the kind of problem."""
+    since: int = 1
+    default: Any = None
+    """What it holds in rows from before `since`."""
+
+
+TRIAL_COLUMNS = (
+    Column("trial_id", str, "the trial"),
+    Column("model", str, "who answered", condition=SETUP),
+    Column("mode", str, "how it was asked", condition=SETUP),
+    Column("settings", str, "JSON: all else about the model that can change a reply", condition=SETUP),
+    Column("suffix", str, "text added after the question", optional=True, condition=SETUP, since=2),
+    Column("tier", str, "the problem's tier"),
+    Column("format", str, "the format's name"),
+    Column("format_id", str, "a hash of the format's wording"),
+    Column("variables", int, "the number of variables, without the scratch one"),
+    Column("values", int, "how many values a variable can hold; 0 if the program does not say", optional=True),
+    Column("length", int, "assignments after the initial ones"),
+    Column("filler", float, "the share of lines that change nothing", condition=FAMILY),
+    Column("filler_level", str, "easy, medium, hard or none", optional=True, condition=FAMILY),
+    Column("strict", bool, "whether the deltas were drawn independently", condition=FAMILY),
+    Column("problem_id", str, "the source problem, which is the same in every tier and format"),
+    Column("repeat", int, "which asking of the prompt this is, from 0"),
+    Column("dependency", int, "the longest dependency length"),
+    Column("sensitivity", float, "the sensitivity's coverage"),
+    Column("tokens", int, "the prompt's tokens"),
+    Column("tokens_exact", bool, "whether they were counted, and not estimated"),
+    Column("outcome", str, "correct, wrong, unparsed, cut-off, refused, too-long or error"),
+    Column("variable_accuracy", float, "the share of variables that are right; NaN if unscored", optional=True),
+    Column("chance", float, "how often a blind guess is wholly right"),
+    Column("variable_chance", float, "how often a blind guess has one variable right"),
+    Column("shortcuts", str, "JSON: what each guesser scores on this problem"),
+    Column("call_key", str),
+    Column("prompt_hash", str),
+    Column("answer", str),
+    Column("options", str),
+    Column("detail", str),
+    Column("recipe", str),
+)
+USAGE = ("input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens", "reasoning_tokens")
+CALL_COLUMNS = (
+    *(Column(name, str, optional=True) for name in ("reply", "reasoning", "finish", "option_scores")),
+    *(Column(name, int, optional=True) for name in USAGE),
+    Column("seconds", float, optional=True),
+    Column("cost", float, optional=True),
+    Column("answered_at", str, optional=True),
+)
+RUN_COLUMNS = (
+    *(Column(name, str) for name in ("run_id", "name", "created_at", "command", "environment")),
+    Column("failed_cost", float, since=2, default=0.0),
+)
+
+TABLE_COLUMNS = tuple(column for column in TRIAL_COLUMNS if column.meaning)
+SETUP_COLUMNS = [column.name for column in TRIAL_COLUMNS if column.condition == SETUP]
+FAMILY_COLUMNS = [column.name for column in TRIAL_COLUMNS if column.condition == FAMILY]
+
+
+def exported_name(run_column: str) -> str:
+    return f"run_{run_column.removeprefix('run_')}"
+
+
+def _export_columns() -> dict[str, Column]:
+    columns = {column.name: column for column in (*TRIAL_COLUMNS, *CALL_COLUMNS)}
+    columns |= {exported_name(column.name): column for column in RUN_COLUMNS}
+    columns |= {"format_definition": Column("format_definition", str), "export_version": Column("export_version", int)}
+    # What a person looks for in a spreadsheet comes first, and a later version's columns last.
+    first = ("model", "mode", "tier", "format", "variables", "length", "problem_id", "outcome", "reply")
+    return {name: columns[name] for name in (*first, *sorted(columns, key=lambda name: columns[name].since))}
+
+
+EXPORT_COLUMNS = _export_columns()
+
+
+def arrow_type(column: Column) -> Any:
+    import pyarrow as pa
+
+    return {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}[column.type]

@@ -1,0 +1,105 @@
+"""What is never pooled. Ids, groups and labels all ask this record."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property, lru_cache
+from typing import Any
+
+import orjson
+
+from statebench_core.formats.modes import GENERATE, LIKELIHOOD
+from statebench_core.formats.protocol import Protocol
+from statebench_core.models.base import is_algorithm
+from statebench_core.problems.family import Family
+from statebench_core.store.columns import FAMILY, FAMILY_COLUMNS, SETUP_COLUMNS, TRIAL_COLUMNS, Row
+
+_PROTOCOL_COLUMNS = [field.name for field in fields(Protocol)]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Who was asked, and how."""
+
+    model: str
+    mode: str
+    settings: str
+    """JSON: all else about the model that can change a reply."""
+    protocol: Protocol
+
+    @classmethod
+    def from_row(cls, row: Mapping[str, Any]) -> "Setup":
+        protocol = Protocol(**{name: row[name] for name in _PROTOCOL_COLUMNS})
+        return cls(row["model"], row["mode"], row["settings"], protocol)
+
+
+@dataclass(frozen=True)
+class Condition:
+    setup: Setup
+    family: Family
+
+    @classmethod
+    def from_row(cls, row: Mapping[str, Any]) -> "Condition":
+        return _from_values(*[row[name] for name in SETUP_COLUMNS + FAMILY_COLUMNS])
+
+    @cached_property
+    def row(self) -> Row:
+        values = vars(self.setup) | vars(self.setup.protocol) | vars(self.family)
+        return {name: values[name] for name in SETUP_COLUMNS + FAMILY_COLUMNS}
+
+    @cached_property
+    def id_parts(self) -> list[object]:
+        """What a trial's id takes from here; its call's key has the model.
+
+        A column added since the first version is left out at its default, so that adding one changes no id.
+        """
+        first = [self.row[column.name] for column in TRIAL_COLUMNS if column.condition == FAMILY and column.since == 1]
+        later = [column for column in TRIAL_COLUMNS if column.condition and column.since > 1]
+        return first + sorted(
+            f"{column.name}={self.row[column.name]}" for column in later if self.row[column.name] != column.default
+        )
+
+
+@lru_cache(maxsize=256)
+def _from_values(*values: Any) -> Condition:
+    row = dict(zip(SETUP_COLUMNS + FAMILY_COLUMNS, values, strict=True))
+    return Condition(Setup.from_row(row), Family(**{name: row[name] for name in FAMILY_COLUMNS}))
+
+
+def short_name(model: str) -> str:
+    provider, _, model_id = model.partition("/")
+    if is_algorithm(model):
+        return f"{model_id} (algorithm)"
+    return model_id.rstrip("/").rpartition("/")[2] if provider == "hf" else model
+
+
+def setup_labels(setups: Sequence[Setup]) -> list[str]:
+    """The shortest labels that tell these setups apart."""
+    labels = [_label(setup, setups) for setup in setups]
+    counts = Counter(labels)
+    return [
+        label if counts[label] == 1 else f"{label} ({labels[: index + 1].count(label)})"
+        for index, label in enumerate(labels)
+    ]
+
+
+def _label(setup: Setup, setups: Sequence[Setup]) -> str:
+    namesakes = {other.model for other in setups if short_name(other.model) == short_name(setup.model)}
+    parts = [short_name(setup.model) if len(namesakes) == 1 else setup.model]
+    usual_mode = LIKELIHOOD if setup.model.startswith("hf/") else GENERATE
+    if setup.mode != usual_mode.name:
+        parts.append(setup.mode)
+    own = orjson.loads(setup.settings)
+    siblings = [
+        orjson.loads(other.settings) for other in setups if (other.model, other.mode) == (setup.model, setup.mode)
+    ]
+    for name in sorted(set().union(*siblings)):
+        if any(sibling.get(name) != own.get(name) for sibling in siblings):
+            parts.append(f"{name.replace('_', ' ')} {_brief(str(own.get(name, 'default')))}")
+    return " · ".join(filter(None, [*parts, setup.protocol.label]))
+
+
+def _brief(value: str) -> str:
+    """The start of a hash is enough. Anything that a person wrote stays whole."""
+    digits = value.removeprefix("sha256:")
+    return digits[:8] if len(digits) >= 16 and set(digits) <= set("0123456789abcdef") else value

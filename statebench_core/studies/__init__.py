@@ -1,0 +1,1 @@
+"""Whatever decides what to ask next."""
