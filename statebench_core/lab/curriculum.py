@@ -10,7 +10,7 @@ from random import Random
 from statebench_core.formats.grid import Grid
 from statebench_core.hashing import derive_seed
 from statebench_core.lab.recipe import SHORTEST, Recipe
-from statebench_core.problems.generator import generate_source
+from statebench_core.problems.generation.published import generate_source
 from statebench_core.problems.tiers import derive_tier
 from statebench_core.problems.trace import Trace
 

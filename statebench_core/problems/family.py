@@ -19,6 +19,9 @@ class Family:
         "easy"
     )
     strict: Annotated[bool, Setting("Strict", "Draw the solvable tier's deltas independently.")] = False
+    sealed: Annotated[
+        bool, Setting("Sealed", "Use the workbench's own problems, which no shortcut solves, in place of Ai2's.")
+    ] = False
 
     def __post_init__(self) -> None:
         check_settings(self)
@@ -28,6 +31,8 @@ class Family:
         parts = [f"{self.filler:.0%} {self.filler_level} filler" if self.filler else "no filler"]
         if self.strict:
             parts.append("strict")
+        if self.sealed:
+            parts.append("sealed")
         return ", ".join(parts)
 
 
@@ -38,4 +43,5 @@ PLAIN = Family(filler_level=None)
 def in_effect(family: Family, tier: str) -> Family:
     """Without the settings that change nothing on this tier, so that equal problems get equal ids."""
     level = (family.filler_level or "easy") if family.filler else None
-    return replace(family, filler_level=level, strict=family.strict and tier == "solvable")
+    strict = family.strict and tier == "solvable" and not family.sealed
+    return replace(family, filler_level=level, strict=strict)

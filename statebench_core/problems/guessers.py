@@ -1,26 +1,33 @@
-"""Guessers that pick an option without tracking state. Where one beats chance, the options leak."""
+"""Guessers that answer without tracking the state. Where one beats chance, a score is no proof of tracking."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
+from statebench_core.problems.gaps import gap_and_offset
 from statebench_core.problems.problem import Problem
-from statebench_core.problems.strategies import EVERY_KIND, agreement, first_write, follow
-from statebench_core.problems.trace import CONSTANT, COPY, INCREMENT, State, Trace
+from statebench_core.problems.strategies import EVERY_KIND, Prediction, agreement, first_write, follow, last_constants
+from statebench_core.problems.tiers import TIERS
+from statebench_core.problems.trace import CONSTANT, COPY, INCREMENT, State, Trace, pack, unpack
 
-# The two easier tiers are meant to yield to short strategies.
 HARD_TIERS = ("solvable", "general")
 LAST_LINES = 8
+_WINDOW_PER_VARIABLE = 4
 
 Options = Sequence[State]
 
 
 def _consensus(trace: Trace, options: Options) -> list[int]:
-    return [sum(agreement(option, options)) for option in options]
+    columns = list(zip(*options, strict=True))
+    return [sum(map(tuple.count, columns, option)) for option in options]
 
 
 def _scratch(trace: Trace, options: Options) -> list[int]:
-    return [option[trace.targets[-1]] == option[-1] for option in options]
+    last = trace.targets.item(-1)
+    return [option[last] == option[-1] for option in options]
 
 
 def _last_two_lines(trace: Trace, options: Options) -> list[int]:
@@ -29,22 +36,41 @@ def _last_two_lines(trace: Trace, options: Options) -> list[int]:
         return merits
     left, right = trace.targets[-2:].tolist()
     gaps = [(option[right] - option[left]) % trace.modulus for option in options]
-    return [merit + (gap == int(trace.operands[-1])) for merit, gap in zip(merits, gaps, strict=True)]
+    return [merit + (gap == trace.operands.item(-1)) for merit, gap in zip(merits, gaps, strict=True)]
 
 
 def _values_seen(trace: Trace, options: Options) -> list[int]:
-    seen = set(trace.operands[trace.kinds == CONSTANT].tolist())
-    return [sum(value in seen for value in option) for option in options]
+    seen = {unpack(line)[2] for line in _constant_counts(trace)}
+    return [sum(map(seen.__contains__, option)) for option in options]
 
 
-def _ignoring_copies(trace: Trace, options: Options) -> list[int]:
-    constants = trace.kinds == CONSTANT
-    last = dict(zip(trace.targets[constants].tolist(), trace.operands[constants].tolist(), strict=True))
-    return agreement([last.get(register) for register in range(trace.registers)], options)
+def _last_constants(trace: Trace) -> Prediction:
+    return last_constants(trace, trace.constants)
 
 
-def _last_lines(trace: Trace, options: Options, count: int = LAST_LINES) -> list[int]:
-    return agreement(follow(trace, EVERY_KIND, count), options)
+def _window(trace: Trace) -> Prediction:
+    return follow(trace, EVERY_KIND, max(1, min((trace.length - 1) // 3, _WINDOW_PER_VARIABLE * trace.variables)))
+
+
+@lru_cache(maxsize=1)
+def _constant_counts(trace: Trace) -> dict[int, int]:
+    """How often each line that assigns a constant occurs. The lines are packed, and sorted to hide their order."""
+    lines, counts = np.unique(trace.packed[trace.constants], return_counts=True)
+    return dict(zip(lines.tolist(), counts.tolist(), strict=True))
+
+
+def _commonest_constants(trace: Trace) -> Prediction:
+    counts = _constant_counts(trace)
+    state: list[int | None] = [None] * trace.registers
+    for line in sorted(counts, key=counts.__getitem__):
+        _, target, value = unpack(line)
+        state[target] = value
+    return state
+
+
+def _lines_seen(trace: Trace, options: Options) -> list[int]:
+    seen = _constant_counts(trace)
+    return [sum([pack(CONSTANT, *pair) in seen for pair in enumerate(option)]) for option in options]
 
 
 def _paired_swaps(trace: Trace, options: Options) -> list[int]:
@@ -62,25 +88,87 @@ def _paired_swaps(trace: Trace, options: Options) -> list[int]:
     ]
 
 
-GUESSERS: dict[str, tuple[Callable[[Trace, Options], list[int]], str]] = {
-    "consensus": (_consensus, "Takes the option that agrees most with the others, without reading the prompt."),
-    "scratch": (_scratch, "Wants the last line's target to equal the scratch register."),
-    "last-two-lines": (_last_two_lines, "Also reads the last delta as the gap between the last two targets."),
-    "values-seen": (_values_seen, "Prefers values that appear in the prompt."),
-    "ignoring-copies": (_ignoring_copies, "Keeps each variable's last constant."),
-    "last-lines": (_last_lines, "Runs only the last few statements."),
-    "paired-swaps": (_paired_swaps, "With four variables, uses the fact that swaps come in disjoint pairs."),
+@dataclass(frozen=True)
+class Guesser:
+    """One that can `predict` a state works in every mode. It takes the nearest option, unless it can `rank` them."""
+
+    note: str
+    predict: Callable[[Trace], Prediction] | None = None
+    rank: Callable[[Trace, Options], list[int]] | None = None
+    tiers: tuple[str, ...] = TIERS
+    """Leaves out a tier where it cannot apply, or is that tier's own rule and so no shortcut."""
+
+
+GUESSERS = {
+    "consensus": Guesser(
+        "Takes the option that agrees most with the others, without reading the prompt.", rank=_consensus
+    ),
+    "scratch": Guesser("Wants the last line's target to equal the scratch register.", rank=_scratch),
+    "last-two-lines": Guesser(
+        "Also reads the last delta as the gap between the last two targets.", rank=_last_two_lines
+    ),
+    "values-seen": Guesser("Prefers values that appear in the prompt.", rank=_values_seen),
+    "ignoring-copies": Guesser("Keeps each variable's last constant.", _last_constants, tiers=HARD_TIERS),
+    "last-lines": Guesser("Runs only the last few statements.", partial(follow, kinds=EVERY_KIND, window=LAST_LINES)),
+    "paired-swaps": Guesser(
+        "With four variables, uses the fact that swaps come in disjoint pairs.", rank=_paired_swaps
+    ),
+    "first-values": Guesser("Supposes that nothing changes.", first_write, tiers=TIERS[1:]),
+    "order-blind": Guesser(
+        "Ignores the order of the lines. Takes the option with the most assignments that occur somewhere, or with no"
+        " options each variable's commonest constant.",
+        _commonest_constants,
+        _lines_seen,
+    ),
+    "window": Guesser("Runs only the last third of the program, and at most four statements a variable.", _window),
+    "gap-and-offset": Guesser(
+        "Reads the last deltas as gaps between values, and anchors them with the last constants.",
+        gap_and_offset,
+        tiers=("solvable",),
+    ),
 }
 
 
-def guess_scores(problem: Problem, last_lines: int = LAST_LINES) -> dict[str, float]:
-    """Each guesser's chance of being right on this problem, ties being broken by lot."""
+class Guess(NamedTuple):
+    """What a guesser can expect to score. Ties between options, and values that it leaves open, go by lot."""
+
+    exact: float
+    per_variable: float
+
+
+def guesses(problem: Problem, has_options: bool, last_lines: int = LAST_LINES) -> dict[str, Guess]:
+    """The score of each guesser that applies to this problem, asked with or without its options."""
+    trace, options = problem.trace, problem.options
+    shared = agreement(problem.answer, options) if has_options else []
     scores = {}
-    for name, (guesser, _) in GUESSERS.items():
-        if guesser is _last_lines:
-            merits = _last_lines(problem.trace, problem.options, last_lines)
-        else:
-            merits = guesser(problem.trace, problem.options)
-        best = [index for index, merit in enumerate(merits) if merit == max(merits)]
-        scores[name] = round((problem.correct_option in best) / len(best), 4)
+    for name, guesser in GUESSERS.items():
+        if problem.tier not in guesser.tiers:
+            continue
+        if has_options and guesser.rank:
+            scores[name] = _of_choice(guesser.rank(trace, options), shared, trace.registers)
+        elif guesser.predict:
+            state = follow(trace, EVERY_KIND, last_lines) if name == "last-lines" else guesser.predict(trace)
+            scores[name] = (
+                _of_choice(agreement(state, options), shared, trace.registers)
+                if has_options
+                else _of_state(state, problem)
+            )
     return scores
+
+
+def _of_choice(merits: list[int], shared: list[int], registers: int) -> Guess:
+    """`shared` counts the registers that each option has right."""
+    best = max(merits)
+    picked = [count for count, merit in zip(shared, merits, strict=True) if merit == best]
+    return Guess(picked.count(registers) / len(picked), sum(picked) / (len(picked) * registers))
+
+
+def _of_state(state: Prediction, problem: Problem) -> Guess:
+    luck = 1 / problem.values if problem.values else 0.0
+    [right], left_open = agreement(state, [problem.answer]), state.count(None)
+    exact = luck**left_open if right + left_open == len(state) else 0.0
+    return Guess(exact, (right + luck * left_open) / len(state))
+
+
+def guess_scores(problem: Problem, last_lines: int = LAST_LINES) -> dict[str, float]:
+    return {name: round(guess.exact, 4) for name, guess in guesses(problem, True, last_lines).items()}

@@ -9,9 +9,11 @@ import numpy as np
 
 from statebench_core.hashing import derive_seed
 from statebench_core.problems.family import PLAIN, Family, in_effect
-from statebench_core.problems.generator import generate_source
+from statebench_core.problems.generation.cast import Size
+from statebench_core.problems.generation.options import rearranged_options, uniform_options
+from statebench_core.problems.generation.published import generate_source
+from statebench_core.problems.generation.sealed import Siblings, seal
 from statebench_core.problems.metrics import Metrics, measure
-from statebench_core.problems.options import rearranged_options, uniform_options
 from statebench_core.problems.spec import Spec
 from statebench_core.problems.tiers import derive_tier, with_increments
 from statebench_core.problems.trace import Column, State, Trace
@@ -55,8 +57,12 @@ class Problem:
 
 def make_problem(spec: Spec) -> Problem:
     problem_id = spec.problem_id
-    source = _source(problem_id, spec.seed, spec.variables, spec.values, spec.length)
     family = in_effect(spec.family, spec.tier)
+    if family.sealed:
+        siblings = sealed_siblings(spec)
+        trace, answer = siblings.program(siblings.shown), siblings.options[siblings.shown]
+        return Problem(problem_id, spec.tier, trace, answer, siblings.options, spec.values, family, spec)
+    source = _source(problem_id, spec.seed, spec.variables, spec.values, spec.length)
     if family.strict:
         deltas, rng = _strict_deltas(problem_id, len(source.trace), spec.values)
         trace = with_increments(source.trace, deltas)
@@ -69,6 +75,12 @@ def make_problem(spec: Spec) -> Problem:
         else:
             answer, options = source.trace.final_state, source.options
     return Problem(problem_id, spec.tier, trace, answer, options, spec.values, family, spec)
+
+
+def sealed_siblings(spec: Spec) -> Siblings:
+    """The five programs behind a sealed problem. They follow from its id and size, which a dataset's row also has."""
+    rng = Random(derive_seed(spec.problem_id, "sealed", spec.tier))
+    return seal(rng, spec.tier, Size(spec.variables, spec.values, spec.length))
 
 
 def _strict_deltas(problem_id: str, lines: int, values: int) -> tuple[Column, Random]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from statebench_core.errors import check_range
+from statebench_core.errors import WorkbenchError, check_range
 from statebench_core.hashing import digest
 from statebench_core.problems.family import PLAIN, Family
 from statebench_core.problems.tiers import TIERS, parse_tier
@@ -16,6 +16,9 @@ MAX_VALUES = 10_000
 MIN_LENGTH = 3
 MAX_LENGTH = 1_000_000
 MAX_SEED = 2**53 - 1  # The largest whole number that JSON readers and browsers keep exactly.
+
+# The least that leaves five outcomes for a shuffled stretch ahead of the last third.
+SMALLEST_SEALED = {"variables": 4, "values": 5, "length": 16}
 
 _RANGES = {
     "variables": (2, MAX_VARIABLES),
@@ -47,6 +50,19 @@ class Spec:
                 object.__setattr__(self, name, check_range(name.capitalize(), value, low, high))
         if self.tier not in TIERS:
             object.__setattr__(self, "tier", parse_tier(self.tier))
+        if self.family.sealed:
+            self._check_sealable()
+
+    def _check_sealable(self) -> None:
+        needs = [
+            f"{name} {least} or more (not {getattr(self, name)})"
+            for name, least in SMALLEST_SEALED.items()
+            if getattr(self, name) < least
+        ]
+        if needs:
+            raise WorkbenchError(
+                f"This problem is too small to seal. Ask for {' and '.join(needs)}, or leave it unsealed."
+            )
 
     @classmethod
     def from_flat(cls, settings: Mapping[str, Any]) -> "Spec":
@@ -62,3 +78,8 @@ class Spec:
     def problem_id(self) -> str:
         """Shared by every tier, format and family, which is what pairs them."""
         return self.source_id or digest("source", self.seed, self.index, self.variables, self.values, self.length)
+
+
+def shortest_length(family: Family) -> int:
+    """The same on every tier."""
+    return SMALLEST_SEALED["length"] if family.sealed else MIN_LENGTH

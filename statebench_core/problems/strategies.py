@@ -1,21 +1,21 @@
 """Ways to read a program that keep less than its whole state."""
 
 from collections.abc import Sequence
+from operator import eq
 
-from statebench_core.problems.trace import CONSTANT, COPY, INCREMENT, Trace
+from statebench_core.problems.trace import CONSTANT, COPY, INCREMENT, Column, Trace
 
 Prediction = Sequence[int | None]
 EVERY_KIND = (CONSTANT, COPY, INCREMENT)
 
 
 def first_write(program: Trace) -> Prediction:
-    state: list[int | None] = [None] * program.registers
-    for kind, target, value in program.lines():
-        if kind == CONSTANT and state[target] is None:
-            state[target] = value
-            if None not in state:
-                break
-    return state
+    return last_constants(program, program.constants[::-1])
+
+
+def last_constants(program: Trace, lines: Column) -> Prediction:
+    """What the last of `lines` to write each register gives it."""
+    return [None if line < 0 else program.operands.item(line) for line in program.last_writes(lines).tolist()]
 
 
 def follow(program: Trace, kinds: tuple[int, ...], window: int | None = None) -> Prediction:
@@ -35,4 +35,4 @@ def follow(program: Trace, kinds: tuple[int, ...], window: int | None = None) ->
 
 def agreement(state: Prediction, options: Sequence[Sequence[int]]) -> list[int]:
     """How many registers each option has in common with `state`."""
-    return [sum(a == b for a, b in zip(state, option, strict=True)) for option in options]
+    return [sum(map(eq, state, option)) for option in options]

@@ -60,6 +60,11 @@ class Trace:
     def _kind_bytes(self) -> bytes:
         return self.kinds.astype(np.uint8).tobytes()
 
+    @cached_property
+    def constants(self) -> Column:
+        """The lines that assign a constant."""
+        return (self.kinds == CONSTANT).nonzero()[0]
+
     def lines(self, start: int = 0, stop: int | None = None) -> Iterable[Line]:
         columns = (self.kinds, self.targets, self.operands)
         return zip(*(column[start:stop].tolist() for column in columns), strict=True)
@@ -159,6 +164,10 @@ class Trace:
         if -1 in lines.tolist():
             raise WorkbenchError("A variable of this program is never assigned. Give each one a value.")
         return tuple(written[lines].tolist())
+
+
+def pack(kind: int, target: int, operand: int) -> int:
+    return (operand * _MAX_REGISTERS + target) * _KINDS + kind
 
 
 def unpack(packed: int) -> Line:

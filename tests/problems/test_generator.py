@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.problems.generator import generate_source
+from statebench_core.problems.generation.published import generate_source
 from statebench_core.problems.problem import make_problem
 from statebench_core.problems.spec import MAX_LENGTH, Spec
 from statebench_core.problems.tiers import TIERS, classify, parse_tier

@@ -1,13 +1,15 @@
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from statebench_core.problems.guessers import GUESSERS, guess_scores
-from statebench_core.problems.problem import make_problem
+from statebench_core.problems.guessers import guesses
+from statebench_core.problems.problem import Problem, make_problem
 from statebench_core.problems.spec import Spec
 from statebench_core.problems.tiers import TIERS
+from statebench_core.problems.trace import CONSTANT, Trace
 from tests.helpers import flat_spec
 
 seeds, lengths = st.integers(0, 10_000), st.integers(3, 100)
@@ -16,9 +18,9 @@ PROBLEMS = 300
 LUCK = 0.075
 
 
-def mean_scores(**settings):
-    scores = [guess_scores(make_problem(flat_spec(index=index, **settings))) for index in range(PROBLEMS)]
-    return {name: sum(score[name] for score in scores) / PROBLEMS for name in GUESSERS}
+def mean_scores(has_options=True, problems=PROBLEMS, **settings):
+    scores = [guesses(make_problem(flat_spec(index=index, **settings)), has_options) for index in range(problems)]
+    return {name: sum(score[name].exact for score in scores) / problems for name in scores[0]}
 
 
 @given(st.sampled_from(TIERS), st.integers(2, 26), lengths, st.sampled_from([3, 4, 100]), seeds, st.booleans())
@@ -63,7 +65,8 @@ def test_the_right_position_is_uniform(settings):
     "settings", [{"variables": 5}, {"variables": 16}, {"tier": "solvable", "strict": True, "variables": 5}]
 )
 def test_every_guesser_is_at_chance_on_long_problems(settings):
-    assert mean_scores(length=1_024, **settings) == pytest.approx(dict.fromkeys(GUESSERS, 0.2), abs=LUCK)
+    scores = mean_scores(length=1_024, **settings)
+    assert scores == pytest.approx(dict.fromkeys(scores, 0.2), abs=LUCK)
 
 
 def test_four_variables_yield_only_to_the_guesser_that_knows_their_pairing():
@@ -76,3 +79,31 @@ def test_the_leaks_that_no_options_cure_are_found():
     assert mean_scores(tier="solvable", variables=8, length=64)["last-two-lines"] > 0.85
     assert mean_scores(length=8)["ignoring-copies"] > 0.5
     assert mean_scores(tier="solvable", strict=True, length=8)["values-seen"] > 0.7
+    assert mean_scores(tier="aperiodic", variables=4, length=16)["order-blind"] > 0.75
+
+
+def test_the_published_tiers_leak_with_no_options_too():
+    def generated(tier, **settings):
+        return mean_scores(has_options=False, problems=20, tier=tier, length=2_048, **settings)
+
+    assert generated("r-trivial")["order-blind"] == generated("aperiodic")["window"] == 1
+    assert generated("solvable")["gap-and-offset"] >= 0.9
+    assert max(generated("solvable", strict=True).values()) < 0.01
+
+
+def test_a_tiers_own_rule_is_no_shortcut():
+    assert "first-values" not in guesses(make_problem(Spec("r-trivial")), has_options=True)
+    assert "ignoring-copies" not in guesses(make_problem(Spec("aperiodic")), has_options=True)
+
+
+@given(st.sampled_from(TIERS), lengths, seeds, st.booleans())
+def test_order_blind_is_blind_to_order(tier, length, seed, has_options):
+    problem = make_problem(Spec(tier, length=length, seed=seed))
+    backwards = replace(problem, trace=Trace.from_lines(list(problem.trace.lines())[::-1], 5, 100))
+    assert guesses(backwards, has_options)["order-blind"] == guesses(problem, has_options)["order-blind"]
+
+
+def test_values_left_open_go_by_lot():
+    trace = Trace.from_lines([(CONSTANT, register, 1) for register in [0, 1, 2, 0, 0, 0, 0]], 2, 4)
+    problem = Problem("own", "r-trivial", trace, (1, 1, 1), values=4)
+    assert guesses(problem, has_options=False)["window"] == (1 / 16, (1 + 2 / 4) / 3)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from math import factorial, prod
 from random import Random
 
-from statebench_core.problems.generator import index_drawer
+from statebench_core.problems.generation.published import index_drawer
 from statebench_core.problems.trace import State
 
 OPTION_COUNT = 5

@@ -1,0 +1,1 @@
+"""The generators of programs, and of their options."""
