@@ -118,7 +118,9 @@ def shortcut_advice(cells: pd.DataFrame) -> str:
         return ""
     best = beaten.nlargest(1, "shortcut").iloc[0]
     remedy = _REMEDIES.get(best["shortcut_name"], "use longer traces and five or more variables")
-    if best["shortcut_name"] in ("scratch", "last-two-lines") and best["shortcut_on"].startswith("solvable"):
+    if best["shortcut_name"] in ("scratch", "last-two-lines", "gap-and-offset") and best["shortcut_on"].startswith(
+        "solvable"
+    ):
         remedy = "draw the deltas independently (strict)"
     return (
         f"A guesser that tracks no state ({best['shortcut_name']}) scores {best['shortcut']:.0%} on"

@@ -1,54 +1,89 @@
-"""Score the guessers on any set of prompts: do the options give the answer away?"""
+"""Score the guessers on any set of prompts: can they be answered without tracking the state?"""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
 from statebench_core.analysis.statistics import wilson
 from statebench_core.errors import WorkbenchError, check_range
+from statebench_core.formats.modes import parse_mode
 from statebench_core.formats.prompt import Prompt
-from statebench_core.problems.guessers import GUESSERS, LAST_LINES, guess_scores
+from statebench_core.problems.guessers import GUESSERS, LAST_LINES, Guess, chance, guesses, of_choice
+from statebench_core.problems.problem import Problem
 from statebench_core.problems.spec import MAX_LENGTH
+from statebench_core.problems.strategies import agreement
 from statebench_core.problems.tiers import TIERS
 
-GUESSER_NOTES = {name: note for name, (_, note) in GUESSERS.items()} | {
+GUESSER_NOTES = {name: guesser.note for name, guesser in GUESSERS.items()} | {
     "position": "Takes the position that has been right most often so far."
 }
-_CELL = ["tier", "strict", "variables", "length"]
+# Filler is left out, since no guesser reads it.
+_KIND = ["strict", "sealed"]
+_CELL = ["tier", *_KIND, "variables", "length"]
+# With no options, chance is so near zero that a share too small to print would beat it.
+_LEAST_LEAD = 0.001
+
+_Cell = tuple[object, ...]
 
 
-def audit(prompts: Iterable[Prompt], last_lines: int = LAST_LINES) -> pd.DataFrame:
+def audit(prompts: Iterable[Prompt], last_lines: int = LAST_LINES, mode: str = "choice") -> pd.DataFrame:
     """A row for each guesser in each cell. A problem shown in several formats is one cluster, and counts once."""
     check_range("The number of last lines", last_lines, 1, MAX_LENGTH)
-    positions: dict[tuple[object, ...], Counter[int]] = defaultdict(Counter)
-    asked: dict[tuple[object, ...], dict[int, int]] = defaultdict(dict)
-    rows = []
-    for prompt in prompts:
-        problem = prompt.problem
-        cell = (problem.tier, problem.family.strict, problem.variables, problem.length)
-        # The right position in each list of options that this problem has come with so far.
-        versions, version = asked[cell, problem.problem_id], hash(problem.options)
-        if (right := problem.correct_option) is None or version in versions:
-            continue
-        # Learning only from earlier problems keeps the best position from being chosen with hindsight.
-        others = positions[cell] - Counter(versions.values())
-        history = [others[index] for index in range(len(problem.options))]
-        versions[version] = right
-        scores = guess_scores(problem, last_lines) | {
-            "position": (history[right] == max(history)) / history.count(max(history))
-        }
-        positions[cell][right] += 1
-        rows.append((*cell, problem.problem_id, 1 / len(problem.options), *scores.values()))
+    asking = parse_mode(mode)
+    rows = list(_scores((prompt.problem for prompt in prompts), asking.has_options, last_lines))
     if not rows:
-        raise WorkbenchError("None of these problems has options to audit. Use rendered test rows, or a grid.")
-
-    table = pd.DataFrame(rows, columns=[*_CELL, "problem_id", "chance", *GUESSER_NOTES])
-    by_problem = table.groupby([*_CELL, "problem_id"]).mean().groupby(_CELL)
-    cells = by_problem.mean().assign(problems=by_problem.size()).reset_index()
-    cells = cells.sort_values("tier", key=lambda tiers: tiers.map(TIERS.index), kind="stable", ignore_index=True)
-    report = cells.melt([*_CELL, "problems", "chance"], var_name="guesser", value_name="accuracy", ignore_index=False)
-    report = report.sort_index(kind="stable").reset_index(drop=True)
+        raise WorkbenchError(
+            "None of these problems has options to audit. Use rendered test rows, a grid, or the generate mode."
+        )
+    measures = ["accuracy", "variable_accuracy", "chance", "variable_chance"]
+    table = pd.DataFrame(rows, columns=[*_CELL, "guesser", "problem_id", *measures])
+    table["tier"] = pd.Categorical(table["tier"], TIERS)
+    table["guesser"] = pd.Categorical(table["guesser"], list(GUESSER_NOTES))
+    keys = [*_CELL, "guesser"]
+    by_problem = table.groupby([*keys, "problem_id"], observed=True).mean().groupby(keys, observed=True)
+    report = by_problem.mean().assign(problems=by_problem.size(), mode=asking.name).reset_index()
     report["low"], report["high"] = wilson(report["accuracy"], report["problems"])
-    report["beats_chance"] = report["low"] > report["chance"]
-    return report[[*_CELL, "guesser", "problems", "accuracy", "low", "high", "chance", "beats_chance"]]
+    report["beats_chance"] = report["low"] > report["chance"] + (0 if asking.has_options else _LEAST_LEAD)
+    exact = ["accuracy", "low", "high", "chance", "beats_chance"]
+    report = report.astype({"tier": "str", "guesser": "str"})
+    return report[[*keys, "problems", *exact, "variable_accuracy", "variable_chance", "mode"]]
+
+
+def _scores(problems: Iterable[Problem], has_options: bool, last_lines: int) -> Iterator[tuple[object, ...]]:
+    positions: dict[_Cell, Counter[int | None]] = defaultdict(Counter)
+    # The right position in each list of options that a problem has come with so far.
+    asked: dict[_Cell, dict[int, int | None]] = defaultdict(dict)
+    for problem in problems:
+        kind = [getattr(problem.family, name) for name in _KIND]
+        cell = (problem.tier, *kind, problem.variables, problem.length)
+        versions, version = asked[cell, problem.problem_id], hash(problem.options) if has_options else 0
+        if version in versions or (has_options and problem.correct_option is None):
+            continue
+        scores = guesses(problem, has_options, last_lines)
+        if has_options:
+            # Learning only from earlier problems keeps the best position from being chosen with hindsight.
+            scores["position"] = _by_position(problem, positions[cell] - Counter(versions.values()))
+        versions[version] = problem.correct_option
+        positions[cell][problem.correct_option] += 1
+        luck = chance(problem.answer, problem.options if has_options else (), problem.values)
+        yield from ((*cell, name, problem.problem_id, *guess, *luck) for name, guess in scores.items())
+
+
+def _by_position(problem: Problem, earlier: Counter[int | None]) -> Guess:
+    merits = [earlier[index] for index in range(len(problem.options))]
+    return of_choice(merits, agreement(problem.answer, problem.options), len(problem.answer))
+
+
+def kind_labels(report: pd.DataFrame) -> "pd.Series[str]":
+    """Each row's tier, with whatever sets its problems apart from Ai2's."""
+    notes = [", ".join(name for name in _KIND if row[name]) for row in report[_KIND].to_dict("records")]
+    return report["tier"] + [f" ({note})" if note else "" for note in notes]
+
+
+def readable(report: pd.DataFrame) -> pd.DataFrame:
+    """The report as text, narrow enough for a terminal."""
+    shares = ["accuracy", "low", "high", "chance", "variable_accuracy", "variable_chance"]
+    table = report.assign(tier=kind_labels(report), **{name: report[name].map("{:.1%}".format) for name in shares})
+    names = {"variable_accuracy": "per_variable", "variable_chance": "its_chance"}
+    return table.drop(columns=[*_KIND, "mode"]).rename(columns=names)

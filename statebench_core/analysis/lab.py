@@ -10,6 +10,7 @@ from statebench_core.formats.loading import BUILTIN_FORMATS
 from statebench_core.lab.checkpoints import TrainingLog
 from statebench_core.lab.curriculum import standard_lengths
 from statebench_core.lab.recipe import ARCHITECTURES, Recipe
+from statebench_core.problems.family import PLAIN
 
 NOT_RUN = "not run"
 
@@ -27,7 +28,7 @@ def lab_points(
             key = (f"lab/{name}", recipe.tier, recipe.variables, recipe.values, length)
             rows.append((*key, series, recipe.seed, is_own))
     expected = pd.DataFrame(rows, columns=[*keys, "series", "seed", "own"])
-    plain = (frame["mode"] == "generate") & (frame["filler"] == 0) & ~frame["strict"] & ~frame["ad_hoc"]
+    plain = (frame["mode"] == "generate") & (frame["family"] == PLAIN.label) & ~frame["ad_hoc"]
     trials = frame[plain & frame["scored"] & frame["format"].str.startswith(BUILTIN_FORMATS[0])]
     cells = accuracy_by(trials.merge(expected[keys]), keys)
     points = expected.merge(cells, how="left", on=keys)

@@ -21,19 +21,19 @@ def audit(
     grid: GridFlags,
     dataset: DatasetFlag = None,
     split: SplitFlag = None,
+    mode: Annotated[str, Option(help="choice or likelihood, which have options, or generate.")] = "choice",
     last_lines: Annotated[int, Option(help="How many statements the last-lines guesser runs.")] = LAST_LINES,
     json: Annotated[bool, Option("--json", help="One guesser and cell a line.")] = False,
 ) -> None:
-    """Score guessers that track no state, to see whether the options leak."""
+    """Score guessers that do not track the state, to see what a score proves."""
     from statebench_core.analysis.audit import audit as score_guessers
+    from statebench_core.analysis.audit import readable
 
     if grid.problems is None and not (dataset or grid.preset):
         grid = replace(grid, problems=AUDIT_PROBLEMS)
     with showing_status("Guessing"):
-        report = score_guessers(grid.prompts(dataset, split), last_lines)
+        report = score_guessers(grid.prompts(dataset, split), last_lines, mode)
     if json:
         print(report.to_json(orient="records", lines=True), end="")
     else:
-        print_table(
-            report.assign(**{name: report[name].map("{:.1%}".format) for name in ("accuracy", "low", "high", "chance")})
-        )
+        print_table(readable(report))

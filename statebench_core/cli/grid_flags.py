@@ -48,9 +48,10 @@ class GridFlags:
     tiers: Annotated[list[str] | None, Setting("Tiers", "With commas between. Default: all four.")] = None
     formats: Annotated[list[str] | None, Setting("Formats", "Names or TOML files. Default: integer-code.")] = None
     variables: Annotated[list[str] | None, Setting("Variables", "Default: 5.")] = None
-    lengths: Annotated[list[str] | None, Setting("Lengths", "Assignments after the first ones. Default: 8,16,32.")] = (
-        None
-    )
+    lengths: Annotated[
+        list[str] | None,
+        Setting("Lengths", "Assignments after the first ones. Default: 8,16,32, or 16,32,64 if sealed."),
+    ] = None
     problems: Annotated[int | None, Setting("Problems", "Problems a cell. Default: 10, or 200 in an audit.")] = None
     seed: Annotated[int | None, Setting("Seed", "Default: 0.")] = None
     values: Annotated[int | None, Setting("Values", "Default: 100.")] = None

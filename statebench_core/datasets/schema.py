@@ -10,6 +10,7 @@ import orjson
 from statebench_core.formats.prompt import Prompt
 from statebench_core.formats.statements import counted_lines, line_writer
 from statebench_core.hashing import digest
+from statebench_core.problems.family import PLAIN, Family
 from statebench_core.problems.problem import Problem
 from statebench_core.problems.tiers import ai2_tier_id
 from statebench_core.problems.trace import State, Trace
@@ -26,6 +27,9 @@ def _operation_json(kind: int, target: int, operand: int) -> str:
     return f'{{"op":"{OPERATIONS[kind][0]}","target":{target},"{OPERATIONS[kind][1]}":{operand}}}'
 
 
+_KINDS = (PLAIN, Family(strict=True), Family(sealed=True))
+
+
 def instance_id(tier: str, trace: Trace, values: int, answer: State) -> str:
     scratch = trace.variables if trace.has_scratch else -1
     header = [trace.variables, values, scratch, len(answer), *range(len(answer)), len(answer), *answer, len(trace)]
@@ -36,10 +40,15 @@ def instance_id(tier: str, trace: Trace, values: int, answer: State) -> str:
     return hashed.hexdigest()[:20]
 
 
-def example_id(problem_id: str, tier: str, strict: bool) -> str:
-    """Ai2's schema has no column for strict, so the id carries it."""
-    parts = [problem_id, ai2_tier_id(tier)]
-    return digest(*parts, "strict") if strict else digest(*parts)
+def example_id(problem_id: str, tier: str, family: Family = PLAIN) -> str:
+    """Ai2's schema has columns for filler and for no other setting of a family, so the id carries those."""
+    marks = [name for name in ("strict", "sealed") if getattr(family, name)]
+    return digest(problem_id, ai2_tier_id(tier), *marks)
+
+
+def family_in_id(given: str, problem_id: str, tier: str) -> Family:
+    """The inverse of `example_id`, by trial. An id that fits no family is taken for one of Ai2's."""
+    return next((family for family in _KINDS if example_id(problem_id, tier, family) == given), PLAIN)
 
 
 def problem_instance_id(problem: Problem) -> str:
@@ -50,7 +59,7 @@ def shared_columns(problem: Problem, source_instance_id: str, bucket: int | None
     """What a problem's canonical row and all its rendered rows have in common."""
     metrics = problem.metrics
     return {
-        "example_id": example_id(problem.problem_id, problem.tier, problem.family.strict),
+        "example_id": example_id(problem.problem_id, problem.tier, problem.family),
         "source_example_id": problem.problem_id,
         "source_instance_id": source_instance_id,
         "instance_id": source_instance_id if problem.tier == "general" else problem_instance_id(problem),

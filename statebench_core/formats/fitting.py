@@ -9,7 +9,7 @@ from statebench_core.formats.grid import Grid
 from statebench_core.formats.prompt import render
 from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.problems.problem import make_problem
-from statebench_core.problems.spec import MAX_LENGTH, MIN_LENGTH, Spec
+from statebench_core.problems.spec import MAX_LENGTH, Spec, shortest_length
 
 MAX_FIT_TOKENS = 10_000_000
 _MAX_ROUNDS = 24
@@ -28,11 +28,11 @@ def fit_length(
     def size(length: int) -> int:
         return count(render(make_problem(replace(spec, length=length)), format).prefix)
 
-    fits, fitting_size, too_long = MIN_LENGTH, size(MIN_LENGTH), longest + 1
+    fits = shortest_length(spec.family)
+    fitting_size, too_long = size(fits), longest + 1
     if fitting_size > tokens:
         raise WorkbenchError(
-            f"The shortest such problem, of length {MIN_LENGTH}, takes {fitting_size:,} tokens. "
-            "Allow at least that many."
+            f"The shortest such problem, of length {fits}, takes {fitting_size:,} tokens. Allow at least that many."
         )
     guess = min(64, longest)
     for _ in range(_MAX_ROUNDS):
@@ -50,5 +50,5 @@ def fit_length(
 
 def fit_grid(grid: Grid, tokens: int, count: Callable[[str], int] = estimate_tokens) -> int:
     """The length at which the first problem fits in the grid's wordiest tier and format. Others vary around it."""
-    specs = [grid.spec(tier, grid.variables[-1], MIN_LENGTH, 0) for tier in grid.tiers]
+    specs = [grid.spec(tier, grid.variables[-1], shortest_length(grid.family), 0) for tier in grid.tiers]
     return min(fit_length(spec, format, tokens, count) for spec in specs for format in grid.formats)

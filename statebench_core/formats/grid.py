@@ -15,12 +15,13 @@ from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
 from statebench_core.formats.prompt import Prompt, render
 from statebench_core.problems.family import Family
 from statebench_core.problems.problem import make_problem
-from statebench_core.problems.spec import Spec
+from statebench_core.problems.spec import Spec, shortest_length
 from statebench_core.problems.tiers import TIERS, parse_tier
 from statebench_core.settings import as_flags, with_keywords
 
 MAX_PROBLEMS = 10_000_000
 DEFAULT_LENGTHS = (8, 16, 32)
+DEFAULT_SEALED_LENGTHS = (16, 32, 64)
 DEFAULT_PROBLEMS = 10
 
 
@@ -59,7 +60,7 @@ class Grid:
         tiers: str | Iterable[str] = TIERS,
         formats: str | Path | Format | Iterable[str | Path | Format] = BUILTIN_FORMATS[0],
         variables: int | Iterable[int] = Spec.variables,
-        lengths: int | Iterable[int] = DEFAULT_LENGTHS,
+        lengths: int | Iterable[int] | None = None,
         problems: int = DEFAULT_PROBLEMS,
         seed: int = Spec.seed,
         values: int = Spec.values,
@@ -72,10 +73,13 @@ class Grid:
         self.tiers = tuple(dict.fromkeys(map(parse_tier, _listed("tiers", tiers))))
         self.formats = tuple(dict.fromkeys(map(load_format, _listed("formats", formats))))
         self.variables = tuple(sorted({Spec(variables=n).variables for n in _listed("variables", variables)}))
+        if lengths is None:
+            lengths = DEFAULT_SEALED_LENGTHS if self.family.sealed else DEFAULT_LENGTHS
         self.lengths = tuple(sorted({Spec(length=n).length for n in _listed("lengths", lengths)}))
-        # A format that cannot show these problems should say so now, not halfway through a run.
+        # A size that the family refuses, or a format that cannot show it, should say so now and not during a run.
+        self.spec(self.tiers[0], self.variables[0], self.lengths[0], 0)
         for tier, format in product(self.tiers, self.formats):
-            render(make_problem(self.spec(tier, self.variables[-1], 3, 0)), format)
+            render(make_problem(self.spec(tier, self.variables[-1], shortest_length(self.family), 0)), format)
 
     def spec(self, tier: str, variables: int, length: int, index: int) -> Spec:
         return Spec(tier, variables, length, self.values, self.seed, index, self.family)

@@ -145,18 +145,18 @@ def guesses(problem: Problem, has_options: bool, last_lines: int = LAST_LINES) -
         if problem.tier not in guesser.tiers:
             continue
         if has_options and guesser.rank:
-            scores[name] = _of_choice(guesser.rank(trace, options), shared, trace.registers)
+            scores[name] = of_choice(guesser.rank(trace, options), shared, trace.registers)
         elif guesser.predict:
             state = follow(trace, EVERY_KIND, last_lines) if name == "last-lines" else guesser.predict(trace)
             scores[name] = (
-                _of_choice(agreement(state, options), shared, trace.registers)
+                of_choice(agreement(state, options), shared, trace.registers)
                 if has_options
                 else _of_state(state, problem)
             )
     return scores
 
 
-def _of_choice(merits: list[int], shared: list[int], registers: int) -> Guess:
+def of_choice(merits: list[int], shared: list[int], registers: int) -> Guess:
     """`shared` counts the registers that each option has right."""
     best = max(merits)
     picked = [count for count, merit in zip(shared, merits, strict=True) if merit == best]
@@ -168,6 +168,14 @@ def _of_state(state: Prediction, problem: Problem) -> Guess:
     [right], left_open = agreement(state, [problem.answer]), state.count(None)
     exact = luck**left_open if right + left_open == len(state) else 0.0
     return Guess(exact, (right + luck * left_open) / len(state))
+
+
+def chance(answer: State, options: Options, values: int | None) -> Guess:
+    """What a blind guess scores."""
+    if options:
+        return Guess(1 / len(options), sum(agreement(answer, options)) / (len(answer) * len(options)))
+    per_variable = 1 / values if values else 0.0
+    return Guess(per_variable ** len(answer), per_variable)
 
 
 def guess_scores(problem: Problem, last_lines: int = LAST_LINES) -> dict[str, float]:

@@ -63,7 +63,7 @@ class Trace:
     @cached_property
     def constants(self) -> Column:
         """The lines that assign a constant."""
-        return (self.kinds == CONSTANT).nonzero()[0]
+        return np.flatnonzero(self.kinds == CONSTANT)
 
     def lines(self, start: int = 0, stop: int | None = None) -> Iterable[Line]:
         columns = (self.kinds, self.targets, self.operands)

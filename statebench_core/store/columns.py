@@ -39,6 +39,7 @@ TRIAL_COLUMNS = (
     Column("filler", float, "the share of lines that change nothing", condition=FAMILY),
     Column("filler_level", str, "easy, medium, hard or none", optional=True, condition=FAMILY),
     Column("strict", bool, "whether the deltas were drawn independently", condition=FAMILY),
+    Column("sealed", bool, "whether the problem is of the sealed family", condition=FAMILY, since=2, default=False),
     Column("problem_id", str, "the source problem, which is the same in every tier and format"),
     Column("repeat", int, "which asking of the prompt this is, from 0"),
     Column("dependency", int, "the longest dependency length"),

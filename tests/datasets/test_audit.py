@@ -29,7 +29,7 @@ def near_misses(prompt):
 
 def test_leaky_options_are_caught():
     report = scores(map(near_misses, GRID))
-    assert list(report.index) == list(GUESSER_NOTES)
+    assert list(report.index) == [name for name in GUESSER_NOTES if name in report.index]
     assert report.accuracy["consensus"] == 1
     assert report.accuracy["position"] > 0.95
     assert report.beats_chance[["consensus", "position"]].all()
@@ -65,3 +65,22 @@ def test_chance_follows_the_number_of_choices():
 def test_rows_without_options_cannot_be_audited():
     with pytest.raises(WorkbenchError, match="has options to audit"):
         audit(Dataset(write(Path("train.jsonl"), [training("ruler")])))
+
+
+def test_the_generate_mode_is_audited_too():
+    published, sealed = (
+        audit(Grid(lengths=256, problems=20, sealed=sealed), mode="generate") for sealed in (False, True)
+    )
+    best = published.groupby("tier")["accuracy"].max()
+    assert (best[["r-trivial", "aperiodic", "solvable"]] > 0.8).all()
+    assert "consensus" not in set(published["guesser"])
+    assert sealed.loc[sealed["beats_chance"], ["tier", "guesser"]].to_numpy().tolist() == [["r-trivial", "order-blind"]]
+    # The variables that are still written at the end are no secret.
+    window = sealed.set_index(["tier", "guesser"]).loc["aperiodic", "window"]
+    assert (window["variable_accuracy"], window["variable_chance"]) == pytest.approx((2 / 6, 0.01), abs=0.01)
+
+
+def test_families_are_audited_apart():
+    prompts = [prompt for sealed in (False, True) for prompt in Grid(tiers="aperiodic", lengths=16, sealed=sealed)]
+    report = scores(prompts).loc["order-blind"]
+    assert (list(report["sealed"]), list(report["beats_chance"])) == ([False, True], [True, False])

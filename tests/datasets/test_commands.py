@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 
 from statebench_core.datasets.read.dataset import Dataset
+from statebench_core.formats.grid import Grid
+from statebench_core.formats.tokens import estimate_tokens
 from tests.datasets.ai2_rows import FORMATTERS, canonical, rendered, training, write
 from tests.models.asking import until
 
@@ -128,3 +130,29 @@ def test_an_impatient_ctrl_c_ends_a_build_on_several_workers():
             with suppress(ProcessLookupError):
                 os.killpg(build.pid, signal.SIGKILL)
     assert not Path("set").exists()
+
+
+@pytest.mark.parametrize("file_type", [(), ("--parquet",)])
+def test_a_sealed_dataset_holds_the_problems_of_its_grid(cli, file_type):
+    assert cli("dataset", "build", "set", "--sealed", "--problems", 2, "--train", 1, *file_type).code == 0
+    assert cli("dataset", "check", "set").code == 0
+
+    def facts(prompts):
+        problems = [prompt.problem for prompt in prompts]
+        return sorted((each.problem_id, each.tier, each.family.label, each.answer, each.options) for each in problems)
+
+    expected = facts(Grid(sealed=True, problems=2))
+    assert facts(Dataset("set")) == facts(Dataset(next(Path("set/canonical").glob("test*")))) == expected
+
+
+@pytest.mark.parametrize("command", [("sample", "--length", 8), ("run", "baseline/exact", "--lengths", "8,64")])
+def test_a_length_too_short_to_seal_is_refused_at_once(cli, command):
+    refused = cli(*command, "--sealed")
+    assert refused.code == 2
+    assert "length 16 or more (not 8)" in " ".join(refused.err.split())
+
+
+def test_a_sealed_problem_can_be_fitted_to_a_number_of_tokens(cli):
+    (row,) = lines(cli("sample", "--sealed", "--fit-tokens", 1_000, "--json").out)
+    assert 950 < estimate_tokens(row["prefix"]) <= 1_000
+    assert "of length 16, takes" in " ".join(cli("sample", "--sealed", "--fit-tokens", 20).err.split())

@@ -36,7 +36,7 @@ def test_published_problems_are_rebuilt_exactly(where, tier, instance, answer, d
 def test_the_ids_are_ai2s():
     assert published(0, 2, 0).problem_id == "b8373cd78a81b06f570006e6"
     assert published(1, 4, 0).problem_id == "c8084ba4aea26dd72308e4f3"
-    assert example_id("87aff9c8d37be6db3328923a", "r-trivial", strict=False) == "2bdec704a2289a2fb6a66eee"
+    assert example_id("87aff9c8d37be6db3328923a", "r-trivial") == "2bdec704a2289a2fb6a66eee"
 
 
 def test_condition_three_follows_its_description():

@@ -39,7 +39,7 @@ def test_ids_answers_options_and_metrics_stay_the_same():
         problem = make_problem(Spec.from_flat(case["spec"]))
         facts = vars(problem.metrics) | {
             "problem_id": problem.problem_id,
-            "example_id": example_id(problem.problem_id, problem.tier, problem.family.strict),
+            "example_id": example_id(problem.problem_id, problem.tier, problem.family),
             "instance_id": problem_instance_id(problem),
             "answer": problem.answer,
             "options": problem.options,

@@ -10,6 +10,7 @@ from statebench_core.errors import WorkbenchError, check_range
 from statebench_core.formats.grid import MAX_PROBLEMS, Grid
 from statebench_core.problems.problem import make_problem
 from statebench_core.problems.spec import Spec
+from statebench_core.problems.tiers import TIERS
 
 GUARANTEE = (
     "No two splits hold the same program in any tier. Every tier's program fixes the initial assignments and the "
@@ -20,10 +21,12 @@ ATTEMPTS = 100
 _FIRST_INDEX = {"validation": 10**12, "train": 2 * 10**12}
 
 
-def skeleton(spec: Spec) -> bytes:
-    trace = make_problem(spec).trace
-    opening = trace.operands[trace.first_writes]
-    return hashlib.blake2b(opening.tobytes() + trace.targets.tobytes(), digest_size=12).digest()
+def skeletons(spec: Spec) -> set[bytes]:
+    """One serves all tiers, unless they are sealed and so share no lines."""
+    specs = map(spec.in_tier, TIERS) if spec.family.sealed else [spec]
+    traces = [make_problem(each).trace for each in specs]
+    parts = (trace.operands[trace.first_writes].tobytes() + trace.targets.tobytes() for trace in traces)
+    return {hashlib.blake2b(part, digest_size=12).digest() for part in parts}
 
 
 @dataclass(frozen=True)
@@ -60,14 +63,14 @@ class Splits:
                 else:
                     spec = self._fresh(split, variables, length, index, held_out)
                 if split != list(sizes)[-1]:
-                    drawn.add(skeleton(spec))
+                    drawn |= skeletons(spec)
                 yield split, Source(spec, length)
             held_out |= drawn
 
     def _fresh(self, split: str, variables: int, length: int, index: int, held_out: set[bytes]) -> Spec:
         for attempt in range(ATTEMPTS):
             spec = self.grid.spec("general", variables, length, _FIRST_INDEX[split] + index * ATTEMPTS + attempt)
-            if skeleton(spec) not in held_out:
+            if held_out.isdisjoint(skeletons(spec)):
                 return spec
         raise WorkbenchError(
             f"There are too few different problems with {variables} variables, {self.grid.values} values and length "

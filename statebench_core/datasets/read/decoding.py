@@ -5,16 +5,18 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from statebench_core.datasets.ai2.formats import ai2_format, own_format
-from statebench_core.datasets.schema import CANONICAL_TYPES, OPERATIONS, RENDERED_TYPES, Row, example_id, instance_id
+from statebench_core.datasets.schema import CANONICAL_TYPES, OPERATIONS, RENDERED_TYPES, Row, family_in_id, instance_id
 from statebench_core.errors import WorkbenchError, check_range, unknown
 from statebench_core.formats.format import Format
 from statebench_core.formats.modes import LETTERS
 from statebench_core.formats.parsing import parse_prompt, parse_state
 from statebench_core.formats.prompt import Prompt
-from statebench_core.problems.family import FILLER_LEVELS, MAX_FILLER, Family
-from statebench_core.problems.problem import Problem, draw_options
-from statebench_core.problems.spec import MAX_VALUES, MAX_VARIABLES
+from statebench_core.problems.family import FILLER_LEVELS, MAX_FILLER
+from statebench_core.problems.problem import Problem, draw_options, make_problem
+from statebench_core.problems.spec import MAX_VALUES, MAX_VARIABLES, Spec
 from statebench_core.problems.tiers import derive_tier, parse_tier
 from statebench_core.problems.trace import COPY, State, Trace
 
@@ -127,23 +129,30 @@ def _problem(row: Row, trace: Trace, answer: State, options: tuple[State, ...]) 
     level = (row.get("filler_distraction") or "").strip().lower() or None
     if level not in (None, *FILLER_LEVELS):
         raise unknown("filler level", level, FILLER_LEVELS)
-    strict = row["example_id"] == example_id(problem_id, tier, strict=True)
+    family = replace(family_in_id(row["example_id"], problem_id, tier), filler=filler, filler_level=level)
     values = _whole(row["num_values"]) if row.get("num_values") else trace.modulus
     if values is not None:
         check_range("The number of values", values, 2, MAX_VALUES)
-    return Problem(
-        problem_id, tier, trace, answer, options, values, Family(filler=filler, filler_level=level, strict=strict)
-    )
+    return Problem(problem_id, tier, trace, answer, options, values, family)
 
 
 def canonical_problem(row: Row) -> Problem:
     """Canonical rows have no options, so they get ours."""
     trace = canonical_trace(row)
     problem = _problem(row, trace, tuple(map(_whole, row["final_state"])), ())
+    if problem.family.sealed:
+        return replace(problem, options=_options_made_again(problem))
     if not trace.has_scratch or trace.variables < 2 or trace.targets[-1] == trace.variables:
         return problem
     options = draw_options(problem.problem_id, problem.tier, trace, problem.values or 0, problem.family.strict)
     return replace(problem, options=options)
+
+
+def _options_made_again(problem: Problem) -> tuple[State, ...]:
+    """These options come from the generator and not from the program. A row that was edited gets none."""
+    size = problem.variables, problem.length, problem.values or 0
+    again = make_problem(Spec(problem.tier, *size, family=problem.family, source_id=problem.problem_id))
+    return again.options if np.array_equal(again.trace.packed, problem.trace.packed) else ()
 
 
 def rendered_prompt(row: Row, known_formats: Mapping[str, Format]) -> Prompt:

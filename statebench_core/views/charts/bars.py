@@ -5,6 +5,7 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
+from statebench_core.analysis.audit import kind_labels
 from statebench_core.views.charts.curves import cell_tooltips, with_scores
 from statebench_core.views.charts.style import Chart, base_chart, finished, share_axis, share_tooltips
 from statebench_core.views.colors import ACCENT, MUTED, VERMILION
@@ -50,14 +51,13 @@ def format_chart(accuracy: pd.DataFrame) -> Chart:
 
 
 def audit_chart(report: pd.DataFrame) -> Chart:
-    strict = report["strict"].map({True: " (strict)", False: ""})
-    panels = map("{}, {} variables, length {:,}".format, report["tier"] + strict, report["variables"], report["length"])
+    panels = map("{}, {} variables, length {:,}".format, kind_labels(report), report["variables"], report["length"])
     verdicts = {True: "beats chance", False: "no evidence that it does"}
     table = report.assign(panel=list(panels), verdict=report["beats_chance"].map(verdicts))
     scale = alt.Scale(domain=list(verdicts.values()), range=[VERMILION, ACCENT])
     tooltip = ["guesser:N", "problems:Q", *share_tooltips("accuracy", "low", "high")]
     layers = _interval_bars(table, "guesser", alt.Color("verdict:N", scale=scale, title=None), tooltip)
-    return finished(alt.layer(*layers), table["panel"], height=320)
+    return finished(alt.layer(*layers), table["panel"], height=40 + 32 * report["guesser"].nunique())
 
 
 def cause_chart(totals: pd.DataFrame) -> Chart:
