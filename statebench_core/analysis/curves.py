@@ -97,7 +97,7 @@ POINT = ["panel", "series", "variant", "x"]
 
 def curve_points(trials: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     """`trials` come from `placed`."""
-    return accuracy_by(trials, POINT, layout.metric)
+    return accuracy_by(trials, POINT, layout.metric).assign(axis=layout.x, metric=layout.metric)
 
 
 def pooling_note(trials: pd.DataFrame) -> str:
@@ -119,10 +119,14 @@ def outcome_mix(trials: pd.DataFrame) -> pd.DataFrame:
     return mix.assign(share=mix["trials"] / mix.groupby(POINT)["trials"].transform("sum"))
 
 
+def heat_trials(frame: pd.DataFrame) -> pd.DataFrame:
+    """Placed in a panel for each model, tier and condition."""
+    return placed(frame, Layout(facet="model"))
+
+
 def heat_cells(frame: pd.DataFrame, metric: str = "exact") -> pd.DataFrame:
-    """Length by variables, in a panel for each model, tier and condition."""
-    trials = placed(frame, Layout(facet="model"))
-    return accuracy_by(trials, [*POINT, "variables"], metric)
+    """Length by variables."""
+    return accuracy_by(heat_trials(frame), [*POINT, "variables"], metric).assign(metric=metric)
 
 
 def effective_lengths(frame: pd.DataFrame, threshold: float, metric: str = "exact") -> pd.DataFrame:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 import streamlit as st
 
-from statebench_core.analysis.accuracy import accuracy_by, who_answered
+from statebench_core.analysis.accuracy import accuracy_by
 from statebench_core.analysis.comparison import compare_models
 from statebench_core.analysis.curves import (
     POINT,
@@ -13,6 +13,7 @@ from statebench_core.analysis.curves import (
     curve_points,
     effective_lengths,
     heat_cells,
+    heat_trials,
     outcome_mix,
     placed,
     pooling_note,
@@ -46,7 +47,7 @@ def _curves(frame: pd.DataFrame, layout: Layout) -> None:
             "Accuracy with 95% intervals",
             points,
             selectable=True,
-            title=who_answered(frame),
+            trials=trials,
         )
     else:
         hint("None of these trials could be scored. The Outcomes view says why.")
@@ -64,8 +65,9 @@ def _outcomes(frame: pd.DataFrame, layout: Layout) -> None:
         "A **cut-off** reply ran out of output tokens, and a **too-long** prompt did not fit. Neither means that the"
         " model lost track."
     )
-    mix = outcome_mix(placed(frame, layout))
-    show_chart(outcome_chart(mix, layout.x), "outcomes", "The share of each outcome", mix, title=who_answered(frame))
+    trials = placed(frame, layout)
+    mix = outcome_mix(trials)
+    show_chart(outcome_chart(mix, layout.x), "outcomes", "The share of each outcome", mix, trials=trials)
     if not (failed := frame[~frame["outcome"].isin(["correct", "wrong"])]).empty:
         trial_list(failed, "failed")
 
@@ -78,7 +80,7 @@ def _heat_map(frame: pd.DataFrame, layout: Layout) -> None:
             "heat-map",
             "Accuracy by length and number of variables",
             cells,
-            title=who_answered(frame),
+            trials=heat_trials(frame),
         )
     pooled = f" Tiles pool {frame['format'].nunique()} formats." if frame["format"].nunique() > 1 else ""
     show_counts(frame, cells, f"Darker is more accurate.{pooled}")
@@ -86,11 +88,12 @@ def _heat_map(frame: pd.DataFrame, layout: Layout) -> None:
 
 def _effective_length(frame: pd.DataFrame, layout: Layout) -> None:
     threshold = st.slider("Threshold", 0.05, 1.0, 0.5, 0.05, width=400, **in_url("threshold"))
-    st.markdown(
-        f"The last length before accuracy first falls under {threshold:.0%}. With few problems a cell, it is a rough"
-        " figure."
+    meaning = (
+        f"The last length before accuracy ({layout.metric}) first falls under {threshold:.0%}. With few problems a"
+        " cell, it is a rough figure."
     )
-    show_table(effective_lengths(frame, threshold, layout.metric), "effective-length")
+    st.markdown(meaning)
+    show_table(effective_lengths(frame, threshold, layout.metric), "effective-length", trials=frame, finding=meaning)
     show_counts(frame, accuracy_by(frame, ["setup", "tier", "variables", "length", "family"], layout.metric))
 
 
@@ -118,7 +121,8 @@ def _two_models(frame: pd.DataFrame, layout: Layout) -> None:
         "two-models",
         "Accuracy of the two models, by tier",
         points,
-        title=who_answered(both),
+        trials=trials,
+        finding=pair.sentence,
     )
     return show_counts(
         both, points, f"The chart shows all of each model's trials, paired or not. {pooling_note(trials)}"
@@ -140,9 +144,7 @@ def _diagnosis(frame: pd.DataFrame, layout: Layout) -> None:
         "Where each wrong value came from. In a long trace most values were held at some time, so a cause matters "
         "only where it is well above what **guessing** a wrong value would give."
     )
-    show_chart(
-        cause_chart(totals), "diagnosis", "Causes of wrong values, beside guessing", totals, title=who_answered(wrong)
-    )
+    show_chart(cause_chart(totals), "diagnosis", "Causes of wrong values, beside guessing", totals, trials=wrong)
     st.caption(
         f"From {size:,} of {len(wrong):,} wrong replies. A value that fits several causes counts under the first."
     )

@@ -20,7 +20,7 @@ from statebench_core.store.selection import entries
 from statebench_core.store.store import Store
 from statebench_core.store.trial import MAX_RUN_NAME, RECORDED, Run
 from statebench_core.ui.curves.sidebar import run_labels
-from statebench_core.ui.shell.display import plain, show, show_table
+from statebench_core.ui.shell.display import figures_on_screen, plain, show, show_table
 from statebench_core.ui.shell.page import explained
 from statebench_core.ui.shell.workspace import is_demo, not_in_demo, workspace
 from statebench_core.views.html.markup import note, tag
@@ -28,10 +28,11 @@ from statebench_core.views.html.report import report_html
 
 
 def report_button() -> None:
-    help = (
-        "One HTML file with the findings, charts and method, from your trials and the recorded ones. It opens offline."
-    )
-    report = partial(report_html, workspace().results)
+    """Comes last on its page. Where no result is on screen, the report covers every run."""
+    figures = list(figures_on_screen().values())
+    subject = "what this page now shows" if figures else "the findings of every run"
+    help = f"One HTML file with {subject}, the method and the runs' commands. It opens offline."
+    report = partial(report_html, workspace().results, figures)
     st.download_button(
         "Save a report",
         report,

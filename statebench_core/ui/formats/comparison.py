@@ -2,12 +2,19 @@
 
 import streamlit as st
 
-from statebench_core.analysis.accuracy import who_answered
 from statebench_core.analysis.comparison import FormatComparison
 from statebench_core.analysis.findings import comparable, describe_problems, format_studies
 from statebench_core.analysis.statistics import p_text
 from statebench_core.errors import WorkbenchError
-from statebench_core.ui.shell.display import hint, percent_columns, plain, show, show_chart, show_counts, show_table
+from statebench_core.ui.shell.display import (
+    hint,
+    percent_columns,
+    plain,
+    show_chart,
+    show_counts,
+    show_in_report,
+    show_table,
+)
 from statebench_core.ui.shell.remembering import in_url
 from statebench_core.ui.shell.workspace import workspace
 from statebench_core.views.charts.bars import format_chart
@@ -34,7 +41,8 @@ def gap_panel(comparison: FormatComparison, key: str, with_tests: bool = True) -
         f"{key}-accuracy",
         "Accuracy in each format",
         comparison.accuracy,
-        title=who_answered(comparison.attempted),
+        trials=comparison.attempted,
+        finding=comparison.sentence,
     )
     show_counts(
         comparison.attempted,
@@ -56,6 +64,7 @@ def gap_panel(comparison: FormatComparison, key: str, with_tests: bool = True) -
         show_table(
             comparison.pair_table(),
             f"{key}-pairs",
+            trials=comparison.attempted,
             column_config=percent_columns("gap", "low", "high") | {"p": p_column, "p (Holm)": p_column},
         )
 
@@ -88,4 +97,7 @@ def flip_panel(comparison: FormatComparison, key: str) -> None:
             f" {showing}"
         )
     trial_ids = comparison.problems(shown)[0] if number is None else flips[number]
-    return show(side_by_side({name: workspace().results.trial(trial_id) for name, trial_id in trial_ids.items()}))
+    cards = side_by_side({name: workspace().results.trial(trial_id) for name, trial_id in trial_ids.items()})
+    return show_in_report(
+        cards, "One problem, side by side", f"{len(flips):,} of {len(comparison):,} flipped. {showing}"
+    )

@@ -80,7 +80,9 @@ def watch_comparison(place: str) -> None:
         comparison = FormatComparison(frame)
         if job.active:
             # No verdict yet: stopping at the first small p would make it meaningless.
-            show_chart(format_chart(comparison.accuracy), "live-accuracy", "Accuracy in each format so far")
+            show_chart(
+                format_chart(comparison.accuracy), "live-accuracy", "Accuracy in each format so far", trials=frame
+            )
         else:
             gap_panel(comparison, "live")
             flip_panel(comparison, "live")

@@ -43,7 +43,7 @@ def curve_panel(frame: pd.DataFrame, name: str) -> None:
     layout = Layout(facet=natural_facet(frame, "tier"))
     trials = placed(frame, layout)
     points = curve_points(trials, layout)
-    show_chart(curve_chart(points, layout), name, "Accuracy against length, by tier", points)
+    show_chart(curve_chart(points, layout), name, "Accuracy against length, by tier", points, trials=trials)
     show_counts(trials, points, pooling_note(trials))
 
 

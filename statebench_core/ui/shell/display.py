@@ -1,15 +1,15 @@
 """Putting views on a page. Text from users and models never reaches Markdown unescaped."""
 
 import re
-from functools import partial
 from typing import Any
 
 import pandas as pd
 import streamlit as st
+from markupsafe import Markup
 
 from statebench_core.analysis.accuracy import counts_text, shortcut_advice
 from statebench_core.views.charts.style import Chart
-from statebench_core.views.downloads import chart_png, chart_svg, table_csv
+from statebench_core.views.figure import Figure
 from statebench_core.views.html.markup import scoped
 
 # Backslashes do not stop Streamlit from making links, icons or emoji of these. A code span does.
@@ -51,6 +51,21 @@ def _save_button(label: str, data: Any, name: str, mime: str) -> None:
     )
 
 
+def figures_on_screen() -> dict[str, Figure]:
+    """What this run of the page has drawn so far, by name. A report is made of it."""
+    figures: dict[str, Figure] = st.session_state.setdefault("figures", {})
+    return figures
+
+
+def forget_figures() -> None:
+    st.session_state.figures = {}
+
+
+def show_in_report(markup: Markup, description: str, finding: str = "") -> None:
+    figures_on_screen()[description] = Figure(description, markup=markup, finding=finding)
+    show(markup)
+
+
 def show_chart(
     chart: Chart,
     name: str,
@@ -58,29 +73,45 @@ def show_chart(
     data: pd.DataFrame | None = None,
     *,
     selectable: bool = False,
-    title: str = "",
+    trials: pd.DataFrame | None = None,
+    finding: str = "",
 ) -> Any:
     """With buttons that save it, and its numbers. `name` must be unique on the page. Returns the selection, if any.
 
-    `title` goes on the saved pictures only, which have no page around them to say whose scores they are.
+    What is saved says which `trials` it came from, and a report puts `finding` above it.
     """
+    figure = figures_on_screen()[name] = Figure(description, chart, data, trials=trials, finding=finding)
     on_select: Any = "rerun" if selectable else "ignore"
     event = st.altair_chart(chart, width="stretch", key=f"chart-{name}", on_select=on_select, alt=description)
     with st.container(horizontal=True, horizontal_alignment="right"):
-        _save_button("PNG", partial(chart_png, chart, title), name, "image/png")
-        _save_button("SVG", partial(chart_svg, chart, title), name, "image/svg+xml")
+        _save_button("PNG", figure.png, name, "image/png")
+        _save_button("SVG", figure.svg, name, "image/svg+xml")
         if data is not None:
-            _save_button("CSV", partial(table_csv, data), name, "text/csv")
+            _save_button("CSV", figure.csv, name, "text/csv")
     return event.selection if selectable else None
 
 
-def show_table(table: pd.DataFrame, name: str, *, selectable: bool = False, **options: Any) -> int | None:
-    """With a button that saves it. If `selectable`, returns the position of the chosen row."""
+def show_table(
+    table: pd.DataFrame,
+    name: str,
+    *,
+    selectable: bool = False,
+    trials: pd.DataFrame | None = None,
+    finding: str = "",
+    **options: Any,
+) -> int | None:
+    """With a button that saves it. If `selectable`, returns the position of the chosen row.
+
+    A table that is computed from `trials` is a result, and goes into the report.
+    """
+    figure = Figure(name.replace("-", " ").capitalize(), numbers=table, trials=trials, finding=finding)
+    if trials is not None:
+        figures_on_screen()[name] = figure
     if selectable:
         options |= {"on_select": "rerun", "selection_mode": "single-row"}
     event: Any = st.dataframe(table, hide_index=True, key=f"table-{name}", placeholder="", **options)
     with st.container(horizontal=True, horizontal_alignment="right"):
-        _save_button("CSV", partial(table_csv, table), name, "text/csv")
+        _save_button("CSV", figure.csv, name, "text/csv")
     return next((row for row in event.selection.rows if row < len(table)), None) if selectable else None
 
 

@@ -8,7 +8,7 @@ import streamlit as st
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.locations import LOOPBACK_HOSTS
-from statebench_core.ui.shell.display import plain
+from statebench_core.ui.shell.display import forget_figures, plain
 from statebench_core.ui.shell.remembering import shared
 from statebench_core.ui.shell.workspace import is_demo
 from statebench_core.views.html.markup import stylesheet
@@ -63,6 +63,7 @@ def page(title: str, purpose: str) -> Iterator[None]:
         )
     st.title(title, anchor=False)
     st.markdown(purpose)
+    forget_figures()
     with explained():
         yield
     if st.session_state.pop("scroll_to_top", False):

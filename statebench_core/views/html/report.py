@@ -1,35 +1,35 @@
 """One HTML file with the findings, their charts, an example and the method. It opens offline."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 from markupsafe import Markup
 
 from statebench_core.analysis.accuracy import counts_text, shortcut_advice
 from statebench_core.analysis.comparison import FormatComparison
-from statebench_core.analysis.curves import Layout, curve_points, natural_facet, placed, pooling_note
+from statebench_core.analysis.curves import Layout, curve_points, natural_facet, placed
 from statebench_core.analysis.findings import comparable, describe_problems, format_studies, tier_sentence
+from statebench_core.analysis.provenance import describe_trials
 from statebench_core.analysis.results import Results, overview
 from statebench_core.errors import WorkbenchError
 from statebench_core.runs.environment import in_words
-from statebench_core.store.trial import RECORDED, now
+from statebench_core.store.columns import TABLE_COLUMNS
+from statebench_core.store.trial import RECORDED, Run, now
 from statebench_core.views.ai2_findings import CITATION, REPORTED
 from statebench_core.views.charts.bars import format_chart
 from statebench_core.views.charts.curves import curve_chart
-from statebench_core.views.charts.style import Chart
-from statebench_core.views.downloads import chart_svg
-from statebench_core.views.html.markup import from_template, note, picture, stack, tag
+from statebench_core.views.figure import Figure, chart_picture
+from statebench_core.views.html.markup import from_template, note, stack, tag
 from statebench_core.views.html.trial import side_by_side
 
-
-def _drawn(chart: Chart, description: str) -> Markup:
-    return picture(chart_svg(chart), description)
+_PANELS_A_PICTURE = 12
+_TRIAL_ID = [column for column in TABLE_COLUMNS if column.name == "trial_id"]
 
 
 def comparison_view(comparison: FormatComparison) -> Markup:
     return stack(
         tag("p", comparison.sentence),
-        _drawn(format_chart(comparison.accuracy), "Accuracy in each format"),
+        chart_picture(format_chart(comparison.accuracy), "Accuracy in each format"),
         note(
             f"{comparison.setup}: {describe_problems(comparison.attempted)}. {counts_text(comparison.attempted)}."
             f" {shortcut_advice(comparison.accuracy)}"
@@ -51,13 +51,25 @@ def _format_sections(results: Results) -> Iterator[Markup]:
             yield side_by_side({name: results.trial(trial_id) for name, trial_id in flips[0].items()})
 
 
+def _curve_pictures(points: pd.DataFrame, layout: Layout) -> Iterator[Markup]:
+    points = points.dropna(subset="accuracy")
+    panels = sorted(points["panel"].unique())
+    for start in range(0, len(panels), _PANELS_A_PICTURE):
+        # A last picture with one panel would have no heading to name it.
+        some = panels[max(0, min(start, len(panels) - 2)) : start + _PANELS_A_PICTURE]
+        try:
+            yield chart_picture(curve_chart(points[points["panel"].isin(some)], layout), "Accuracy against length")
+        except WorkbenchError as error:
+            yield note(f"A chart is left out here. {error}")
+
+
 def _curve_section(label: str, trials: pd.DataFrame) -> Markup:
     layout = Layout(facet=natural_facet(trials, "tier"))
     trials = placed(trials, layout)
     points = curve_points(trials, layout)
-    chart = _drawn(curve_chart(points, layout), "Accuracy against length") if trials["scored"].any() else ""
-    remarks = f"{describe_problems(trials)}. {counts_text(trials)}. {pooling_note(trials)} {shortcut_advice(points)}"
-    return tag("h2", f"Length. {label}") + stack(tag("p", tier_sentence(trials)), chart, note(remarks))
+    remarks = note(f"{describe_trials(trials)} {shortcut_advice(points)}")
+    pictures = _curve_pictures(points, layout)
+    return tag("h2", f"Length. {label}") + stack(tag("p", tier_sentence(trials)), *pictures, remarks)
 
 
 def _curve_sections(results: Results) -> Iterator[Markup]:
@@ -73,16 +85,26 @@ def _curve_sections(results: Results) -> Iterator[Markup]:
         yield _curve_section(f"{str(origin).capitalize()}: {setup}", trials)
 
 
-def report_html(results: Results) -> str:
+def _runs_behind(results: Results, figures: Sequence[Figure]) -> dict[Run, int]:
+    shown = {trial_id for figure in figures if figure.trials is not None for trial_id in figure.trials["trial_id"]}
+    return {
+        run: size
+        for run, size in results.runs().items()
+        if not shown.isdisjoint(results.source_of(run).table(_TRIAL_ID, run.run_id)["trial_id"])
+    }
+
+
+def report_html(results: Results, figures: Sequence[Figure] = ()) -> str:
+    """Of `figures`, or without any, of all the results."""
     if results.frame().empty:
         raise WorkbenchError(
             "There are no trials to report. Run a model first, or report the recorded runs with --samples."
         )
     runs = [
         [run.name, run.origin, f"{size:,}", tag("code", run.command), note(in_words(run.environment))]
-        for run, size in results.runs().items()
+        for run, size in (_runs_behind(results, figures) if figures else results.runs()).items()
     ]
-    sections = [*_format_sections(results), *_curve_sections(results)]
+    sections = [figure.html() for figure in figures] or [*_format_sections(results), *_curve_sections(results)]
     return str(
         from_template(
             "report.html", date=now()[:10], sections=sections, reported=REPORTED, citation=CITATION, runs=runs

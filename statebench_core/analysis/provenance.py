@@ -1,0 +1,50 @@
+"""What a result was computed from, for results that are saved and read elsewhere."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from statebench_core.analysis.accuracy import counts_text
+from statebench_core.analysis.curves import POINT, pooling_note
+from statebench_core.analysis.findings import describe_problems
+
+# By the heading that each gets in a saved table.
+_SOURCES = {
+    "model": "setup",
+    "mode": "mode",
+    "tier": "tier",
+    "format": "format",
+    "variables": "variables",
+    "length": "length",
+    "condition": "family",
+}
+_MOST_NAMED = 12
+
+
+def _listed(values: Iterable[object]) -> str:
+    return "; ".join(map(str, sorted(set(values))))  # type: ignore[type-var]
+
+
+def _named(noun: str, values: "pd.Series[str]") -> str:
+    names = sorted(values.unique())
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return f"{noun}{'s' if len(names) > 1 else ''}: {'; '.join(names[:_MOST_NAMED])}{more}."
+
+
+def describe_trials(trials: pd.DataFrame) -> str:
+    named = [_named(noun.capitalize(), trials[_SOURCES[noun]]) for noun in ("model", "format", "condition")]
+    pooling = pooling_note(trials) if set(POINT) <= set(trials) else ""
+    return f"{' '.join(named)} {describe_problems(trials)}. {counts_text(trials)}. {pooling}".strip()
+
+
+def with_provenance(numbers: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
+    """Each row first names all that it pools. A row's trials are those that agree with it on the columns they share."""
+    labels = trials[list(_SOURCES.values())].set_axis(list(_SOURCES), axis=1)
+    added = [heading for heading in _SOURCES if heading not in numbers]
+    labels = labels.assign(**{column: trials[column] for column in POINT if column in trials})
+    if keys := [column for column in labels.columns if column in numbers]:
+        pooled = labels.drop_duplicates().groupby(keys)[added].agg(_listed)
+        named = numbers.join(pooled, on=keys)
+    else:
+        named = numbers.assign(**{heading: _listed(labels[heading]) for heading in added})
+    return named[[*added, *numbers.columns]]
