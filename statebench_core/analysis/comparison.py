@@ -1,122 +1,130 @@
-"""Paired comparisons: of two models, or of one model across formats."""
+"""Paired comparisons: the same questions, answered in several ways."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import combinations
 
 import pandas as pd
 
 from statebench_core.analysis.accuracy import accuracy_by
-from statebench_core.analysis.statistics import (
-    SIGNIFICANCE,
-    Spread,
-    gap_interval,
-    holm,
-    p_text,
-    problems_needed,
-    sign_flip_p,
-    spread_test,
-)
+from statebench_core.analysis.pairs import Pair, corrected
+from statebench_core.analysis.statistics import SIGNIFICANCE, Spread, p_text, spread_test
 from statebench_core.errors import WorkbenchError
 from statebench_core.problems.tiers import TIERS
 
-_PAIRING = ("problem_id", "tier", "family", "repeat")
+QUESTION = ("problem_id", "tier", "format", "family", "repeat")
 
 
-@dataclass(frozen=True)
-class Pair:
-    first: str
-    second: str
-    pairs: int
-    problems: int
-    first_right: int
-    second_right: int
-    only_first: int
-    only_second: int
-    low: float
-    high: float
-    p: float
+class NothingToCompare(WorkbenchError):
+    def __init__(self, sides: str) -> None:
+        super().__init__(f"Nothing to compare yet. Run two or more {sides} on the same problems, with the same seed.")
+
+
+class Comparison:
+    """Each label in the column `by` is a side. Trials pair up on the `question` columns other than `by`.
+
+    With a `reference`, each side is tested against it alone, on the questions that those two completed. With none,
+    all sides are tested against each other, on the questions that all completed.
+    """
+
+    def __init__(
+        self, frame: pd.DataFrame, by: str, noun: str, reference: str | None = None, question: Sequence[str] = QUESTION
+    ) -> None:
+        self.attempted, self.by, self.noun, self.reference = frame, by, noun, reference
+        keys = [key for key in question if key != by]
+        scored = frame[frame["scored"]].drop_duplicates([*keys, by])
+        correct = scored.pivot(index=keys, columns=by, values="correct").reindex(columns=frame[by].unique())
+        if reference is None:
+            correct = correct.dropna()
+        else:
+            correct = correct.dropna(subset=reference).dropna(thresh=2).dropna(axis="columns", how="all")
+        if correct.empty or correct.shape[1] < 2:
+            raise NothingToCompare(f"{noun}s")
+        self._correct = correct
+        self._trial_ids = scored.pivot(index=keys, columns=by, values="trial_id").loc[correct.index, correct.columns]
+        self.sides: list[str] = correct.mean().sort_index().sort_values(ascending=False, kind="stable").index.tolist()
+        """The best first."""
+
+    def __len__(self) -> int:
+        return len(self._correct)
+
+    @cached_property
+    def paired(self) -> pd.DataFrame:
+        """The trials that are compared."""
+        return self.attempted[self.attempted["trial_id"].isin(self._trial_ids.stack().dropna())]
+
+    @cached_property
+    def accuracy(self) -> pd.DataFrame:
+        cells = accuracy_by(self.paired, [self.by]).set_index(self.by)
+        failures = accuracy_by(self.attempted, [self.by]).set_index(self.by)[["attempted", "too_long", "errors"]]
+        return cells.assign(**failures).loc[self.sides].reset_index()
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        """Each side with the reference; or with none every pair, the better side first."""
+        names = list(combinations(self.sides, 2))
+        if self.reference is not None:
+            names = [(side, self.reference) for side in self.sides if side != self.reference]
+        return corrected([Pair.of(self._correct, *two) for two in names])
+
+    @cached_property
+    def spread(self) -> Spread:
+        return spread_test(self._correct.groupby("problem_id").sum(), len(self))
 
     @property
-    def gap(self) -> float:
-        return (self.first_right - self.second_right) / self.pairs
+    def widest(self) -> Pair:
+        return self.pairs[len(self.sides) - 2]
 
     @property
-    def test(self) -> str:
-        return "exact McNemar" if self.pairs == self.problems else "exact sign-flip test by problem"
-
-    @property
-    def scores(self) -> str:
-        def score(right: int) -> str:
-            return f"{right / self.pairs:.0%} ({right:,}/{self.pairs:,})"
-
-        return f"{score(self.first_right)} for {self.first} against {score(self.second_right)} for {self.second}"
-
-    @property
-    def shortfall(self) -> str:
-        """For set gaps. The observed one is noisy, and too large if the pair was picked as the widest."""
-        disagreement = (self.only_first + self.only_second) / self.pairs
-        wide, narrow = (problems_needed(gap, disagreement) for gap in (0.2, 0.1))
-        return (
-            f"An 80% chance of detecting a true gap in one pair takes about {wide:,} problems for 20 points, "
-            f"and {narrow:,} for 10."
-        )
+    def has_gap(self) -> bool:
+        return (self.widest.p if len(self.sides) == 2 else self.spread.p) < SIGNIFICANCE
 
     @property
     def sentence(self) -> str:
-        gap = (
-            f"{self.gap * 100:.0f} points (95% interval {self.low * 100:.0f} to {self.high * 100:.0f}; {self.test},"
-            f" {p_text(self.p)})"
+        if len(self.pairs) == 1:
+            return self.pairs[0].sentence
+        if self.reference is not None:
+            return " ".join(pair.verdict for pair in self.pairs)
+        # The best and worst were picked after the fact, so it is the spread that is tested, not their pair.
+        pair = self.widest
+        spread = (
+            f"{self.spread.observed * 100:.0f} points, where chance alone gives about "
+            f"{self.spread.by_chance * 100:.0f} (permutation test, {p_text(self.spread.p)})"
         )
-        if self.p < SIGNIFICANCE:
-            return f"On the same problems, accuracy is {self.scores}: a gap of {gap}."
-        return f"There is no evidence of a gap: {self.scores}, a difference of {gap}. {self.shortfall}"
+        if self.has_gap:
+            verdict = f"{self.noun.capitalize()} matters: on the same problems"
+            return f"{verdict}, accuracy is {pair.scores}, a spread of {spread}."
+        return f"There is no evidence of a gap: accuracy is {pair.scores}, a spread of {spread}. {pair.shortfall}"
 
-
-def _side_by_side(frame: pd.DataFrame, by: str, value: str = "correct") -> pd.DataFrame:
-    """A column for each label of `by`, on only the questions that all of them completed."""
-    keys = [*_PAIRING, *(["format"] if by == "setup" else [])]
-    scored = frame[frame["scored"]].drop_duplicates([*keys, by])
-    table = scored.pivot(index=keys, columns=by, values=value).reindex(columns=frame[by].unique()).dropna()
-    if table.empty or table.shape[1] < 2:
-        what = "models" if by == "setup" else "formats"
-        raise WorkbenchError(
-            f"Nothing to compare yet. Run two or more {what} on the same problems, with the same seed."
-        )
-    return table
-
-
-def _pair(table: pd.DataFrame, first: str, second: str) -> Pair:
-    difference = (table[first] - table[second]).astype(int)
-    clusters = difference.groupby("problem_id").agg(["sum", "size"])
-    rights = int(table[first].sum()), int(table[second].sum())
-    flips = int((difference > 0).sum()), int((difference < 0).sum())
-    interval = gap_interval(clusters["sum"], clusters["size"])
-    return Pair(first, second, len(table), len(clusters), *rights, *flips, *interval, sign_flip_p(clusters["sum"]))
+    def gaps(self) -> pd.DataFrame:
+        """A row for each side, with its gap from the reference, or else from the best."""
+        base = self.reference if self.reference is not None else self.sides[0]
+        rows = [(base, 0.0, math.nan, math.nan, math.nan)]
+        for pair in self.pairs:
+            if pair.second == base:
+                rows.append((pair.first, pair.gap, *pair.interval, pair.p))
+            elif pair.first == base:
+                rows.append((pair.second, 0.0 - pair.gap, -pair.interval[1], -pair.interval[0], pair.p))
+        gaps = pd.DataFrame(rows, columns=[self.by, "gap", "low", "high", "p"])
+        counts = ["right", "scored", "too_long", "errors", "chance", "shortcut"]
+        table = gaps.merge(self.accuracy[[self.by, "accuracy", *counts]])
+        return table[[self.by, "accuracy", "gap", "low", "high", "p", *counts]]
 
 
 def compare_models(frame: pd.DataFrame, first: str, second: str) -> Pair:
     """`first` and `second` are labels from the `setup` column. The pair has the better one first."""
-    table = _side_by_side(frame[frame["setup"].isin([first, second])], "setup")
-    return _pair(table, *sorted([first, second], key=lambda name: -table[name].sum()))
+    return Comparison(frame[frame["setup"].isin([first, second])], "setup", "model").widest
 
 
-class FormatComparison:
+class FormatComparison(Comparison):
     """One model, in one mode and with one set of settings, across formats."""
 
     def __init__(self, frame: pd.DataFrame) -> None:
         if frame["setup"].nunique() > 1:
             raise WorkbenchError(f"These trials mix {', '.join(frame['setup'].unique())}. Compare formats for one.")
-        self.attempted = frame
-        self._correct = _side_by_side(frame, "format")
-        self._trial_ids = _side_by_side(frame, "format", "trial_id")
-        self.setup = str(frame["setup"].iloc[0])
-        self.formats: list[str] = (
-            self._correct.sum().sort_index().sort_values(ascending=False, kind="stable").index.tolist()
-        )
-
-    def __len__(self) -> int:
-        return len(self._correct)
+        super().__init__(frame, "format", "format")
+        self.setup, self.formats = str(frame["setup"].iloc[0]), self.sides
 
     @property
     def tiers(self) -> list[str]:
@@ -126,45 +134,6 @@ class FormatComparison:
     def in_tier(self, tier: str) -> "FormatComparison":
         return FormatComparison(self.attempted[self.attempted["tier"] == tier])
 
-    @cached_property
-    def accuracy(self) -> pd.DataFrame:
-        paired = self.attempted[self.attempted["trial_id"].isin(self._trial_ids.to_numpy().ravel())]
-        cells = accuracy_by(paired, ["format"]).set_index("format")
-        failures = accuracy_by(self.attempted, ["format"]).set_index("format")[["attempted", "too_long", "errors"]]
-        return cells.assign(**failures).loc[self.formats].reset_index()
-
-    @cached_property
-    def pairs(self) -> list[tuple[Pair, float]]:
-        """Every pair, the better format first, with its Holm-adjusted p."""
-        pairs = [_pair(self._correct, *names) for names in combinations(self.formats, 2)]
-        return list(zip(pairs, holm([pair.p for pair in pairs]), strict=True))
-
-    @cached_property
-    def spread(self) -> Spread:
-        return spread_test(self._correct.groupby("problem_id").sum(), len(self))
-
-    @property
-    def widest(self) -> tuple[Pair, float]:
-        return self.pairs[len(self.formats) - 2]
-
-    @property
-    def has_gap(self) -> bool:
-        return (self.widest[0].p if len(self.formats) == 2 else self.spread.p) < SIGNIFICANCE
-
-    @property
-    def sentence(self) -> str:
-        pair, _ = self.widest
-        if len(self.formats) == 2:
-            return pair.sentence
-        # The best and worst were picked after the fact, so it is the spread that is tested, not their pair.
-        spread = (
-            f"{self.spread.observed * 100:.0f} points, where chance alone gives about "
-            f"{self.spread.by_chance * 100:.0f} (permutation test, {p_text(self.spread.p)})"
-        )
-        if self.has_gap:
-            return f"Format matters: on the same problems, accuracy is {pair.scores}, a spread of {spread}."
-        return f"There is no evidence of a gap: accuracy is {pair.scores}, a spread of {spread}. {pair.shortfall}"
-
     def flips(self, formats: list[str]) -> list[dict[str, str]]:
         """Trial ids by format, for each problem that is right in one of `formats` and wrong in another."""
         flipped = self._correct[formats].nunique(axis=1) > 1
@@ -173,7 +142,7 @@ class FormatComparison:
     def flip_sentence(self, formats: list[str]) -> str:
         if len(formats) > 2:
             return "right in one format, wrong in another"
-        pair = _pair(self._correct, *formats)
+        pair = Pair.of(self._correct, *formats)
         return f"{pair.only_first:,} right only as {pair.first}, {pair.only_second:,} only as {pair.second}"
 
     def problems(self, formats: list[str]) -> list[dict[str, str]]:
@@ -190,12 +159,11 @@ class FormatComparison:
                 pair.second,
                 f"{pair.only_first}–{pair.only_second}",
                 pair.gap,
-                pair.low,
-                pair.high,
+                *pair.interval,
+                pair.uncorrected_p,
                 pair.p,
-                adjusted,
             )
-            for pair, adjusted in self.pairs
+            for pair in self.pairs
         ]
         return pd.DataFrame(rows, columns=["better", "worse", "flips", "gap", "low", "high", "p", "p (Holm)"])
 

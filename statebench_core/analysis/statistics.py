@@ -39,34 +39,55 @@ def effective_count(share: ArrayLike, variance: ArrayLike, clusters: ArrayLike, 
     return np.asarray(np.clip(corrected, np.minimum(clusters, matching), np.asarray(distinct)), dtype=float)
 
 
+def _chance_of_at_least(differences: NDArray[np.int64], favour: float) -> float:
+    """The chance of so large a total, if each problem's difference kept its size and was positive by `favour`."""
+    from scipy.stats import binom
+
+    distribution = np.ones(1)
+    for size, count in Counter(np.abs(differences[differences != 0]).tolist()).items():
+        spaced = np.zeros(size * count + 1)
+        spaced[::size] = binom.pmf(np.arange(count + 1), count, favour)
+        distribution = np.convolve(distribution, spaced)
+    return float(distribution[differences[differences > 0].sum() :].sum())
+
+
 def sign_flip_p(differences: ArrayLike) -> float:
     """The exact two-sided chance of so large a total if each problem's difference could have either sign.
 
     For differences of -1, 0 and 1 this is the exact McNemar test.
     """
-    from scipy.stats import binom
-
-    values = np.asarray(differences, dtype=int)
-    distribution = np.ones(1)
-    for size, count in Counter(np.abs(values[values != 0]).tolist()).items():
-        spaced = np.zeros(size * count + 1)
-        spaced[::size] = binom.pmf(np.arange(count + 1), count, 0.5)
-        distribution = np.convolve(distribution, spaced)
-    smaller_side = min(values[values > 0].sum(), -values[values < 0].sum())
-    return min(1.0, 2 * float(distribution[: smaller_side + 1].sum()))
+    values = np.asarray(differences, dtype=np.int64)
+    return min(1.0, 2 * _chance_of_at_least(values if values.sum() > 0 else -values, 0.5))
 
 
-def gap_interval(differences: ArrayLike, sizes: ArrayLike) -> tuple[float, float]:
-    """95% interval for a paired gap, from each problem's summed difference and number of pairs.
+def gap_interval(differences: ArrayLike, sizes: ArrayLike, level: float = SIGNIFICANCE) -> tuple[float, float]:
+    """For a paired gap, from each problem's summed difference and number of pairs.
 
-    Bonett and Price (2012) add one flip in each direction. Here those are two whole clusters, and the variance is
-    cluster-robust; with one pair a problem the two are the same.
+    It leaves out zero exactly when `sign_flip_p` is under `level`.
     """
-    typical = float(np.mean(np.asarray(sizes)))
-    sums, counts = np.append(differences, [typical, -typical]), np.append(sizes, [typical, typical])
-    centre = sums.sum() / counts.sum()
-    half = Z_95 * math.sqrt(((sums - centre * counts) ** 2).sum()) / counts.sum()
-    return max(-1.0, float(centre - half)), min(1.0, float(centre + half))
+    values, pairs = np.asarray(differences, dtype=np.int64), np.asarray(sizes, dtype=np.int64)
+    return _lowest_gap(values, pairs, level), -_lowest_gap(-values, pairs, level)
+
+
+def _lowest_gap(differences: NDArray[np.int64], sizes: NDArray[np.int64], level: float) -> float:
+    """A gap is the share of pairs that differ, times how far those lean one way, from -1 to 1.
+
+    The lean's bound is where the sign-flip test begins to reject; with one pair a problem that is Clopper and
+    Pearson's. The share has Wilson's. The two margins add in quadrature, the second taken at the lean's bound.
+    """
+    from scipy.optimize import brentq
+
+    pairs = sizes.sum()
+    gap, share = differences.sum() / pairs, np.abs(differences).sum() / pairs
+    favour = 0.0
+    if (differences > 0).any():
+        favour = brentq(lambda favour: _chance_of_at_least(differences, favour) - level / 2, 0, 1, xtol=1e-9)
+    lean = 2 * favour - 1
+    variance = ((np.abs(differences) - share * sizes) ** 2).sum() / pairs**2
+    count = effective_count(share, variance, len(sizes), pairs)
+    low, high = wilson(share, count, -NormalDist().inv_cdf(level / 2))
+    margin_of_share = share - low if lean > 0 else high - share
+    return max(-1.0, float(gap - math.hypot(gap - share * lean, lean * margin_of_share)))
 
 
 @dataclass(frozen=True)
@@ -91,16 +112,23 @@ def spread_test(correct: ArrayLike, trials_per_column: int) -> Spread:
     return Spread(float(observed / trials_per_column), float(spreads.mean() / trials_per_column), p)
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
-    order = np.argsort(p_values)
-    stepped = np.maximum.accumulate(np.asarray(p_values)[order] * np.arange(len(order), 0, -1))
-    adjusted: list[float] = np.minimum(1, stepped)[np.argsort(order)].tolist()
-    return adjusted
+def holm_factors(p_values: Sequence[float]) -> list[float]:
+    """What Holm's correction multiplies each p by. Dividing an interval's level by it keeps the two in step."""
+    raw = np.maximum(p_values, 1e-300)
+    order = np.argsort(raw)
+    stepped = np.maximum.accumulate(raw[order] * np.arange(len(order), 0, -1))
+    factors: list[float] = (stepped[np.argsort(order)] / raw).tolist()
+    return factors
 
 
 def problems_needed(gap: float, disagreement: float) -> int:
     """For an 80% chance that a paired 5% test finds a true `gap`. A pair disagrees at least that often."""
     return max(6, math.ceil(_POWER_FACTOR * (max(disagreement, abs(gap)) - gap**2) / gap**2))
+
+
+def points(share: float) -> str:
+    """A share in percentage points. One that is not quite zero is never shown as zero."""
+    return f"{share * 100:.0f}" if abs(share) >= 0.005 else f"{share * 100 + 0.0:.1g}"
 
 
 def p_text(p: float) -> str:

@@ -18,6 +18,7 @@ _COMMANDS = {
     "run": ("run", "run"),
     "models": ("run", "models"),
     "results": ("results", "results"),
+    "compare": ("compare", "compare"),
     "runs": ("results", "runs"),
     "report": ("results", "report"),
     "export": ("results", "export"),

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from statebench_core.views.charts.style import Chart
 
 
-def _relabelled(results: "pd.DataFrame") -> "pd.DataFrame":
+def relabelled(results: "pd.DataFrame") -> "pd.DataFrame":
     """Frames from separate calls may have been joined, and each was labelled without knowing of the others."""
     from statebench_core.analysis.results import labelled
 
@@ -48,7 +48,7 @@ def curves(
     from statebench_core.analysis.curves import Layout, curve_points, natural_facet, placed
     from statebench_core.views.charts.curves import captioned, curve_chart
 
-    frame = _relabelled(results)
+    frame = relabelled(results)
     layout = Layout(x, color, facet or natural_facet(frame, color), metric)
     trials = placed(frame, layout)
     points = curve_points(trials, layout)
@@ -80,5 +80,5 @@ def compare_formats(results: "pd.DataFrame") -> FormatFinding:
     """One model's accuracy in each format, on the problems that it completed in all, with paired tests."""
     from statebench_core.analysis.comparison import FormatComparison
 
-    comparison = FormatComparison(_relabelled(results))
+    comparison = FormatComparison(relabelled(results))
     return FormatFinding(comparison.sentence, comparison.accuracy, comparison.pair_table(), comparison)

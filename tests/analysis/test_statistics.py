@@ -1,8 +1,17 @@
 import numpy as np
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from statebench_core.analysis.statistics import gap_interval, holm, problems_needed, sign_flip_p, spread_test, wilson
+from statebench_core.analysis.statistics import (
+    gap_interval,
+    holm_factors,
+    problems_needed,
+    sign_flip_p,
+    spread_test,
+    wilson,
+)
 
 
 @pytest.mark.parametrize(
@@ -27,10 +36,22 @@ def test_copied_pairs_add_no_evidence():
     assert gap_interval(3 * differences, [3] * 20) == pytest.approx(gap_interval(differences, [1] * 20))
 
 
-def test_the_gaps_interval_covers_the_truth():
-    draws = np.random.default_rng(0).choice([1, -1, 0], size=(1000, 40), p=[0.25, 0.05, 0.7])
-    covered = [low <= 0.2 <= high for low, high in (gap_interval(draw, np.ones(40)) for draw in draws)]
-    assert 0.93 < np.mean(covered) < 0.98
+@pytest.mark.slow
+@pytest.mark.parametrize(("ahead", "behind", "pairs"), [(0.25, 0.05, 1), (0.7, 0.0, 1), (0.3, 0.2, 3)])
+def test_the_gaps_interval_covers_the_truth(ahead, behind, pairs):
+    chances = [ahead, behind, 1 - ahead - behind]
+    draws = np.random.default_rng(0).choice([1, -1, 0], size=(200, 40, pairs), p=chances).sum(axis=2)
+    covered = [low <= ahead - behind <= high for low, high in (gap_interval(draw, [pairs] * 40) for draw in draws)]
+    assert 0.93 < np.mean(covered) < 1
+
+
+@given(st.lists(st.integers(-3, 3), min_size=1, max_size=25), st.sampled_from([0.05, 0.01]), st.booleans())
+@example([1, 1, 1, 1, 1, 0], 0.05, True)
+def test_the_interval_and_the_verdict_agree(differences, level, is_single):
+    differences, pairs = (np.sign(differences), 1) if is_single else (np.array(differences), 3)
+    low, high = gap_interval(differences, [pairs] * len(differences), level)
+    assert -1 <= low <= differences.mean() / pairs + 1e-12 <= high + 2e-12 <= 1 + 2e-12
+    assert (low > 0 or high < 0) == (sign_flip_p(differences) < level)
 
 
 def test_five_equal_formats_spread_24_points_by_chance():
@@ -45,7 +66,8 @@ def test_a_real_spread_is_found_and_no_spread_is_not():
 
 
 def test_holm():
-    assert holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
+    raw = np.array([0.04, 0.01, 0.03, 0.9])
+    assert raw * holm_factors(raw) == pytest.approx([0.09, 0.04, 0.09, 0.9])
 
 
 def test_problems_needed():

@@ -56,7 +56,7 @@ def gap_panel(comparison: FormatComparison, key: str, with_tests: bool = True) -
         st.markdown(
             f"**Spread test.** Best and worst differ by {spread.observed * 100:.0f} points. With the format labels"
             f" shuffled within each problem they differ by {spread.by_chance * 100:.0f} on average"
-            f" ({p_text(spread.p)}).\n\n**Paired tests** ({comparison.widest[0].test}), on the {len(comparison):,}"
+            f" ({p_text(spread.p)}).\n\n**Paired tests** ({comparison.widest.test}), on the {len(comparison):,}"
             " questions that every format completed. Flips count those that only the better, and only the worse, got"
             " right. Holm's correction allows for the number of pairs."
         )

@@ -1,0 +1,46 @@
+"""Paired comparisons by any part of the condition."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from statebench_core.notebook.charts import relabelled
+from statebench_core.notebook.displays import styled
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from statebench_core.analysis.contrast import Contrast
+    from statebench_core.views.charts.style import Chart
+
+
+@dataclass(frozen=True, repr=False)
+class Compared:
+    table: "pd.DataFrame"
+    sentence: str
+    _contrast: "Contrast"
+
+    def chart(self) -> "Chart":
+        from statebench_core.views.charts.gaps import gap_chart
+
+        return gap_chart(self._contrast)
+
+    def __repr__(self) -> str:
+        return self.sentence
+
+    def _repr_html_(self) -> str:
+        from statebench_core.views.downloads import chart_svg
+        from statebench_core.views.html.markup import picture, tag
+
+        sentences = (tag("p", line) for line in self.sentence.splitlines())
+        return styled(*sentences, picture(chart_svg(self.chart()), "Each gap, with its interval"))
+
+
+def compare(results: "pd.DataFrame", by: str, reference: object = None) -> Compared:
+    """Compare trials that differ in `by`: model, format, protocol, effort, revision, family, or any one setting.
+
+    Each gap is from `reference`, or else from the best. Trials that differ in more than `by` are never pooled.
+    """
+    from statebench_core.analysis.contrast import contrast
+
+    found = contrast(relabelled(results), by, reference)
+    return Compared(found.table, found.sentence, found)
