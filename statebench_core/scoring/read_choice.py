@@ -7,7 +7,7 @@ ways of naming an option count.
 import re
 
 from statebench_core.formats.modes import LETTERS
-from statebench_core.scoring.reply_text import CORRECTION, FIRM_MARKER, undecorated
+from statebench_core.scoring.reply_text import BOX, CORRECTION, FIRM_MARKER, undecorated, without_asides
 
 _FIRM = re.compile(rf"(?:{FIRM_MARKER})(?!\s{{0,3}}<letter>)")
 _LOOSE = re.compile(
@@ -28,14 +28,15 @@ _HEDGE = re.compile(
 _RUNS_ON = re.compile(r" (?!is\b|because\b|since\b|as\b|with\b|which\b)[a-z]{2}")
 _VERDICT = re.compile(r"\b([A-J])\)? (?:is (?:the )?(?:correct|right|final state|answer)|matches)\b")
 _LISTED = re.compile(r"^\(?([A-J])[.):](?: |$)", re.MULTILINE)
-_BARE = re.compile(r"[ (\[#>-]{0,8}(?i:option )?([A-Ja-j])[)\].!]{0,2}")
+# A letter alone on the last line, or after a label in a script that is not English.
+_BARE = re.compile(r"(?:(?=[^:]*[^\W\x00-\x7f])[^:]{1,30}:)?[ (\[#>-]{0,8}(?i:option )?([A-Ja-j])[)\].!;]{0,2}")
 
 
 def read_choice(reply: str, option_count: int) -> int | None:
     """`reply` is without its reasoning."""
-    text = undecorated(reply)
-    if ends := [marker.end() for marker in _FIRM.finditer(text)]:
-        rest = text[ends[-1] :]
+    text = without_asides(undecorated(reply))
+    if marker := _deciding_marker(text):
+        rest = text[marker.end() :]
         letter = _label(rest, 0)
         if letter is None:
             letter = _loosely_named(rest)
@@ -47,6 +48,19 @@ def read_choice(reply: str, option_count: int) -> int | None:
             letter = listed[0]
     index = LETTERS.find(letter.upper(), 0, option_count) if letter else -1
     return index if index >= 0 else None
+
+
+def _deciding_marker(text: str) -> re.Match[str] | None:
+    """The last one, except that a box replaces a stated letter only after a correction, and only with a letter."""
+    deciding, has_letter, searched = None, False, 0
+    for marker in _FIRM.finditer(text):
+        is_letter = _label(text, marker.end()) is not None
+        is_corrected = CORRECTION.search(text, searched, marker.start())
+        searched = marker.end()
+        if deciding and has_letter and marker[0] == BOX and not (is_letter and (is_corrected or deciding[0] == BOX)):
+            continue
+        deciding, has_letter = marker, is_letter
+    return deciding
 
 
 def _loosely_named(text: str) -> str | None:

@@ -11,10 +11,12 @@ from functools import lru_cache
 
 from statebench_core.formats.format import Format
 from statebench_core.formats.parsing import any_of
-from statebench_core.scoring.reply_text import CORRECTION, FIRM_MARKER, undecorated
+from statebench_core.scoring.reply_text import BOX, CORRECTION, FIRM_MARKER, undecorated, without_asides
 
 Reading = tuple[str | None, ...]
 _Block = dict[int, str]
+_Section = tuple[re.Match[str], str]
+"""A marker, and the text from there to the next."""
 
 _MARKER = re.compile(rf"(?P<firm>{FIRM_MARKER})|(?i:\banswer(?: is\b:?| ?:)|\bfinal(?: [a-z]{{1,12}}){{1,3}} ?[:\n])")
 _WORKING_BEGINS = re.compile(r"\b(?:steps?|trac(?:e|ing)|let|initial(?:ly)?|start(?:ing)?)\b", re.IGNORECASE)
@@ -24,7 +26,15 @@ _VERBS = (
     r"(?: (?:now|up|still|finally|equal|set|painted|in|at|to|as|with|the|value|number|magic|colou?r|of)){0,5}:?"
 )
 _SIGNS = r"(?:\?=|:=|==|=>|<-|->|[=:|]|[-–—] |,\s?value:)"
-_NUMERAL = r"(?:[0-9]{1,3}(?:,[0-9]{3}){1,3}(?![0-9])|-?[0-9]{1,20})(?:\.0{1,3}(?![0-9]))?"
+# Values are whole, so any usual mark between groups of three digits joins them. Only `5.000` is taken for 5.
+_GROUPED = "|".join(
+    [
+        *(rf"[1-9][0-9]{{0,2}}(?:{mark}[0-9]{{3}}){{1,3}}" for mark in (",", " ", "['’]", r"\.(?!000(?![.0-9]))")),
+        r"[1-9][0-9]{0,2}(?:\.[0-9]{3}){2,3}",
+        r"[1-9][0-9]?(?:,[0-9]{2}){1,3},[0-9]{3}",  # Indian: 21,53,650
+    ]
+)
+_NUMERAL = rf"-?(?:(?:{_GROUPED})(?![0-9]|\.[0-9]{{3}})|[0-9]{{1,20}})(?:\.0{{1,3}}(?![0-9]))?"
 # Working such as `7 + 5 =` may come before a value, but a value may not trail off into more of it.
 _WORKING = r"(?:\(?[0-9]{1,20} ?[-+%] ?[0-9() +%mod-]{1,40}= ?){0,3}"
 _UNFINISHED = r"(?!\w|\.[0-9]| ?[+%/] ?[0-9]| - ?[0-9]+ ?[)=%m]| or [0-9])"
@@ -75,19 +85,18 @@ class _Reader:
         line = self._as_asked.fullmatch(reply.strip().rpartition("\n")[2])
         if line and (not self._values or self._values.issuperset(line.groups())):
             return line.groups()
-        text = self._flatten_tables(undecorated(reply))
+        text = self._flatten_tables(without_asides(undecorated(reply)))
         state = self._committed(self._shared.sub(self._share, self._tuple.sub(self._unzip, text)))
         return tuple(map(state.get, range(self._count))) if state else None
 
     def _committed(self, text: str) -> _Block:
         markers = list(_MARKER.finditer(text))
         ends = [*(marker.start() for marker in markers[1:]), len(text)]
+        sections = [(marker, text[marker.end() : end]) for marker, end in zip(markers, ends, strict=False)]
+        sections = [(marker, rest) for marker, rest in sections if "<value>" not in rest.lstrip().partition("\n")[0]]
         partial: _Block = {}
         later: _Block = {}
-        for marker, end in reversed(list(zip(markers, ends, strict=False))):
-            section = text[marker.end() : end]
-            if "<value>" in section.lstrip().partition("\n")[0]:
-                continue
+        for marker, section in reversed(self._without_later_talk(sections)):
             state = self._after_marker(section)
             if not marker["firm"]:
                 # Words such as "final step:" also come up in explanations, so they outrank nothing unless whole.
@@ -102,6 +111,24 @@ class _Reader:
             if not later or self._is_whole(later):
                 return later
         return later or partial or self._unmarked(text)
+
+    def _without_later_talk(self, sections: list[_Section]) -> list[_Section]:
+        """Once a whole answer is stated, only a correction or another answer line can replace it."""
+        kept: list[_Section] = []
+        is_stated = is_as_asked = False
+        for marker, section in sections:
+            is_answer_line = bool(marker["firm"]) and marker[0] != BOX
+            is_whole = self._is_whole(self._after_marker(section))
+            is_talk = not is_answer_line and (is_as_asked or (is_stated and marker[0] == BOX and not is_whole))
+            if not is_talk:
+                kept.append((marker, section))
+                is_stated = is_whole and bool(marker["firm"])
+                is_as_asked = is_stated and is_answer_line and not section.lstrip(" ").startswith("\n")
+            if CORRECTION.search(section):
+                if is_talk:
+                    kept[-1] = (kept[-1][0], f"{kept[-1][1]}\n{section}")
+                is_stated = is_as_asked = False
+        return kept
 
     def _is_whole(self, state: _Block) -> bool:
         return len(state) == self._count
@@ -119,7 +146,8 @@ class _Reader:
     def _spelling(self, value: str) -> str:
         value = value.rpartition("=")[2].strip()
         if value.casefold() not in self._spellings and re.fullmatch(_NUMERAL, value):
-            value = str(int(value.replace(",", "").partition(".")[0]))
+            whole = value if value.count(".") > 1 else re.sub(r"\.0+$", "", value)
+            value = str(int(re.sub(r"[^-0-9]", "", whole)))
         return self._spellings.get(value.casefold(), value)
 
     def _after_marker(self, section: str) -> _Block:
@@ -158,7 +186,8 @@ class _Reader:
     def _unnamed(self, section: str) -> _Block:
         """Bare values, one per register, are taken in the order that the prompt asked for."""
         line = section.strip().partition("\n")[0].strip("()[]. ")
-        cells = re.split(r" ?[,;|] ?" if re.search("[,;|]", line) else " ", line.rstrip(";"))
+        separator = next((mark for mark in (";", "|", ", ", ",") if mark in line.rstrip(";")), " ")
+        cells = [cell.strip() for cell in line.rstrip(";").split(separator)]
         values = [match[1] for cell in cells if (match := self._value.fullmatch(cell))]
         return dict(enumerate(map(self._spelling, values))) if len(values) == len(cells) == self._count else {}
 

@@ -13,7 +13,7 @@ from statebench_core.scoring.read_state import Reading, read_state
 from statebench_core.scoring.reply_text import split_reasoning
 
 # Raise this whenever reading changes: stores then rescore their replies when they are next opened.
-READER_VERSION = 2
+READER_VERSION = 3
 
 SCORED_OUTCOMES = ("correct", "wrong", "unparsed", "cut-off", "refused")
 UNSCORED_OUTCOMES = ("too-long", "error")
