@@ -36,6 +36,10 @@ def final_values(text):
         ("a = b = 4", "r-trivial", {"a": 4, "b": 4}),
         ("1. let größe = 3;\n2. int b = gro\u0308ße;", "general", {"größe": 3, "b": 3}),
         ("\ufeff# one\nx = 1 # x = 9\n// x = 9\nx = 2 // two\nx = 3 -- x = 9\n/* x = 9 */", "aperiodic", {"x": 3}),
+        ("x = 2 // 2 apples\nx = 3 // x is three\nx = 4; // 4\nx = 5 -- this is it", "aperiodic", {"x": 5}),
+        ("x = 5\nx = x -- 3 # eight", "solvable", {"x": 8}),
+        ("VAR A = 12345\nVAR B = VAR A ", "general", {"A": 12345, "B": 12345}),
+        ("VAR XJ = 7 VAR QW = VAR XJ. VAR VAR1 = VAR QW", "general", {"XJ": 7, "QW": 7, "VAR1": 7}),
         ("```python\n\tx\u00a0=\u00a01\n```", "r-trivial", {"x": 1}),
         ("# mine\nPaint  cube 3 blue.  // first\nPaint cube 7 to match cube 3.", "general", {"cube 3": 1, "cube 7": 1}),
     ],
@@ -110,13 +114,37 @@ def test_an_error_names_the_line_and_the_cause(text, message):
         parse_program(text)
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("y = x // n", "y = x//size", "y = x // N # five", "y = 100 // 10 // 2", "y = x // m", "y = x // -2"),
+        *("y = x // (n + 1)", "y = x // n + 1", "y = x // 2.0", "y = x // len(s)", "y = x // math.pi", "x //= 2"),
+        *("y = x // n; x = 1", "y = x // n mod 3", "y = x // n if n else 0", "x, y = x // n, 1", "x += 8 // n"),
+        *("y = x -- 3", "y = x -- n", "y = 5 -- 3", "-- x", "y = 1; -- x", "y = x /* n", "```y = 1```", "#define x 3"),
+    ],
+)
+def test_text_that_might_be_code_is_never_dropped_as_a_comment(line):
+    with pytest.raises(WorkbenchError, match=r"^Line 3: "):
+        parse_program(f"x = 20\nn, size = 4, 2\n{line}")
+
+
+@pytest.mark.parametrize(("name", "line"), [("python", "a += 5"), ("integer-code", "a <- a + 5;")])
+def test_sums_with_no_modulus_can_be_shown_as_code(name, line):
+    prompt = render_elsewhere(parse_program("x = 99; x += 5; x -= 2").problem, load_format(name))
+    assert line in prompt.prefix
+    assert parse_prompt(prompt.prefix, prompt.format).final_state == (102,)
+    assert render_elsewhere(parse_program("x = 1").problem, load_format(name)).format == load_format(name)
+
+
 def test_a_program_is_never_executed():
     with pytest.raises(WorkbenchError, match="Line 1: cannot read"):
         parse_program("x = open('made', 'w').write('1')")
     assert not Path("made").exists()
 
 
-@pytest.mark.parametrize("unit", [*" a(-9\n", "a,", "a=", "/* ", "swap ", "Paint cube 1 ", "A. ", "\u0301\u0316"])
+@pytest.mark.parametrize(
+    "unit", [*" a(-9\n", "a,", "a=", "/* ", "a // ", "a -- a ", "swap ", "Paint cube 1 ", "A. ", "\u0301\u0316"]
+)
 def test_a_long_run_of_one_thing_is_refused_at_the_size_limit(unit):
     with pytest.raises(WorkbenchError, match=r"Line 1|no statements"):
         parse_program(unit * (MAX_PROGRAM_CHARACTERS // len(unit)))

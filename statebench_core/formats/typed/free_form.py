@@ -25,6 +25,17 @@ _CHAIN = re.compile(rf"(?:{_NAME} ?= ?)+(?:{_NAME}|{_NUMBER})")
 _SHAPES = "Write `x = 5`, `x = y`, `x += 5`, `x = (x + 5) % 10` or `x, y = y, x`."
 _SCRATCH_NAMES = ("tmp", "temp")
 _SPARE = ""  # Stands for the register that a swap goes through, until it has a name.
+_PLAIN_SUMS = {"python": "{target} += {delta}", "integer-code": "{target} <- {target} + {delta};"}
+# RULER's variable tracking writes `VAR B = VAR A`, and may run several such statements together.
+_VAR_AS_SOURCE = re.compile(r"(?<==) ?VAR (?=[^\W\d])", re.IGNORECASE)
+_STATEMENT_END = re.compile(rf";|(?<=\w)\.? (?=VAR {_NAME} ?=)")
+
+
+def with_plain_sums(format: Format) -> Format:
+    """A built-in format of code, with sums that do not wrap around. Any other format comes back as it is."""
+    if format.name in _PLAIN_SUMS and format == load_format(format.name):
+        return replace(format, increment=_PLAIN_SUMS[format.name])
+    return format
 
 
 class _Reader:
@@ -35,6 +46,7 @@ class _Reader:
 
     def read(self, statement: str) -> None:
         statement = _DECLARATION.sub("", _DECLARATION.sub("", _ARROWS.sub("=", statement)))
+        statement = _VAR_AS_SOURCE.sub(" ", statement)
         if swap := _SWAP.fullmatch(statement):
             return self._assign([swap[1], swap[2]], [swap[2], swap[1]])
         if (step := _STEP.fullmatch(statement)) and "%" not in statement:
@@ -53,7 +65,10 @@ class _Reader:
         targets, sources = ([part.strip() for part in side.strip("()[] ").split(",")] for side in (left, right))
         shaped = all(re.fullmatch(_NAME, name) for name in targets)
         if not (equals and shaped and all(re.fullmatch(f"{_NAME}|{_NUMBER}", source) for source in sources)):
-            raise WorkbenchError(f"cannot read {statement[:50]!r}. {_SHAPES} Numbers are whole, of up to nine digits.")
+            hint = " If its end is a comment, start that with `#`." if re.search("//|--|/[*]", statement) else ""
+            raise WorkbenchError(
+                f"cannot read {statement[:50]!r}. {_SHAPES} Numbers are whole, of up to nine digits.{hint}"
+            )
         if not len(set(targets)) == len(targets) == len(sources):
             raise WorkbenchError("the left side needs one different name for each value on the right.")
         return self._assign(targets, sources)
@@ -107,8 +122,9 @@ class _Reader:
         ]
         modulus = next(iter(self.moduli), None)
         python = load_format("python")
-        increment = python.increment if modulus else "{target} += {delta}"
-        format = replace(python, name="as-typed", variables=ordinary, scratch=scratch, increment=increment)
+        format = replace(
+            python if modulus else with_plain_sums(python), name="as-typed", variables=ordinary, scratch=scratch
+        )
         return Trace.from_lines(lines, len(ordinary), modulus, has_scratch=bool(scratch)), format
 
 
@@ -116,7 +132,7 @@ def read_free_form(lines: Iterable[str]) -> tuple[Trace, Format]:
     """`lines` have single spaces and no comments. The format shows the program as Python, in its own names."""
     reader = _Reader()
     for number, line in enumerate(lines, 1):
-        for statement in filter(None, map(str.strip, line.split(";"))):
+        for statement in filter(None, map(str.strip, _STATEMENT_END.split(line))):
             try:
                 reader.read(statement.replace("−", "-"))
             except WorkbenchError as error:

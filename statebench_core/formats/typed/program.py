@@ -10,7 +10,8 @@ from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
 from statebench_core.formats.modes import CHOICE_QUESTION, GENERATE_QUESTION
 from statebench_core.formats.parsing import is_state, opens_with_statement, parse_prompt, scan
 from statebench_core.formats.prompt import Prompt, render
-from statebench_core.formats.typed.free_form import read_free_form
+from statebench_core.formats.typed.comments import without_comments
+from statebench_core.formats.typed.free_form import read_free_form, with_plain_sums
 from statebench_core.hashing import digest
 from statebench_core.problems.problem import AD_HOC_PREFIX, Problem
 from statebench_core.problems.tiers import classify
@@ -19,8 +20,6 @@ from statebench_core.textfiles import unify_line_ends
 
 MAX_PROGRAM_CHARACTERS = 200_000
 
-# `x = 9 // 2` is more likely a division than a comment, and must not be read as `x = 9`.
-_COMMENT = re.compile(r"#.*|^//.*|//(?! ?[0-9]+ ?(?:;|$)).*|(?:^| )-- .*|/\*.*?(?:\*/|$)|^```.*")
 # Composed a letter at a time, since `normalize` takes quadratic time over a long run of accents.
 _ACCENTED = re.compile(r"\w[\u0300-\u036f]{1,3}")
 _OPTION_LETTER = re.compile(r"^[A-E]\. ")
@@ -35,7 +34,7 @@ def parse_program(text: str) -> Prompt:
         raise WorkbenchError(f"The program is over the limit of {MAX_PROGRAM_CHARACTERS:,} characters. Shorten it.")
     text = _ACCENTED.sub(lambda letter: normalize("NFC", letter[0]), unify_line_ends(text)).replace("’", "'")
     # Whatever is dropped leaves an empty line, so that errors count lines as the writer does.
-    lines = [_bare(line) for line in text.split("\n")]
+    lines = without_comments(text)
     format = _written_in(lines)
     endings = [format] if format else list(map(load_format, _CODE_FORMATS))
     while lines and any(_follows_program(lines[-1], ending) for ending in endings):
@@ -43,10 +42,6 @@ def parse_program(text: str) -> Prompt:
     trace, format = _read_formatted(lines, format) if format else read_free_form(lines)
     problem_id = AD_HOC_PREFIX + digest(*trace.lines(), trace.modulus)
     return render(Problem(problem_id, classify(trace)[0], trace, trace.final_state, values=trace.modulus), format)
-
-
-def _bare(line: str) -> str:
-    return " ".join(_COMMENT.sub(" ", " ".join(line.split())).split())
 
 
 def _written_in(lines: list[str]) -> Format | None:
@@ -116,7 +111,9 @@ def _assigned_names(program: str, format: Format) -> set[str]:
 
 
 def render_elsewhere(problem: Problem, format: Format) -> Prompt:
-    """Words have a place in the cycle only from 0 up to the modulus."""
+    """A typed program in another format. Words have a place in the cycle only from 0 up to the modulus."""
+    if problem.trace.modulus is None and problem.trace.uses(INCREMENT):
+        format = with_plain_sums(format)
     written = problem.trace.written
     if format.values and problem.values and not 0 <= written.min() <= written.max() < problem.values:
         raise WorkbenchError(
