@@ -21,8 +21,10 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.textfiles import decode
 
 MAX_FILE_BYTES = 4 * 2**30
-MAX_ROW_BYTES = 256 * 2**20
+MAX_ROW_BYTES = 2**30
+MAX_ARRAY_BYTES = 256 * 2**20
 _TITLE_ROWS = 20
+_ENDS_EARLY = "the file ends early, in the middle of a row. Copy or export it again."
 _GAPS = {"NaN": None}
 _UNDECODED = re.compile(r"[\udc80-\udcff]")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
@@ -61,7 +63,7 @@ def read_rows(path: Path, known_columns: Collection[str], label: str = "") -> It
 
 def _too_large(label: str) -> WorkbenchError:
     return WorkbenchError(
-        f"{label} is over the limit of {MAX_FILE_BYTES >> 30} GiB a file and {MAX_ROW_BYTES >> 20} MiB a row, "
+        f"{label} is over the limit of {MAX_FILE_BYTES >> 30} GiB a file and {MAX_ROW_BYTES >> 30} GiB a row, "
         "unpacked. Split it."
     )
 
@@ -119,6 +121,8 @@ def _json(text: str, where: str, shape: str) -> Any:
         with suppress(ValueError, KeyError, TypeError, RecursionError):
             # Python's own writer puts NaN where a table has a gap. The trip through orjson checks all else.
             return orjson.loads(orjson.dumps(json.loads(text, parse_constant=lambda word: _GAPS[word])))
+        if error.pos >= len(text) - 1 and not text.endswith("\n"):
+            raise WorkbenchError(f"{where} is not valid JSON: {_ENDS_EARLY}") from None
         raise WorkbenchError(f"{where} is not valid JSON ({error}). Mend or remove it; keep {shape}.") from None
 
 
@@ -126,8 +130,10 @@ def _json_array_rows(lines: Iterable[str], label: str) -> Iterator[Located]:
     text = io.StringIO()
     for line in lines:
         text.write(line)
-        if text.tell() > MAX_ROW_BYTES:
-            raise WorkbenchError(f"{label} is one JSON array of over {MAX_ROW_BYTES >> 20} MiB. Save it as JSON Lines.")
+        if text.tell() > MAX_ARRAY_BYTES:
+            raise WorkbenchError(
+                f"{label} is one JSON array of over {MAX_ARRAY_BYTES >> 20} MiB. Save it as JSON Lines."
+            )
     for number, row in enumerate(_json(text.getvalue(), label, "one array of rows"), 1):
         yield _tidied(row, f"{label}, row {number}")
 
@@ -156,7 +162,16 @@ def _csv_rows(lines: Iterator[str], start: int, label: str, known_columns: Colle
             f"{label} is not JSONL or Parquet, and has no header row with columns such as "
             f"{', '.join(islice(known_columns, 3))}. Check that it is the right file."
         )
-    reader = _csv_parser().reader(chain(top[skipped:], lines), delimiter=delimiter, skipinitialspace=True)
+    last_line = ""
+
+    def watched() -> Iterator[str]:
+        nonlocal last_line
+        for line in chain(top[skipped:], lines):
+            last_line = line
+            yield line
+        last_line = ""
+
+    reader = _csv_parser().reader(watched(), delimiter=delimiter, skipinitialspace=True)
     where = f"{label}, line {start + skipped}"
     try:
         header = [_tidy(cell) for cell in next(reader)]
@@ -168,6 +183,9 @@ def _csv_rows(lines: Iterator[str], start: int, label: str, known_columns: Colle
                 return
             if not "".join(cells).strip(" \t\x1a") or [_tidy(cell[:40]) for cell in cells] == header:
                 continue
+            # The parser reads past the last line only to look for a closing quote.
+            if not last_line or (len(cells) < len(header) and not last_line.endswith("\n")):
+                raise WorkbenchError(f"{where}: {_ENDS_EARLY}")
             if "".join(cells[len(header) :]).strip():
                 raise WorkbenchError(f"{where} has more cells than the header. Check its quotes and separators.")
             yield where, {name: unguard(cell) or None for name, cell in zip(header, cells, strict=False)}

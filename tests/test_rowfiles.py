@@ -31,3 +31,20 @@ def test_windows_text_far_into_a_file_is_read(reply):
 def test_another_code_page_is_refused_with_its_line():
     with pytest.raises(WorkbenchError, match=r"rows, line 3 is not .* Save it as UTF-8"):
         read("name,reply\na,b\nc,Выполните шаги по порядку и следите за значениями\n".encode("cp1251"))
+
+
+@pytest.mark.parametrize("ending", ["b", 'b,"cut', 'b,"two\nlines\n', '"b'])
+def test_a_csv_file_cut_in_a_row_says_so_with_the_line(ending):
+    with pytest.raises(WorkbenchError, match="rows, line 3: the file ends early"):
+        read(f"name,reply\na,whole\n{ending}".encode())
+
+
+@pytest.mark.parametrize("ending", ['{"name": "cu', '{"name": 1', '{"name": "b",'])
+def test_a_json_lines_file_cut_in_a_row_says_so_with_the_line(ending):
+    with pytest.raises(WorkbenchError, match=r"rows, line 2 .* the file ends early"):
+        read(f'{{"name": "a"}}\n{ending}'.encode())
+
+
+@pytest.mark.parametrize("ending", ['b,"whole"', "b,", "b\n"])
+def test_a_last_row_needs_no_line_end_or_else_no_empty_cells(ending):
+    assert [row["name"] for _, row in read(f"name,reply\na,whole\n{ending}".encode())] == ["a", "b"]

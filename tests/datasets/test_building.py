@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers
 
+from statebench_core import rowfiles
 from statebench_core.datasets.build import builder as building
 from statebench_core.datasets.build.builder import Rendering, build_dataset
 from statebench_core.datasets.build.splits import Splits
@@ -50,6 +51,25 @@ def questions(prompts):
 @pytest.fixture
 def small_batches(monkeypatch):
     monkeypatch.setattr(building, "_BATCH_LINES", 1)
+
+
+@pytest.mark.parametrize("parquet", [False, True])
+def test_a_split_too_large_for_one_file_goes_on_in_the_next(small_batches, monkeypatch, parquet):
+    grid = Grid(tiers="general", lengths=9, problems=40)
+    build("whole", grid, workers=1)
+    whole = questions(Dataset("whole"))
+    monkeypatch.setattr(rowfiles, "MAX_FILE_BYTES", 30_000)
+    monkeypatch.setattr("statebench_core.datasets.read.dataset.MAX_FILES", 3)
+    assert any("test.part0003." in name for name in build("parts", grid, workers=1, parquet=parquet)["rows"])
+    assert questions(Dataset("parts")) == whole
+    assert Dataset("parts").warning() == ""
+
+
+def test_a_row_too_large_to_read_is_not_written(monkeypatch):
+    monkeypatch.setattr(rowfiles, "MAX_ROW_BYTES", 1_000)
+    with pytest.raises(WorkbenchError, match="more than can be read back"):
+        build(workers=1)
+    assert not Path("set").exists()
 
 
 def test_the_layout_is_ai2s():

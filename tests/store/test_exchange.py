@@ -221,7 +221,7 @@ def test_a_bad_row_is_named_and_nothing_is_stored(store, change, message):
         ("name,age\nAda,36\n", "has no header row"),
         ("model,mode,Model\n", "has the column model twice"),
         ("model,mode\na,b,c\n", "line 2 has more cells than the header"),
-        (as_csv(ROWS[:1])[:-200], "line 2: `export_version` is missing"),
+        (as_csv(ROWS[:1])[:-200], "line 2: the file ends early"),
     ],
     ids=["empty", "another-table", "column-twice", "ragged", "cut-short"],
 )

@@ -4,13 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import IO
 
 import orjson
 
+from statebench_core import rowfiles
 from statebench_core.datasets import folder, schema
 from statebench_core.datasets.ai2.test_set import Source
 from statebench_core.datasets.build.card import config_folder, dataset_card
@@ -33,7 +33,15 @@ _BATCH_LINES = 20_000
 Batch = list[tuple[str, Source]]
 Chunks = dict[tuple[str, str], list[bytes]]
 
-_json_line = partial(orjson.dumps, option=orjson.OPT_APPEND_NEWLINE)
+
+def _json_line(row: schema.Row) -> bytes:
+    line = orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)
+    if len(line) > rowfiles.MAX_ROW_BYTES:
+        raise WorkbenchError(
+            f"A row of length {row['num_extra_assignments']:,} would be over {rowfiles.MAX_ROW_BYTES >> 30} GiB, "
+            "which is more than can be read back. Use a shorter length, less filler or a terser format."
+        )
+    return line
 
 
 @dataclass(frozen=True)
@@ -141,12 +149,17 @@ def _write(
 ) -> dict[str, int]:
     """Returns the number of rows in each file."""
     rows: Counter[str] = Counter()
+    written: Counter[str] = Counter()
     sinks: dict[str, IO[bytes] | ParquetSink] = {}
     done = 0
     with ExitStack() as stack:
         for size, chunks in results:
             for (config, split), lines in chunks.items():
-                name = f"{config_folder(config)}/{split}{ending}"
+                stem = f"{config_folder(config)}/{split}"
+                # A split goes on in another file well before it is too large to read.
+                part = written[stem] // (rowfiles.MAX_FILE_BYTES // 2) + 1
+                name = f"{stem}{ending}" if part == 1 else f"{stem}.part{part:04d}{ending}"
+                written[stem] += sum(map(len, lines))
                 if name not in sinks:
                     path = draft / name
                     path.parent.mkdir(parents=True, exist_ok=True)

@@ -249,10 +249,10 @@ def _data_files(root: Path, label: str) -> dict[str, Path]:
         return {label or root.name: root}
     if not root.is_dir():
         raise WorkbenchError(f"There is no file or folder {root}. Check the path.")
-    files = {}
+    files, is_built_here = {}, bool(read_manifests(root))
     for looked_at, path in enumerate(root.rglob("*")):
         name = path.relative_to(root)
-        if looked_at >= MAX_FILES:
+        if looked_at >= MAX_FILES and not is_built_here:
             raise WorkbenchError(f"{root} holds more than {MAX_FILES:,} files. Give the dataset's own folder.")
         if (
             _DATA_FILE.fullmatch(path.name)
