@@ -1,26 +1,57 @@
 """Charts as pictures, and tables as CSV."""
 
 import io
+import json
+import subprocess
+import sys
 from typing import Any
 
 import pandas as pd
 import vl_convert
 
+from statebench_core.errors import WorkbenchError
 from statebench_core.rowfiles import write_csv
 from statebench_core.views.charts.style import Chart
 
+_DRAW_APART = """
+import json, sys, vl_convert
+picture = getattr(vl_convert, sys.argv[1])(**json.load(sys.stdin))
+sys.stdout.buffer.write(picture.encode() if isinstance(picture, str) else picture)
+"""
 
-def _titled(chart: Chart, title: str) -> dict[str, Any]:
-    heading = {"title": {"text": title, "anchor": "start", "fontSize": 16, "offset": 12}} if title else {}
-    return chart.to_dict() | heading
+
+def _has_address_limit() -> bool:
+    if sys.platform != "linux":
+        return False
+    import resource
+
+    return resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY
+
+
+def _drawn(converter: str, chart: Chart, title: str, **options: Any) -> bytes:
+    """The converter reserves gigabytes of address space, and aborts its process if a limit forbids that."""
+    options["vl_spec"] = chart.to_dict()
+    if title:
+        options["vl_spec"]["title"] = {"text": title, "anchor": "start", "fontSize": 16, "offset": 12}
+    if not _has_address_limit():
+        picture: str | bytes = getattr(vl_convert, converter)(**options)
+        return picture.encode() if isinstance(picture, str) else picture
+    command = [sys.executable, "-c", _DRAW_APART, converter]
+    apart = subprocess.run(command, input=json.dumps(options).encode(), capture_output=True)
+    if apart.returncode:
+        raise WorkbenchError(
+            "Charts cannot be drawn under this limit on virtual memory: the drawing library reserves far more than "
+            "it uses. Use a shell with no `ulimit -v`, or export the results and report on another computer."
+        )
+    return apart.stdout
 
 
 def chart_svg(chart: Chart, title: str = "") -> str:
-    return vl_convert.vegalite_to_svg(_titled(chart, title))
+    return _drawn("vegalite_to_svg", chart, title).decode()
 
 
 def chart_png(chart: Chart, title: str = "") -> bytes:
-    return vl_convert.vegalite_to_png(_titled(chart, title), scale=2)
+    return _drawn("vegalite_to_png", chart, title, scale=2)
 
 
 def table_csv(table: pd.DataFrame) -> bytes:
