@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cache, wraps
 from numbers import Real
-from typing import Any, ParamSpec, TypeVar, get_args
+from typing import Annotated, Any, ParamSpec, TypeVar, get_args, get_origin
 
 from statebench_core.errors import WorkbenchError, check_range, unknown
 
@@ -124,3 +124,28 @@ def with_keywords(*records: type) -> Callable[[Callable[Arguments, Result]], Cal
         return checked
 
     return decorate
+
+
+def with_fields_of(
+    record: Callable[Arguments, Record],
+) -> Callable[[Callable[[Record], Result]], Callable[Arguments, Result]]:
+    """Turn a function of a record into a function of the record's fields. Type checkers and editors see them too."""
+
+    def decorate(function: Callable[[Record], Result]) -> Callable[Arguments, Result]:
+        declared = inspect.signature(record).parameters
+        parameters = [each.replace(annotation=_without_notes(each.annotation)) for each in declared.values()]
+
+        @wraps(function)
+        def spread(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+            for name in keywords.keys() - declared.keys():
+                raise unknown("keyword", name, declared)
+            return function(record(*arguments, **keywords))
+
+        spread.__signature__ = inspect.signature(function).replace(parameters=parameters)  # type: ignore[attr-defined]
+        return spread
+
+    return decorate
+
+
+def _without_notes(annotation: Any) -> Any:
+    return get_args(annotation)[0] if get_origin(annotation) is Annotated else annotation

@@ -7,10 +7,9 @@ from typing import Annotated, Any
 from typer import Option
 
 from statebench_core.cli.terminal import say, showing_status
-from statebench_core.datasets.ai2 import test_set
-from statebench_core.datasets.read.dataset import Dataset, Selection
-from statebench_core.errors import WorkbenchError, check_range, unknown
-from statebench_core.formats.grid import MAX_PROBLEMS, Grid, Prompts
+from statebench_core.datasets.choosing import Generated, filtered, generated
+from statebench_core.errors import WorkbenchError
+from statebench_core.formats.grid import Prompts
 from statebench_core.problems.family import Family
 from statebench_core.settings import Setting
 
@@ -64,36 +63,15 @@ class GridFlags:
         given |= {name: _numbers(name, given[name]) for name in ("variables", "lengths") if name in given}
         return given | self.family
 
-    def _refuse(self, what: str, *names: str) -> None:
-        if name := next((name for name in names if name in self.given()), None):
-            raise WorkbenchError(f"--{name.replace('_', '-')} cannot change {what}, whose problems are fixed. Drop it.")
-
-    def generated(self) -> Grid | test_set.PublishedPrompts:
-        given = self.given()
-        preset = given.pop("preset", None)
-        grid = Grid(**given)
-        if preset is None:
-            return grid
-        if preset.lower() != test_set.PRESET:
-            raise unknown("preset", preset, [test_set.PRESET])
-        filler, level = self.family.get("filler"), self.family.get("filler_level", "").lower() or None
-        fixed = self.family.keys() - {"filler", "filler_level"}
-        fixed |= {
-            name for name, own in (("seed", test_set.SEED), ("values", test_set.VALUES)) if given.get(name) != own
-        }
-        self._refuse("the preset", *sorted(fixed))
-        sources = test_set.select_published(given.get("variables"), given.get("lengths"), self.problems, filler, level)
-        return test_set.PublishedPrompts(sources, grid.tiers, grid.formats)
+    def generated(self) -> Generated:
+        return generated(**self.given())
 
     def prompts(self, dataset: str | None, split: str | None) -> Prompts:
         if dataset is None:
             if split:
                 raise WorkbenchError("--split chooses among a dataset's files. Add --dataset, or drop it.")
             return self.generated()
-        self._refuse("a dataset", "seed", "values", *self.family, "preset")
-        if self.problems is not None:
-            check_range("Problems", self.problems, 1, MAX_PROBLEMS)
-        opened = Dataset(dataset, Selection(**self.given(), split=split))
+        opened = filtered(dataset, split, **self.given())
         with showing_status("Reading the dataset"):
             warning = opened.warning()
         if warning:

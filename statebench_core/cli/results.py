@@ -10,8 +10,7 @@ from typer import Argument, Option
 from statebench_core.cli.terminal import printable, say
 from statebench_core.errors import WorkbenchError
 from statebench_core.models.pricing import dollars
-from statebench_core.output import whole_file
-from statebench_core.store.export import export_trials, write_rows
+from statebench_core.store.export import export_runs, write_rows
 from statebench_core.store.recorded import Recorded, bundled_runs
 from statebench_core.store.rows import export_row
 from statebench_core.store.selection import entries, find_runs
@@ -87,11 +86,9 @@ def runs(samples: SamplesFlag = False) -> None:
 
 def report(out: Annotated[Path, Argument(help="The HTML file to write.")], samples: SamplesFlag = False) -> None:
     """Write one self-contained HTML file with the findings, charts and method."""
-    from statebench_core.analysis.results import Results
-    from statebench_core.views.html.report import report_html
+    from statebench_core.views.report_file import write_report
 
-    with whole_file(out) as file:
-        file.write(report_html(Results(None if samples else Store.for_reading(), samples)).encode())
+    write_report(out, _source(samples))
     say(f"Wrote {out}.")
 
 
@@ -101,10 +98,7 @@ def export(
     samples: SamplesFlag = False,
 ) -> None:
     """Write runs to a file that a colleague can import."""
-    source = _source(samples)
-    if not (chosen := find_runs(source, run)):
-        raise WorkbenchError("There are no runs to export. Make one with `statebench run`.")
-    export_trials(out, entries(source, chosen))
+    export_runs(out, _source(samples), run)
     say(f"Wrote {out}.")
 
 

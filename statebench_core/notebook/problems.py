@@ -1,6 +1,5 @@
 """Making and looking at problems."""
 
-import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,8 +16,6 @@ from statebench_core.settings import with_keywords
 
 if TYPE_CHECKING:
     import ipywidgets
-
-    from statebench_core.datasets.read.dataset import Dataset
 
 
 @with_keywords(Family)
@@ -52,16 +49,6 @@ def step_through(prompt: Prompt | Problem, done: int | None = None, follow: str 
     if follow is not None and follow not in prompt.names:
         raise unknown("variable", follow, prompt.names)
     return Html(stepper(trace, prompt.format, done, None if follow is None else prompt.names.index(follow)))
-
-
-def load_dataset(path: str | Path) -> "Dataset":
-    """The prompts in a file, a folder or `hub:CONFIG/STRATUM`. Index it, iterate it or run it."""
-    from statebench_core.datasets.read.dataset import Dataset
-
-    dataset = Dataset(path)
-    if warning := dataset.warning():
-        warnings.warn(warning, stacklevel=2)
-    return dataset
 
 
 def explore() -> "ipywidgets.VBox":

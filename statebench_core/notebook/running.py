@@ -4,10 +4,11 @@ import sys
 import traceback
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
+from dataclasses import KW_ONLY, dataclass
 from itertools import islice, takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import orjson
 
@@ -20,9 +21,8 @@ from statebench_core.runs.plan import Plan
 from statebench_core.runs.rounds import Study
 from statebench_core.runs.run_settings import RunSettings
 from statebench_core.runs.runner import Job, plan_run, start_run
-from statebench_core.settings import changed, part_of, with_keywords
-from statebench_core.store.recorded import bundled_runs
-from statebench_core.store.selection import find_runs
+from statebench_core.settings import changed, part_of, with_fields_of
+from statebench_core.store.selection import find_runs, reading
 from statebench_core.store.store import Store
 from statebench_core.store.trial import Trial
 
@@ -32,40 +32,37 @@ if TYPE_CHECKING:
 Answerer = str | Callable[[str], str]
 
 
-@with_keywords(RunSettings)
-def plan(
-    model: Answerer,
-    prompts: Prompt | Prompts,
-    *,
-    version: str | None = None,
-    store: str | Path | None = None,
-    **settings: Any,
-) -> Plan:
+@dataclass(frozen=True)
+class _Arguments(RunSettings):
+    model: Answerer
+    prompts: Prompt | Prompts
+    _: KW_ONLY
+    version: str | None = None
+    store: str | Path | None = None
+
+
+@with_fields_of(_Arguments)
+def plan(given: _Arguments) -> Plan:
     """What a run would do and cost. `model` is a name, or a function from prompt to reply with a `version`.
 
     `prompts` is a Grid, a dataset, a list of prompts or one prompt. `store` is the path of a SQLite file.
     """
-    chosen = RunSettings(**settings)
-    with Store(store, untouched=True) as opened:
-        return plan_run(_answerer(model, version, chosen), _checked(prompts), opened, chosen)
+    settings = part_of(given, RunSettings)
+    with Store(given.store, untouched=True) as opened:
+        answerer = _answerer(given.model, given.version, settings)
+        return plan_run(answerer, checked_prompts(given.prompts), opened, settings)
 
 
-@with_keywords(RunSettings)
-def run(
-    model: Answerer,
-    prompts: Prompt | Prompts,
-    *,
-    version: str | None = None,
-    store: str | Path | None = None,
-    **settings: Any,
-) -> "pd.DataFrame":
+@with_fields_of(_Arguments)
+def run(given: _Arguments) -> "pd.DataFrame":
     """Carry out `plan(model, prompts, ...)` and return its trials. A paid run needs a `budget`, in dollars.
 
     An interrupt returns what has arrived. The same call again does only what is missing.
     """
     from statebench_core.analysis.results import job_frame
 
-    with carried_out(model, _checked(prompts), version, store, RunSettings(**settings)) as job:
+    prompts, settings = checked_prompts(given.prompts), part_of(given, RunSettings)
+    with carried_out(given.model, prompts, given.version, given.store, settings) as job:
         return _arranged(job_frame(job))
 
 
@@ -85,13 +82,13 @@ def carried_out(
         if job.failure and not job.over_budget:
             raise WorkbenchError(job.failure)
         for reason, count in job.common_reasons():
-            _warn(f"{count:,} not scored: {reason}")
+            warn(f"{count:,} not scored: {reason}")
         if job.failure or job.done < job.total:
-            _warn(job.failure or f"Stopped after {job.done:,} of {job.total:,} trials. Run again to go on.")
+            warn(job.failure or f"Stopped after {job.done:,} of {job.total:,} trials. Run again to go on.")
         yield job
 
 
-def _warn(message: str) -> None:
+def warn(message: str) -> None:
     """From the user's own line."""
     modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe()))
     ours = takewhile(lambda module: module.startswith(("statebench_core", "contextlib")), modules)
@@ -116,7 +113,7 @@ def _follow(job: Job) -> None:
                 job.stop()
                 job.wait()
             except KeyboardInterrupt:
-                _warn(f"Abandoned {job.at_stake}. Running again will ask them again.")
+                warn(f"Abandoned {job.at_stake}. Running again will ask them again.")
                 job.stop()
                 job.wait()
 
@@ -129,7 +126,7 @@ def _check(plan: Plan, store: Store) -> None:
             run.environment for run in store.runs() if orjson.dumps(function.cached_as).decode() in run.environment
         )
         if any(function.identity not in environment for environment in environments):
-            _warn(
+            warn(
                 f"{plan.cached:,} replies are reused from {function.cached_as}, and were stored by another function "
                 "or object of that name. Unless it answers alike, give this one a version of its own."
             )
@@ -150,7 +147,7 @@ def _answerer(model: Answerer, version: str | None, settings: RunSettings) -> st
     return FunctionModel(model, version, settings.timeout)
 
 
-def _checked(prompts: Prompt | Prompts) -> Prompts:
+def checked_prompts(prompts: Prompt | Prompts) -> Prompts:
     prompts = [prompts] if isinstance(prompts, Prompt) else prompts
     if not hasattr(prompts, "__len__") or not all(isinstance(first, Prompt) for first in islice(prompts, 1)):
         raise WorkbenchError(
@@ -163,7 +160,7 @@ def results(run: str | None = None, *, samples: bool = False, store: str | Path 
     """One row a trial: your own, or with `samples` the recorded ones. `run` is a run's name or id."""
     from statebench_core.analysis.results import read_frame
 
-    with nullcontext(bundled_runs()) if samples else Store.for_reading(store) as source:
+    with reading(samples, store) as source:
         return _arranged(read_frame(source, find_runs(source, run)[0].run_id if run else None))
 
 

@@ -15,7 +15,10 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.output import whole_file
 from statebench_core.rowfiles import write_csv
 from statebench_core.store.columns import EXPORT_COLUMNS, Row, arrow_type
+from statebench_core.store.recorded import Recorded
 from statebench_core.store.rows import export_row
+from statebench_core.store.selection import entries, find_runs
+from statebench_core.store.store import Store
 from statebench_core.store.trial import Run, Trial
 
 EXPORT_KINDS = ("jsonl", "csv", "parquet")
@@ -49,7 +52,7 @@ def _write_parquet(file: IO[bytes], rows: Iterator[Row]) -> None:
             writer.write_table(pa.Table.from_pylist(batch, schema))
 
 
-def export_trials(path: Path, entries: Iterable[tuple[Run, Trial]]) -> None:
+def export_trials(path: Path, trials: Iterable[tuple[Run, Trial]]) -> None:
     """The file's ending chooses its kind; `.gz` may follow it."""
     name = path.name.lower()
     kind = name.removesuffix(".gz").rpartition(".")[2]
@@ -60,4 +63,11 @@ def export_trials(path: Path, entries: Iterable[tuple[Run, Trial]]) -> None:
     with whole_file(path) as file:
         packing: Any = gzip.GzipFile("", "wb", fileobj=file, mtime=0) if name.endswith(".gz") else nullcontext(file)
         with packing as target:
-            write_rows(target, (export_row(*entry) for entry in entries), kind)
+            write_rows(target, (export_row(*entry) for entry in trials), kind)
+
+
+def export_runs(path: Path, source: Store | Recorded, run: str | None) -> None:
+    """Every run, or the one with this name or id."""
+    if not (chosen := find_runs(source, run)):
+        raise WorkbenchError("There are no runs to export. Make one with `statebench run`.")
+    export_trials(path, entries(source, chosen))

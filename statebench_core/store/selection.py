@@ -1,13 +1,20 @@
 """Picking runs, and their trials, out of a store or the recorded samples."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 
 from statebench_core.errors import WorkbenchError, unknown
-from statebench_core.store.recorded import Recorded
+from statebench_core.store.recorded import Recorded, bundled_runs
 from statebench_core.store.store import Store
 from statebench_core.store.trial import IMPORTED, Run, Trial
 
 _SHORTEST_ID = 6
+
+
+def reading(samples: bool, store: str | Path | None = None) -> AbstractContextManager[Store | Recorded]:
+    """The user's store, or with `samples` the recorded runs."""
+    return nullcontext(bundled_runs()) if samples else Store.for_reading(store)
 
 
 def find_runs(source: Store | Recorded, name: str | None) -> list[Run]:

@@ -1,15 +1,17 @@
 """The 4,080 source problems of Ai2's published test set, rebuilt from its seed."""
 
+import shlex
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import product
 from random import Random
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format
+from statebench_core.formats.loading import BUILTIN_FORMATS
 from statebench_core.formats.prompt import Prompt, render
 from statebench_core.hashing import derive_seed, digest
 from statebench_core.problems.family import FILLER_LEVELS, Family
@@ -114,13 +116,29 @@ def select_published(
     return chosen
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class PublishedPrompts:
     """Published sources in our own wording, ready for a run."""
 
     sources: Sequence[Source]
     tiers: Sequence[str]
     formats: Sequence[Format]
+    narrowing: Mapping[str, Any] = field(default_factory=dict)
+    """The Grid keywords that chose them."""
+
+    def flags(self) -> str:
+        given = dict(self.narrowing)
+        if "formats" in given:
+            names = (format.name for format in self.formats)
+            given["formats"] = tuple(name if name in BUILTIN_FORMATS else f"{name}.toml" for name in names)
+        words = []
+        for name, value in given.items():
+            items = value if isinstance(value, tuple) else (value,)
+            words += [f"--{name.replace('_', '-')}", ",".join(map(str, items))]
+        return shlex.join([*words, "--preset", PRESET])
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} prompts: {self.flags()}>"
 
     def __len__(self) -> int:
         return len(self.sources) * len(self.tiers) * len(self.formats)

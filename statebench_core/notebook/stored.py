@@ -1,0 +1,54 @@
+"""Listing, exchanging and reporting stored runs."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from statebench_core.notebook.running import warn
+from statebench_core.store.export import export_runs
+from statebench_core.store.selection import reading
+from statebench_core.store.store import Store
+from statebench_core.textfiles import user_path
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from statebench_core.store.importing import Imported
+
+_RUN_COLUMNS = ["run_id", "name", "created_at", "trials", "origin", "command", "environment", "failed_cost"]
+
+
+def runs(*, samples: bool = False, store: str | Path | None = None) -> "pd.DataFrame":
+    """One row a run, newest first: your own, or with `samples` the recorded ones."""
+    import pandas as pd
+
+    with reading(samples, store) as source:
+        return pd.DataFrame([vars(run) | {"trials": size} for run, size in source.runs().items()], columns=_RUN_COLUMNS)
+
+
+def export_results(
+    out: str | Path, run: str | None = None, *, samples: bool = False, store: str | Path | None = None
+) -> Path:
+    """Write every run, or the one with this name or id, to a .jsonl, .csv or .parquet file."""
+    with reading(samples, store) as source:
+        export_runs(user_path(out), source, run)
+    return user_path(out)
+
+
+def import_results(path: str | Path, *, store: str | Path | None = None) -> "Imported":
+    """Add the runs in an export to your store. Importing twice adds nothing."""
+    from statebench_core.store.importing import import_trials
+
+    with Store(store) as opened:
+        imported = import_trials(user_path(path), opened)
+    if imported.warning:
+        warn(imported.warning)
+    return imported
+
+
+def report(out: str | Path, *, samples: bool = False, store: str | Path | None = None) -> Path:
+    """Write one self-contained HTML file with the findings, charts and method."""
+    from statebench_core.views.report_file import write_report
+
+    with reading(samples, store) as source:
+        write_report(user_path(out), source)
+    return user_path(out)
