@@ -117,6 +117,9 @@ class ModelOptions:
         bool,
         Setting("Use the chat template", "Without it, an hf/ model fills in each value, as a base model does."),
     ] = True
+    revision: Annotated[
+        str | None, Setting("Revision", "A branch, tag or commit of an hf/ model, such as a training checkpoint.")
+    ] = None
     api_key: str | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:

@@ -13,7 +13,7 @@ DEFAULT_MODEL = "hf/HuggingFaceTB/SmolLM2-135M-Instruct"
 _REMOTE_OPTIONS = ("effort", "max_output_tokens", "timeout", "api_key", "context_window")
 # Each provider's options, and for remote ones the class in `models.remote` that serves it.
 PROVIDERS: dict[str, tuple[tuple[str, ...], str]] = {
-    "hf": (("max_output_tokens", "chat"), ""),
+    "hf": (("max_output_tokens", "chat", "revision"), ""),
     "openai": (_REMOTE_OPTIONS, "OpenAIModel"),
     "anthropic": (_REMOTE_OPTIONS, "AnthropicModel"),
     "google": (_REMOTE_OPTIONS, "GoogleModel"),

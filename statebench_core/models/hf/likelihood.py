@@ -1,18 +1,18 @@
 """Score options as continuations of a prompt, computing nothing twice."""
 
+import math
 from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from transformers import DynamicCache
-from transformers.cache_utils import DynamicLayer
 
 from statebench_core.models.base import Channel
-from statebench_core.models.hf.network import Continuation
+from statebench_core.models.hf.network import Continuation, habits, is_plain
 
-# Scoring the options as one batch copies the cache five times, which only short prompts can afford.
-BATCHED_PROMPT_LIMIT = 4096
+# Scoring the options as one batch, and keeping openings, both copy the cache. Only a small one is copied.
+COPIED_CACHE_BYTES = 64 * 2**20
 # Architectures whose attention is known to obey any mask and any position ids.
 PLAIN_ATTENTION = ("llama", "gpt2", "qwen2", "qwen3", "olmo2")
 # Tiers share their instruction and first lines. Going on from a cache needs an explicit mask, though,
@@ -49,6 +49,9 @@ class Scorer:
     @torch.inference_mode()
     def score(self, context: Tokens, options: Sequence[Tokens], channel: Channel) -> list[float]:
         """Each option's total log-probability after `context`. No option may be empty."""
+        switch = habits(self._network).rope_switch
+        if not habits(self._network).cache_name or len(context) <= switch < len(context) + max(map(len, options)):
+            return [self._whole(context, option, channel) for option in options]
         # The tokens that all options start with ride along with the prompt.
         shared = min(common_length(options), min(map(len, options)) - 1)
         state, known = self._resume(context, channel)
@@ -58,21 +61,28 @@ class Scorer:
         tails = [list(option[shared:]) for option in options]
         if max(map(len, tails)) == 1:
             return totals
-        is_plain = self._network.config.model_type in PLAIN_ATTENTION
-        if is_plain and all(type(layer) is DynamicLayer for layer in state.cache.layers):
-            if self._network.device.type == "cpu":
+        if self._network.config.model_type in PLAIN_ATTENTION and is_plain(state.cache) and switch == math.inf:
+            opening_bytes = state.cache_bytes * OPENING_TOKENS / (len(context) + shared)
+            if self._network.device.type == "cpu" and opening_bytes <= COPIED_CACHE_BYTES:
                 self._openings.append((context[:OPENING_TOKENS], _first_tokens(state.cache, OPENING_TOKENS)))
             logits = self._as_tree(state, len(context) + shared, tails)
         else:
-            logits = self._as_rows(state, len(context), tails)
+            logits = self._as_rows(state, tails)
         return [total + _total_logprob(rows, tail[1:]) for total, rows, tail in zip(totals, logits, tails, strict=True)]
+
+    def _whole(self, context: Tokens, option: Tokens, channel: Channel) -> float:
+        """For when the prompt's own pass cannot be reused."""
+        state = Continuation(self._network, channel)
+        state.feed([[*context, *option]], keep=len(option) + 1)
+        return _total_logprob(state.logits[0], option)
 
     def _resume(self, context: Tokens, channel: Channel) -> tuple[Continuation, int]:
         """Start from the recent prompt that begins most like this one. Returns how many tokens that covers."""
         recent = list(self._openings) if len(context) <= RESUMED_PROMPT_LIMIT else []
         matches = [(common_length([tokens, context[:-1]]), cache) for tokens, cache in recent]
         known, cache = max(matches, key=lambda match: match[0], default=(0, None))
-        return Continuation(self._network, channel, _first_tokens(cache, known) if known else None), known
+        opening = _first_tokens(cache, known) if known else None
+        return Continuation(self._network, channel, opening, context[:known]), known
 
     def _as_tree(self, state: Continuation, start: int, tails: list[list[int]]) -> list[torch.Tensor]:
         """One row holds every distinct beginning of an option, and a mask lets each token see only its own past."""
@@ -93,17 +103,17 @@ class Scorer:
         ).logits[0]
         return [logits[path] for path in paths]
 
-    def _as_rows(self, state: Continuation, prompt_tokens: int, tails: list[list[int]]) -> list[torch.Tensor]:
+    def _as_rows(self, state: Continuation, tails: list[list[int]]) -> list[torch.Tensor]:
         """Works with any cache, recurrent ones included. Padding follows all that is scored, so it is never seen."""
         width = max(map(len, tails)) - 1
         rows = [(tail + tail[-1:] * width)[:width] for tail in tails]
-        if prompt_tokens <= BATCHED_PROMPT_LIMIT:
+        if state.cache_bytes <= COPIED_CACHE_BYTES:
             state.widen(len(rows))
             state.feed(rows, keep=width)
             return list(state.logits)
         logits = []
         for row in rows:
-            branch = state.fork()
-            branch.feed([row], keep=width)
-            logits.append(branch.logits[0])
+            with state.detour():
+                state.feed([row], keep=width)
+                logits.append(state.logits[0])
         return logits

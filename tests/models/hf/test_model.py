@@ -2,77 +2,20 @@
 
 import json
 import shutil
+import weakref
 from dataclasses import replace
 from itertools import repeat
 from pathlib import Path
 
 import pytest
-from tokenizers import Tokenizer, decoders, models
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.loading import BUILTIN_FORMATS
 from statebench_core.formats.modes import LIKELIHOOD
-from statebench_core.models.base import CallFailed, Channel, ModelOptions, Request, Stopped
-from statebench_core.runs.lookup import find_model
+from statebench_core.models.base import CallFailed, Channel, Request, Stopped
 from statebench_core.runs.plan import make_plan
 from tests.models.asking import ask, problems, run
-from tests.models.stand_in import StandIn
-
-torch = pytest.importorskip("torch")
-transformers = pytest.importorskip("transformers")
-
-HF = "statebench_core.models.hf"
-CHARACTERS = ["\n", *map(chr, range(32, 127))]
-TEMPLATE = "User: {{ messages[0].content }}\nAssistant:"
-_SIZES = {"vocab_size": 128, "hidden_size": 32, "num_hidden_layers": 2, "initializer_range": 0.2}
-_ATTENTION = _SIZES | {"num_attention_heads": 2, "max_position_embeddings": 1024}
-_GATED = _ATTENTION | {"intermediate_size": 32, "num_key_value_heads": 2}
-CONFIGS = {
-    "llama": _GATED | {"num_key_value_heads": 1},
-    "gpt2": _ATTENTION,
-    "qwen2": _GATED,
-    "qwen3": _GATED | {"head_dim": 16},
-    "olmo2": _GATED,
-    "olmo3": _GATED | {"sliding_window": 16, "layer_types": ["sliding_attention", "full_attention"]},
-    "olmo_hybrid": _GATED | {"layer_types": ["linear_attention", "full_attention"]},
-    "mamba": _SIZES | {"state_size": 4},
-}
-
-
-def save_tokenizer(folder, merges=(), chat_template=None):
-    """A token for each character, and for each pair in `merges`."""
-    vocabulary = {token: index for index, token in enumerate(["</s>", *CHARACTERS, *map("".join, merges)])}
-    backend = Tokenizer(models.BPE(vocabulary, list(merges)))
-    backend.decoder = decoders.Fuse()
-    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=backend, eos_token="</s>")
-    tokenizer.add_tokens(["<think>", "</think>"], special_tokens=True)
-    tokenizer.chat_template = chat_template
-    tokenizer.save_pretrained(folder)
-    return tokenizer
-
-
-def save_network(folder, kind="llama", seed=0):
-    torch.manual_seed(seed)
-    config = transformers.AutoConfig.for_model(kind, **CONFIGS[kind], bos_token_id=0, eos_token_id=0, pad_token_id=0)
-    network = transformers.AutoModelForCausalLM.from_config(config).eval()
-    network.save_pretrained(folder)
-    return network
-
-
-@pytest.fixture(autouse=True)
-def on_cpu(monkeypatch):
-    monkeypatch.setattr(f"{HF}.model.best_device", lambda: "cpu")
-
-
-@pytest.fixture
-def folder(tmp_path):
-    save_network(tmp_path / "tiny")
-    save_tokenizer(tmp_path / "tiny")
-    return tmp_path / "tiny"
-
-
-def local(folder, **options):
-    return find_model(f"hf/{folder}", ModelOptions(**options))
+from tests.models.hf.tiny import HF, TEMPLATE, local, plain_score, save_network, save_tokenizer, torch
 
 
 def loaded(folder):
@@ -82,50 +25,7 @@ def loaded(folder):
     return model
 
 
-def plain_score(network, tokens, start):
-    """The log-probability of `tokens[start:]`, from one whole forward pass."""
-    with torch.no_grad():
-        logprobs = network(input_ids=torch.tensor([tokens])).logits[0].log_softmax(-1)
-    return sum(float(logprobs[place - 1, tokens[place]]) for place in range(start, len(tokens)))
-
-
-@pytest.mark.parametrize("kind", CONFIGS)
-def test_scores_from_the_cache_equal_a_plain_forward_pass(kind, monkeypatch):
-    from statebench_core.models.hf.likelihood import PLAIN_ATTENTION, Scorer
-    from statebench_core.models.hf.network import takes_pieces
-
-    network = save_network("tiny", kind)
-    context = torch.randint(1, 128, (40,)).tolist()
-    branching = [[5, 6, 7, 8], [5, 6, 9], [5, 10, 7, 8, 11], [5, 6, 7, 12], [5, 6]]
-    in_pieces = takes_pieces(network)
-    assert in_pieces or kind == "mamba"
-    scorer, fed = Scorer(network), []
-    network.register_forward_pre_hook(lambda _, __, given: fed.append(given["input_ids"].shape), with_kwargs=True)
-
-    def check(context, options):
-        """Returns the shapes of the passes that scoring took."""
-        fed.clear()
-        scores, passes = scorer.score(context, options, Channel()), list(fed)
-        expected = [plain_score(network, context + option, len(context)) for option in options]
-        assert scores == pytest.approx(expected, abs=2e-3)
-        return passes
-
-    is_tree = kind in PLAIN_ATTENTION
-    rows = [(5, 3)] if in_pieces else [(5, 1)] * 3
-    assert check(context, branching) == [(1, 41), *([(1, 5)] if is_tree else rows)]
-    assert check([*context[:30], 0, 2, 3], branching)[0] == (1, 4 if is_tree else 34)
-    assert check(context, branching)[0] == (1, 2 if is_tree else 41)
-    assert len(check(context, [[5], [6]])) == 1
-
-    monkeypatch.setattr(f"{HF}.likelihood.PLAIN_ATTENTION", ())
-    monkeypatch.setattr(f"{HF}.network.PREFILL_CHUNK", 16)
-    scorer = Scorer(network)
-    assert check(context, branching) == ([(1, 9), (1, 16), (1, 16)] if in_pieces else [(1, 41)]) + rows
-    monkeypatch.setattr(f"{HF}.likelihood.BATCHED_PROMPT_LIMIT", 0)
-    assert check(context, branching)[-5:] == [(1, 3 if in_pieces else 1)] * 5
-
-
-@pytest.mark.parametrize("kind", ["gpt2", "olmo_hybrid", "mamba"])
+@pytest.mark.parametrize("kind", ["gpt2", "olmo_hybrid", "mamba", "rwkv"])
 def test_a_saved_folder_answers_in_all_three_modes(kind, tmp_path):
     save_network(tmp_path / kind, kind)
     save_tokenizer(tmp_path / kind)
@@ -146,8 +46,8 @@ def test_a_token_across_the_end_of_the_prompt_is_scored_with_the_option(tmp_path
 
 def test_an_option_with_no_tokens_is_an_error_and_not_a_score_of_zero(folder, monkeypatch):
     model = loaded(folder)
-    encode = model._encode
-    monkeypatch.setattr(model, "_encode", lambda text: encode(text.rstrip()))
+    encode = model.tokenizer.encode
+    monkeypatch.setattr(model.tokenizer, "encode", lambda text: encode(text.rstrip()))
     request = replace(Request.of(next(iter(problems())), LIKELIHOOD), options=("a", ""))
     with pytest.raises(CallFailed, match="no tokens of its own"):
         model.answer(request, Channel())
@@ -160,9 +60,18 @@ def test_a_prompt_that_does_not_fit_is_too_long_and_loads_no_weights(folder, mod
     assert (trial.outcome, "window of 1,024" in trial.reason) == ("too-long", True)
 
 
-def test_running_out_of_memory_is_too_long(folder, monkeypatch):
+@pytest.mark.parametrize(
+    "error",
+    [
+        RuntimeError("DefaultCPUAllocator: can't allocate memory"),
+        RuntimeError("Invalid buffer size: 24.00 GB"),
+        RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED"),
+        MemoryError(),
+    ],
+)
+def test_running_out_of_memory_is_too_long(folder, monkeypatch, error):
     def feed(*_, **__):
-        raise RuntimeError("DefaultCPUAllocator: can't allocate memory")
+        raise error
 
     monkeypatch.setattr(f"{HF}.network.Continuation.feed", feed)
     assert ask(local(folder)).outcome == "too-long"
@@ -189,7 +98,7 @@ def test_a_chat_model_generates_what_transformers_does_up_to_the_cap(tmp_path):
 def speak(monkeypatch, tokenizer, texts):
     """Make the network write each of `texts` in turn."""
     texts = iter(texts)
-    monkeypatch.setattr(f"{HF}.network.Continuation.greedy", lambda *_: iter(tokenizer.encode(next(texts))))
+    monkeypatch.setattr(f"{HF}.network.Continuation.write", lambda *_: iter(tokenizer.encode(next(texts))))
 
 
 def test_reasoning_that_the_template_opens_is_not_read_as_the_answer(folder, monkeypatch):
@@ -251,8 +160,48 @@ def test_an_incomplete_folder_gets_one_message(folder, cli, spoil, message):
     assert (finished.code, message in finished.err.splitlines()[-1]) == (2, True), finished.err
 
 
-def test_with_no_network_a_model_that_is_not_here_gets_one_message(store, monkeypatch):
-    with StandIn() as gone:
-        monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", gone.url)
-    with pytest.raises(WorkbenchError, match="the network"):
-        make_plan(find_model("hf/nobody/nothing"), problems(), store)
+@pytest.mark.parametrize(
+    ("template", "is_added"),
+    [
+        ("{{ bos_token }}" + TEMPLATE, True),
+        ("{{ bos_token }}user {{ messages[0].content }}{{ bos_token }}assistant", False),
+        (TEMPLATE, False),
+    ],
+)
+def test_a_bos_that_only_the_template_writes_begins_the_text_unless_it_marks_turns(tmp_path, template, is_added):
+    network = save_network(tmp_path / "m")
+    tokenizer = save_tokenizer(tmp_path / "m", chat_template=template, bos_token="<s>")
+    [prompt] = prompts = problems()
+    start = [tokenizer.bos_token_id] if is_added else []
+    trial = ask(local(tmp_path / "m"), prompts)
+    joined = start + tokenizer.encode(f"{prompt.prefix} {prompt.choices[0]}")
+    expected = plain_score(network, joined, len(start + tokenizer.encode(prompt.prefix)))
+    assert trial.call.reply.option_scores[0][0] == pytest.approx(expected, abs=1e-2)
+    assert ("bos" in trial.settings) == is_added
+
+
+def test_the_previous_model_is_unloaded_unless_it_is_answering(folder, tmp_path):
+    second, third = (local(shutil.copytree(folder, tmp_path / name)) for name in "23")
+    first = loaded(folder)
+    with first.weights.in_use(Channel()) as held:
+        network = weakref.ref(held.network)
+        del held
+        ask(second)
+    assert network()
+    ask(third)
+    assert not network()
+    assert ask(first).outcome in ("correct", "wrong")
+
+
+def test_a_cpu_takes_half_precision_where_float32_would_not_fit(folder, monkeypatch):
+    parameters = save_network(folder).num_parameters()
+
+    def on_a_machine_with(bytes_for_each):
+        monkeypatch.setattr(f"{HF}.weights.main_memory", lambda: bytes_for_each * parameters)
+        return run(local(folder))
+
+    assert "Choose a smaller model" in on_a_machine_with(1).failure
+    job = on_a_machine_with(3)
+    assert '"precision":"bfloat16"' in job.latest.settings
+    with job.plan.model.weights.in_use(Channel()) as held:
+        assert held.network.dtype == torch.bfloat16

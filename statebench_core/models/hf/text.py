@@ -1,0 +1,59 @@
+"""A model's tokenizer and chat template: text to tokens and back."""
+
+from functools import lru_cache
+
+from jinja2 import TemplateError
+from transformers import AutoTokenizer
+
+from statebench_core.errors import WorkbenchError
+from statebench_core.models.hf.files import Source
+
+
+class Tokenizer:
+    def __init__(self, source: Source) -> None:
+        self._location = source.location
+        self._tokenizer = source.open(AutoTokenizer)
+        if not self.encode("a"):
+            raise WorkbenchError(f"{source.location} has no tokenizer. Save the model's tokenizer beside it.")
+        self.has_chat_template = bool(self._tokenizer.chat_template)
+        self.end: int | None = self._tokenizer.eos_token_id
+        beginning = self._tokenizer.bos_token_id
+        adds_beginning = self._tokenizer("a").input_ids[:1] == [beginning]
+        self.starts_by_template = not adds_beginning and self._template_starts_with(beginning)
+        """Only the chat template tells that the model was trained with a token before every text."""
+        self._start = [beginning] if adds_beginning or self.starts_by_template else []
+
+    def _template_starts_with(self, token: int | None) -> bool:
+        if not self.has_chat_template:
+            return False
+        try:
+            tokens = self.encode(self.chat_text([{"role": "user", "content": "a"}]))
+        except WorkbenchError:
+            return False
+        # Some tokenizers, SmolLM2's among them, call the mark before each turn their BOS. No plain text follows that.
+        return tokens[:1] == [token] and tokens.count(tokens[0]) == 1
+
+    def encode(self, text: str) -> list[int]:
+        tokens: list[int] = self._tokenizer(text, add_special_tokens=False).input_ids
+        return tokens
+
+    def encode_document(self, text: str) -> list[int]:
+        """Plain text from its start, as the model met it in training."""
+        return [*self._start, *self.encode(text)]
+
+    def decode(self, tokens: list[int], keep_special: bool = False) -> str:
+        options = {"skip_special_tokens": not keep_special, "clean_up_tokenization_spaces": False}
+        return str(self._tokenizer.decode(tokens, **options))
+
+    def chat_text(self, messages: list[dict[str, str]]) -> str:
+        try:
+            return str(self._tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True))
+        except TemplateError as error:
+            raise WorkbenchError(
+                f"The chat template of {self._location} turns these messages down ({str(error)[:200]}). "
+                "Drop --system if you gave it, or use --no-chat."
+            ) from None
+
+
+# Shared, so that each new question in the app does not load it again.
+open_tokenizer = lru_cache(maxsize=4)(Tokenizer)

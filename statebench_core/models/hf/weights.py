@@ -1,0 +1,105 @@
+"""Load a network, in a precision that fits, and keep it in memory until another is wanted."""
+
+import gc
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from threading import Lock
+from typing import Any
+
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM
+
+from statebench_core.errors import WorkbenchError
+from statebench_core.models.base import Channel
+from statebench_core.models.hf.files import Source, explained
+from statebench_core.models.hf.likelihood import Scorer
+from statebench_core.models.hf.memory import main_memory
+
+# The rest is for activations, the cache and everything else on the machine.
+_WEIGHTS_SHARE = 0.8
+_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "as-published": "auto"}
+# transformers changes process-wide settings while it builds a network. No download happens under this lock.
+_building = Lock()
+
+
+@dataclass(frozen=True)
+class Loaded:
+    network: Any
+    scorer: Scorer
+
+
+@dataclass(frozen=True)
+class Weights:
+    source: Source
+    device: str
+
+    @property
+    def precision(self) -> str:
+        if self.device != "cpu":
+            return "as-published"
+        return "float32" if 4 * _parameters(self.source) <= _WEIGHTS_SHARE * main_memory() else "bfloat16"
+
+    @contextmanager
+    def in_use(self, channel: Channel) -> Iterator[Loaded]:
+        """Keep nothing of what this yields: the next model to load needs the memory."""
+        with _counting:
+            _users[self] += 1
+        try:
+            if self not in _resident:
+                self._load(channel)
+            yield _resident[self]
+        finally:
+            with _counting:
+                _users[self] -= 1
+
+    def _load(self, channel: Channel) -> None:
+        location = self.source.location
+        if self.device == "cpu" and (needed := 2 * _parameters(self.source)) > main_memory():
+            raise WorkbenchError(
+                f"{location} needs {needed / 1e9:,.0f} GB, and this machine has {main_memory() / 1e9:,.0f}. "
+                "Choose a smaller model, or serve a quantised one and use server/."
+            )
+        dtype = _DTYPES[self.precision]
+        self.source.fetch_weights(channel)
+        channel.status = f"Loading {location}"
+        with _building:
+            if self in _resident:
+                return
+            _unload_idle()
+            network, report = self.source.open(AutoModelForCausalLM, dtype=dtype, output_loading_info=True)
+            # transformers fills the gaps with random numbers, and the results would carry this model's name.
+            if missing := report["missing_keys"]:
+                raise WorkbenchError(
+                    f"{location} lacks weights that a causal language model needs, such as {min(missing)}. "
+                    "Choose a text-generation model."
+                )
+            with explained(location):
+                network = network.to(self.device).eval()
+            _resident[self] = Loaded(network, Scorer(network))
+
+
+_resident: dict[Weights, Loaded] = {}
+_users: Counter[Weights] = Counter()
+_counting = Lock()
+
+
+def _unload_idle() -> None:
+    with _counting:
+        idle = [weights for weights in _resident if not _users[weights]]
+        for weights in idle:
+            del _resident[weights]
+    if idle:
+        gc.collect()
+    if any(weights.device != "cpu" for weights in idle):
+        torch.accelerator.empty_cache()
+
+
+@lru_cache(maxsize=16)
+def _parameters(source: Source) -> int:
+    config = source.open(AutoConfig)
+    with _building, explained(source.location), torch.device("meta"):
+        network = AutoModelForCausalLM.from_config(config, trust_remote_code=False)  # type: ignore[no-untyped-call]
+    return int(network.num_parameters())

@@ -1,0 +1,70 @@
+"""Tiny, randomly initialised networks, saved as folders."""
+
+import copy
+
+import pytest
+from tokenizers import Tokenizer, decoders, models
+
+from statebench_core.models.base import ModelOptions
+from statebench_core.runs.lookup import find_model
+
+torch = pytest.importorskip("torch")
+transformers = pytest.importorskip("transformers")
+
+HF = "statebench_core.models.hf"
+CHARACTERS = ["\n", *map(chr, range(32, 127))]
+TEMPLATE = "User: {{ messages[0].content }}\nAssistant:"
+_SIZES = {"vocab_size": 128, "hidden_size": 32, "num_hidden_layers": 2, "initializer_range": 0.2}
+_ATTENTION = _SIZES | {"num_attention_heads": 2, "max_position_embeddings": 1024}
+_GATED = _ATTENTION | {"intermediate_size": 32, "num_key_value_heads": 2}
+CONFIGS = {
+    "llama": _GATED | {"num_key_value_heads": 1},
+    "gpt2": _ATTENTION,
+    "qwen2": _GATED,
+    "qwen3": _GATED | {"head_dim": 16},
+    "olmo2": _GATED,
+    "olmo3": _GATED | {"sliding_window": 16, "layer_types": ["sliding_attention", "full_attention"]},
+    "olmo_hybrid": _GATED | {"layer_types": ["linear_attention", "full_attention"]},
+    "mamba": _SIZES | {"state_size": 4},
+}
+_LONG_ROPE = {"rope_type": "longrope", "rope_theta": 1e4, "short_factor": [1.0] * 8, "long_factor": [4.0] * 8}
+# These carry their past in ways of their own, or not at all.
+ODD_CONFIGS = {
+    "phi3": _GATED | {"original_max_position_embeddings": 32, "rope_parameters": _LONG_ROPE},
+    "rwkv": _SIZES,
+    "recurrent_gemma": _GATED | {"num_hidden_layers": 3, "lru_width": 32, "attention_window_size": 16},
+    "xlstm": _SIZES | {"hidden_size": 128, "num_heads": 2, "num_blocks": 2, "chunk_size": 8},
+    "openai-gpt": _ATTENTION,
+}
+
+
+def save_tokenizer(folder, merges=(), chat_template=None, **special_tokens):
+    """A token for each character, and for each pair in `merges`."""
+    vocabulary = {token: index for index, token in enumerate(["</s>", *CHARACTERS, *map("".join, merges)])}
+    backend = Tokenizer(models.BPE(vocabulary, list(merges)))
+    backend.decoder = decoders.Fuse()
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=backend, eos_token="</s>", **special_tokens)
+    tokenizer.add_tokens(["<think>", "</think>"], special_tokens=True)
+    tokenizer.chat_template = chat_template
+    tokenizer.save_pretrained(folder)
+    return tokenizer
+
+
+def save_network(folder, kind="llama", seed=0):
+    torch.manual_seed(seed)
+    sizes = copy.deepcopy((CONFIGS | ODD_CONFIGS)[kind])
+    config = transformers.AutoConfig.for_model(kind, **sizes, bos_token_id=0, eos_token_id=0, pad_token_id=0)
+    network = transformers.AutoModelForCausalLM.from_config(config).eval()
+    network.save_pretrained(folder)
+    return network
+
+
+def local(folder, **options):
+    return find_model(f"hf/{folder}", ModelOptions(**options))
+
+
+def plain_score(network, tokens, start):
+    """The log-probability of `tokens[start:]`, from one whole forward pass."""
+    with torch.no_grad():
+        logprobs = network(input_ids=torch.tensor([tokens])).logits[0].log_softmax(-1)
+    return sum(float(logprobs[place - 1, tokens[place]]) for place in range(start, len(tokens)))
