@@ -17,6 +17,7 @@ class Tariff:
     def __init__(self, cost: Callable[[int, int, int, int], float]) -> None:
         """`cost` takes input, output, cached and cache-write tokens. The last two are part of the first."""
         self.cost = cost
+        self._longest_output = 0
         # A run's prompts come in few sizes, and a look-up is slow. List prices can change from one day to the next.
         self._quote = lru_cache(maxsize=4096)(lambda _day, *tokens: cost(*tokens))
 
@@ -27,12 +28,15 @@ class Tariff:
         """The most that a call can cost. No tokenizer makes more than one token of a byte."""
         texts = [request.text] if request.mode.has_reply else [request.text + option for option in request.options]
         sizes = (len(text.encode(errors="replace")) + _FRAMING_TOKENS for text in texts)
-        return sum(self.quote(size, output_cap, written=size) for size in sizes)
+        # A server that has once gone past the cap, as those do that leave reasoning out of it, may go further.
+        output = 2 * self._longest_output if self._longest_output > output_cap else output_cap
+        return sum(self.quote(size, output, written=size) for size in sizes)
 
     def charge(self, reply: Reply) -> float | None:
         if not reply.input_tokens or reply.output_tokens is None:
             return None
         scored = max(1, len(reply.option_scores))
+        self._longest_output = max(self._longest_output, reply.output_tokens // scored)
         read = reply.input_tokens * scored + sum(count for _, count in reply.option_scores)
         cached, written = reply.cached_tokens or 0, reply.cache_write_tokens or 0
         # Counts that contradict each other are no bill.

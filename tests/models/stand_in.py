@@ -63,6 +63,8 @@ class Script:
     fault: str | tuple | None = None
     """An HTTP error in place of a stream: see `wire.FAULTS`."""
     headers: tuple[tuple[str, str], ...] = ()
+    raw: Callable[[str], str] | None = None
+    """From the reply's text to the whole response, for shapes that `wire` does not make."""
     input_tokens: int | None = None
     output_tokens: int = 30
     reasoning_tokens: int = 0
@@ -100,6 +102,10 @@ class StandIn:
         self.logprob = None
         """From a text and one of its tokens to a log-probability. With None, `echo` is accepted and ignored."""
         self.lookup_fault = None
+        self.objects = lambda body: None
+        """From a request's body to a fault, for a server that does not take some field."""
+        self.tag = {}
+        """More that Ollama tells of each model."""
         self.in_flight = self.most_in_flight = 0
         self.closing = Event()
         self._queue, self._changed = deque(), Condition()
@@ -125,6 +131,7 @@ class StandIn:
         """Send the three SDKs here, and Ollama's default address too."""
         for name, value in self.environment().items():
             monkeypatch.setenv(name, value)
+        monkeypatch.delenv("OLLAMA_HOST", raising=False)
         monkeypatch.setattr("statebench_core.models.remote.ollama.OllamaModel.default_address", self.url)
 
     def queue(self, *scripts):
@@ -166,7 +173,9 @@ class StandIn:
             "/v1/models": {"data": [{"id": name, **told} for name in self.models], "has_more": False},
             "/props": self.flavour == "llama.cpp" and {"default_generation_settings": {"n_ctx": self.window}},
             "/api/v1/models": self.flavour == "lm-studio" and {"models": [{"loaded_instances": instances}]},
-            "/api/tags": {"models": [{"name": f"{name}:latest", "digest": self.digest} for name in self.models]},
+            "/api/tags": {
+                "models": [{"name": f"{name}:latest", "digest": self.digest} | self.tag for name in self.models]
+            },
             "/api/ps": self.loaded_window
             and {"models": [{"digest": self.digest, "context_length": self.loaded_window}]},
             "/api/show": {"model_info": {"llama.context_length": self.window}},
@@ -206,8 +215,8 @@ class _Handler(BaseHTTPRequestHandler):
         key = headers.get("x-goog-api-key") or headers.get("authorization", "").removeprefix("Bearer ")
         if provider := _CALL_PATHS.get(request.path):
             with server.answering(request) as script:
-                if script.fault:
-                    self._send_json(*fault_body(provider, script.fault, key), script.headers)
+                if fault := server.objects(body) or script.fault:
+                    self._send_json(*fault_body(provider, fault, key), script.headers)
                 elif request.path == "/v1/completions":
                     self._send_json(200, server.echo(request.prompt))
                 else:
@@ -242,7 +251,7 @@ class _Handler(BaseHTTPRequestHandler):
         read = estimate_tokens(prompt) if script.input_tokens is None else script.input_tokens
         said = Said(text, script.reasoning, ending, read, script.output_tokens, script.reasoning_tokens)
         body, terminal = STREAMS[provider](said)
-        frames = body if unfinished else body + terminal
+        frames = [script.raw(text)] if script.raw else body if unfinished else body + terminal
         kind = "application/x-ndjson" if provider == "ollama" else "text/event-stream"
         self._begin(200, ("content-type", kind), ("transfer-encoding", "chunked"))
         for frame in filter(None, frames if script.pause else ["".join(frames)]):

@@ -42,8 +42,8 @@ def test_a_reply_is_scored_with_its_usage_and_its_reasoning_apart(server, provid
     [
         (
             "openai",
-            {"store": False, "max_output_tokens": 32_000, "reasoning": {"effort": "low"}}
-            | {"prompt_cache_options": {"mode": "explicit"}},
+            {"store": False, "max_output_tokens": 32_000, "reasoning": {"effort": "low", "summary": "auto"}}
+            | {"service_tier": "default", "prompt_cache_options": {"mode": "explicit"}},
         ),
         ("anthropic", {"max_tokens": 32_000, "output_config": {"effort": "low"}}),
         (
@@ -80,6 +80,7 @@ def test_each_ending_has_the_same_outcome_everywhere_and_is_not_retried(server, 
         (Script(lambda prompt: f"One\u2028two\x85é\n{right_answer(prompt)}"), "correct"),
         (Script(ending="abrupt"), "correct"),
         (Script(ending="cap"), "cut-off"),
+        (Script(output_tokens=32_000), "cut-off"),
         (Script("", reasoning="Still thinking", ending="cap"), "cut-off"),
         (Script(""), "error"),
         (Script(" \n", reasoning="Done thinking"), "error"),
@@ -102,7 +103,7 @@ def test_each_ending_has_the_same_outcome_everywhere_and_is_not_retried(server, 
 def test_passing_trouble_is_retried_a_bounded_number_of_times_and_never_scored(server, provider):
     model = remote(server, provider)
     troubles = [Script(fault=fault) for fault in ("rate-limit", "overloaded", (502, None, None, "Bad gateway"))]
-    for script in troubles + [Script(ending=ending) for ending in ("overloaded", "cut", "drop")]:
+    for script in troubles + [Script(ending=ending) for ending in ("overloaded", "cut", "drop", "network_error")]:
         server.requests.clear()
         server.queue(script, *[script] * MAX_ATTEMPTS)
         assert (ask(model).outcome, len(server.calls)) == ("error", MAX_ATTEMPTS), script

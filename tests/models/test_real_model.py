@@ -1,21 +1,20 @@
 """SmolLM2 itself, in this process and behind a real server. It is downloaded on first use."""
 
 import os
-import socket
-import subprocess
 import sys
 from itertools import islice
 from pathlib import Path
 
-import httpx2
 import pytest
 
 from statebench_core.formats.modes import GENERATE
 from statebench_core.models.base import Channel, ModelOptions
 from statebench_core.runs.lookup import DEFAULT_MODEL, find_model
 from statebench_core.store.recorded import bundled_runs
-from tests.models.asking import ask, problems, run, until
+from tests.models.asking import ask, problems, run
+from tests.models.serving import serving
 
+pytestmark = pytest.mark.slow
 pytest.importorskip("torch")
 pytest.importorskip("transformers")
 
@@ -40,29 +39,9 @@ def real_server():
     model.connect(GENERATE, Channel())
     model.load(Channel())
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_UPDATE_CHECK": "1"}
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    address, log = f"http://127.0.0.1:{port}", Path("serve.log")
     command = [sys.executable, "-m", "transformers.cli.transformers", "serve", DEFAULT_MODEL.removeprefix("hf/")]
-    command += ["--host", "127.0.0.1", "--port", str(port), "--device", "cpu", "--dtype", "float32"]
-
-    def is_up():
-        assert process.poll() is None, log.read_text()
-        try:
-            return client.get(f"{address}/health").is_success
-        except httpx2.TransportError:
-            return False
-
-    with (
-        log.open("w") as output,
-        httpx2.Client() as client,
-        subprocess.Popen(command, stdout=output, stderr=output, env=offline) as process,
-    ):
-        try:
-            until(is_up, every=0.25)
-            yield address
-        finally:
-            process.kill()
+    with serving([*command, "--device", "cpu", "--dtype", "float32"], Path("serve.log"), offline) as address:
+        yield address
 
 
 def test_a_real_server_streams_a_reply_and_is_refused_for_likelihood(real_server):

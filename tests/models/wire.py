@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Said:
-    """A reply to encode. `ending` is complete, cap, refusal, or the name of a fault that strikes mid-stream."""
+    """A reply to encode. `ending` is complete, cap, refusal, a fault that strikes mid-stream, or any finish reason."""
 
     text: str
     reasoning: str
@@ -58,7 +58,9 @@ FAULTS = {
 
 
 def fault_body(provider, fault, key=""):
-    """The HTTP status and JSON body of a fault named in FAULTS, or given in the same shape."""
+    """The HTTP status and JSON body of a fault named in FAULTS, given in the same shape, or given as just those."""
+    if len(fault) == 2:
+        return fault
     status, kind, code, message = FAULTS[provider][fault] if isinstance(fault, str) else fault
     message = message.replace("{key}", key)
     if provider == "ollama":
@@ -95,11 +97,12 @@ def _responses(said):
         failure = fault_body("openai", said.ending)[1]
         return body, [event("failed", response=response | {"status": "failed"} | failure)]
     part = {"type": "refusal", "refusal": said.text} if is_refusal else {"type": "output_text", "text": said.text}
-    status = "incomplete" if said.ending == "cap" else "completed"
+    reason = {"complete": None, "refusal": None, "cap": "max_output_tokens"}.get(said.ending, said.ending)
+    status = "incomplete" if reason else "completed"
     response |= {
         "status": status,
         "output": [message | {"content": [part]}],
-        "incomplete_details": {"reason": "max_output_tokens"} if said.ending == "cap" else None,
+        "incomplete_details": reason and {"reason": reason},
         "usage": {
             "input_tokens": said.input_tokens,
             "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
@@ -129,7 +132,7 @@ def _messages(said):
     ]
     if said.ending in FAULTS["anthropic"]:
         return body, [_event("error", error=fault_body("anthropic", said.ending)[1]["error"])]
-    reason = {"complete": "end_turn", "cap": "max_tokens", "refusal": "refusal"}[said.ending]
+    reason = {"complete": "end_turn", "cap": "max_tokens", "refusal": "refusal"}.get(said.ending, said.ending)
     usage = {"output_tokens": said.output_tokens, "output_tokens_details": {"thinking_tokens": said.reasoning_tokens}}
     return body, [_event("message_delta", delta={"stop_reason": reason}, usage=usage), _event("message_stop")]
 
@@ -151,14 +154,14 @@ def _interactions(said):
         *step(0, "thought", [{"type": "thought_summary", "content": thought} for thought in thoughts]),
         *step(1, "model_output", [{"type": "text", "text": piece} for piece in _pieces(said.text)]),
     ]
-    if said.ending not in ("complete", "cap"):
+    if said.ending in ("refusal", *FAULTS["google"]):
         return body, [event("error", **fault_body("google", "blocked" if said.ending == "refusal" else said.ending)[1])]
     usage = {
         "total_input_tokens": said.input_tokens,
         "total_output_tokens": said.output_tokens - said.reasoning_tokens,
         "total_thought_tokens": said.reasoning_tokens,
     }
-    status = "incomplete" if said.ending == "cap" else "completed"
+    status = {"complete": "completed", "cap": "incomplete"}.get(said.ending, said.ending)
     return body, [event("interaction.completed", interaction={"id": "int_1", "status": status, "usage": usage})]
 
 
@@ -179,7 +182,7 @@ def _chat(said):
         "completion_tokens": said.output_tokens,
         "completion_tokens_details": {"reasoning_tokens": said.reasoning_tokens},
     }
-    finish = {"complete": "stop", "cap": "length", "refusal": "content_filter"}[said.ending]
+    finish = {"complete": "stop", "cap": "length", "refusal": "content_filter"}.get(said.ending, said.ending)
     return body, [delta(finish), chunk(choices=[], usage=usage), "data: [DONE]\n\n"]
 
 
@@ -192,9 +195,8 @@ def _ollama(said):
     if said.ending in FAULTS["ollama"]:
         return body, [line(**fault_body("ollama", said.ending)[1])]
     counts = {"prompt_eval_count": said.input_tokens, "eval_count": said.output_tokens}
-    return body, [
-        line(True, message={"content": ""}, done_reason="length" if said.ending == "cap" else "stop", **counts)
-    ]
+    reason = {"complete": "stop", "cap": "length"}.get(said.ending, said.ending)
+    return body, [line(True, message={"content": ""}, done_reason=reason, **counts)]
 
 
 # Each gives a stream as two lists of frames: its body, and its terminal events.

@@ -5,11 +5,10 @@ from typing import Any
 
 import anthropic
 
-from statebench_core.models.base import Channel, Reply, Request
+from statebench_core.models.base import Channel, Request
 from statebench_core.models.remote.base import LOOKUP_TIMEOUT, Limits, RemoteModel
+from statebench_core.models.remote.endings import Ending, Usage
 from statebench_core.models.remote.pacing import Pacer
-
-_CUT_OFF = ("max_tokens", "model_context_window_exceeded")
 
 
 class AnthropicModel(RemoteModel):
@@ -19,12 +18,14 @@ class AnthropicModel(RemoteModel):
     known_limits = (("claude-opus-5-5", Limits(output=128_000, window=1_000_000)),)
 
     def _open_client(self, key: str) -> anthropic.Anthropic:
-        return anthropic.Anthropic(api_key=key, max_retries=0, timeout=self.idle_timeout)
+        return anthropic.Anthropic(
+            api_key=key, max_retries=0, timeout=self.idle_timeout, http_client=self._direct_client()
+        )
 
     def _list_ids(self) -> Iterable[str]:
         return [model.id for model in self.client.models.list(timeout=LOOKUP_TIMEOUT)]
 
-    def _stream(self, request: Request, channel: Channel, pacer: Pacer) -> Reply | None:
+    def _stream(self, request: Request, channel: Channel, pacer: Pacer) -> Ending | None:
         extras: dict[str, Any] = {"output_config": {"effort": self.effort}} if self.effort else {}
         # These models think in any case, and this only asks to see a summary. For others it would turn thinking on.
         if self.model_id.startswith("claude-opus-5-5"):
@@ -52,14 +53,9 @@ class AnthropicModel(RemoteModel):
         if not (stopped and stop_reason):
             return None
         cached, written = usage.get("cache_read_input_tokens", 0), usage.get("cache_creation_input_tokens", 0)
-        return Reply(
-            finish="refused" if stop_reason == "refusal" else "cut-off" if stop_reason in _CUT_OFF else "complete",
-            input_tokens=usage.get("input_tokens", 0) + cached + written or None,
-            cached_tokens=cached,
-            cache_write_tokens=written,
-            output_tokens=usage.get("output_tokens"),
-            reasoning_tokens=getattr(usage.get("output_tokens_details"), "thinking_tokens", None),
-        )
+        thinking = getattr(usage.get("output_tokens_details"), "thinking_tokens", None)
+        read = usage.get("input_tokens", 0) + cached + written
+        return Ending(stop_reason, Usage(read, usage.get("output_tokens"), thinking, None, cached, written))
 
 
 def _given(usage: Any) -> dict[str, Any]:

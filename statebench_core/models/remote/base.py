@@ -4,15 +4,19 @@ import os
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+
+import httpx2
 
 from statebench_core.errors import WorkbenchError, unknown
 from statebench_core.formats.modes import Mode
 from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.models.base import CallFailed, Channel, Model, ModelOptions, Reply, Request, Size, Stopped, TooLong
 from statebench_core.models.keys import KEY_VARIABLES, find_key, redact
+from statebench_core.models.remote.addresses import http_client, is_loopback
+from statebench_core.models.remote.endings import Ending, known_finish
 from statebench_core.models.remote.faults import Fault, Refused, verdict
 from statebench_core.models.remote.pacing import Pacer
 
@@ -39,6 +43,8 @@ class RemoteModel(Model):
     efforts: tuple[str, ...]
     known_limits: tuple[tuple[str, Limits], ...] = ()
     """By the start of the model's id. An unknown model is left to its provider to judge."""
+    optional_fields: tuple[str, ...] = ()
+    """Fields of a request that do not change the reply, and that `_stream` leaves out once they are `rejected`."""
     concurrency = 8
     free = False
     asks_first = True
@@ -46,6 +52,7 @@ class RemoteModel(Model):
     def __init__(self, model_id: str, options: ModelOptions) -> None:
         self.name, self.model_id, self.options = f"{self.provider}/{model_id}", model_id, options
         self.limits = next((limits for start, limits in self.known_limits if model_id.startswith(start)), Limits())
+        self.rejected: set[str] = set()
         self.effort = options.effort
         if self.effort and self.effort not in (efforts := self.limits.efforts or self.efforts):
             raise unknown(f"effort for {self.name}:", options.effort, efforts)
@@ -72,11 +79,16 @@ class RemoteModel(Model):
         """Where requests go, with any password left out; empty for the provider's own service."""
         return redact(os.environ.get(self.address_variable, "").partition("?")[0].rstrip("/"))
 
+    def _direct_client(self) -> httpx2.Client | None:
+        """For an SDK that has been sent to this machine. With None, it uses its own."""
+        address = os.environ.get(self.address_variable, "")
+        return http_client(address, self.idle_timeout) if is_loopback(address) else None
+
     @abstractmethod
     def _open_client(self, key: str) -> Any: ...
 
     @abstractmethod
-    def _stream(self, request: Request, channel: Channel, pacer: Pacer) -> Reply | None:
+    def _stream(self, request: Request, channel: Channel, pacer: Pacer) -> Ending | None:
         """Emit the text, and return how it ended with its usage; None if the terminal event never came."""
 
     @abstractmethod
@@ -116,13 +128,40 @@ class RemoteModel(Model):
     def answer(self, request: Request, channel: Channel) -> Reply:
         try:
             with self._judged():
-                ending = self._stream(request, channel, Pacer(self.timeout, channel))
-                if ending is None:
-                    raise Fault("The stream ended before the reply was complete.")
+                return self._reply(request, channel)
         except Refused as refusal:
             return Reply(str(refusal), finish="refused")
-        text, reasoning = ending.text or "".join(channel.text), "".join(channel.reasoning)
-        return replace(ending, text=self._without_key(text), reasoning=self._without_key(reasoning))
+
+    def _reply(self, request: Request, channel: Channel) -> Reply:
+        ending = self._adapted_stream(request, channel)
+        if ending is None:
+            raise Fault("The stream ended before the reply was complete.")
+        if not (finish := known_finish(ending.reason)):
+            raise Fault(f"The reply ended with {ending.reason!r:.60}, so it may not be whole.")
+        text, reasoning = self._without_key("".join(channel.text)), self._without_key("".join(channel.reasoning))
+        counts = ending.usage.largest_reading(has_text=bool(text.strip()))
+        # Some servers say "stop" at the cap, and some count only the visible tokens against it.
+        written = counts["output_tokens"] or 0
+        if finish == "complete" and self.max_output_tokens in (written, written - (counts["reasoning_tokens"] or 0)):
+            finish = "cut-off"
+        counts["input_tokens"] = self.checked_count(request, counts["input_tokens"])
+        return Reply(text, reasoning, finish, **counts)
+
+    def _adapted_stream(self, request: Request, channel: Channel) -> Ending | None:
+        """A request that is turned down for an optional field costs nothing, and is sent again without it."""
+        while True:
+            offered = [field for field in self.optional_fields if field not in self.rejected]
+            try:
+                return self._stream(request, channel, Pacer(self.timeout, channel))
+            except Exception as error:
+                if not (unwanted := next(filter(Fault.of(error).rejects, offered), None)):
+                    raise
+                self.rejected.add(unwanted)
+                channel.restart()
+
+    def checked_count(self, request: Request, received: int | None) -> int | None:
+        """The count of prompt tokens to record. Raises `TooLong` if it shows that the prompt was cut."""
+        return received
 
     def _without_key(self, text: str) -> str:
         return text.replace(self._key, "[hidden]") if self._key and len(self._key) >= 12 else text

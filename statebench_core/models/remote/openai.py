@@ -6,8 +6,9 @@ from typing import Any
 
 import openai
 
-from statebench_core.models.base import Channel, Reply, Request
+from statebench_core.models.base import Channel, Request
 from statebench_core.models.remote.base import LOOKUP_TIMEOUT, Limits, RemoteModel
+from statebench_core.models.remote.endings import Ending, Usage
 from statebench_core.models.remote.faults import Fault
 from statebench_core.models.remote.pacing import Pacer
 
@@ -20,25 +21,47 @@ class OpenAIModel(RemoteModel):
         ("gpt-6-", Limits(922_000, 128_000, ("none", "low", "medium", "high", "xhigh", "max"))),
         ("gpt-4o", Limits(output=16_384)),
     )
+    # An organisation that is not verified may not see summaries, and a gateway may know none of these.
+    optional_fields = ("summary", "service_tier", "prompt_cache_options")
 
     def _open_client(self, key: str) -> openai.OpenAI:
-        return openai.OpenAI(api_key=key, max_retries=0, timeout=self.idle_timeout)
+        return openai.OpenAI(api_key=key, max_retries=0, timeout=self.idle_timeout, http_client=self._direct_client())
 
     def _list_ids(self) -> Iterable[str]:
         return [model.id for model in self.client.models.list(timeout=LOOKUP_TIMEOUT)]
 
-    def _stream(self, request: Request, channel: Channel, pacer: Pacer) -> Reply | None:
-        extras: dict[str, Any] = {"reasoning": {"effort": self.effort}} if self.effort else {}
+    @property
+    def _version(self) -> float:
+        found = re.match(r"gpt-(\d+(?:\.\d+)?)", self.model_id)
+        return float(found[1]) if found else 0.0
+
+    @property
+    def _reasons(self) -> bool:
+        if self.effort:
+            return self.effort != "none"
+        return (self._version >= 5 and "chat" not in self.model_id) or bool(re.match(r"o\d", self.model_id))
+
+    def _extras(self) -> dict[str, Any]:
+        # A project's own default may be a faster tier, which costs more than the list price.
+        extras: dict[str, Any] = {"service_tier": "default"}
+        reasoning = {"effort": self.effort} if self.effort else {}
+        if self._reasons and "summary" not in self.rejected:
+            reasoning["summary"] = "auto"
+        if reasoning:
+            extras["reasoning"] = reasoning
         # Left to itself, the cache charges extra for storing prompts that will never come again.
-        if (version := re.match(r"gpt-(\d+(?:\.\d+)?)", self.model_id)) and float(version[1]) >= 5.6:
+        if self._version >= 5.6:
             extras["prompt_cache_options"] = {"mode": "explicit"}
+        return {field: value for field, value in extras.items() if field not in self.rejected}
+
+    def _stream(self, request: Request, channel: Channel, pacer: Pacer) -> Ending | None:
         with self.client.responses.create(
             model=self.model_id,
             input=request.text,
             max_output_tokens=self.max_output_tokens,
             stream=True,
             store=False,
-            **extras,
+            **self._extras(),
         ) as stream:
             pacer.watch(stream.response)
             ending = None
@@ -58,22 +81,25 @@ class OpenAIModel(RemoteModel):
                 elif event.type == "response.failed":
                     raise Fault.from_body(event.response.to_dict())
                 elif event.type in ("response.completed", "response.incomplete"):
-                    ending = _ending(event.response, event.type == "response.incomplete", refused)
+                    ending = _ending(event.response, event.type.removeprefix("response."), refused, channel)
             return ending
 
 
-def _ending(response: Any, incomplete: bool, refused: bool) -> Reply:
+def _ending(response: Any, status: str, refused: bool, channel: Channel) -> Ending:
     parts = [part for item in response.output or [] if item.type == "message" for part in item.content or []]
     refusal = "".join(part.refusal for part in parts if part.type == "refusal")
-    refused |= bool(refusal) or getattr(response.incomplete_details, "reason", None) == "content_filter"
+    if not refused:
+        channel.emit(refusal)
     usage = response.usage
     inputs, outputs = getattr(usage, "input_tokens_details", None), getattr(usage, "output_tokens_details", None)
-    return Reply(
-        refusal,
-        finish="refused" if refused else "cut-off" if incomplete else "complete",
-        input_tokens=getattr(usage, "input_tokens", None),
-        cached_tokens=getattr(inputs, "cached_tokens", None),
-        cache_write_tokens=getattr(inputs, "cache_write_tokens", None),
-        output_tokens=getattr(usage, "output_tokens", None),
-        reasoning_tokens=getattr(outputs, "reasoning_tokens", None),
+    return Ending(
+        "refusal" if refused or refusal else getattr(response.incomplete_details, "reason", None) or status,
+        Usage(
+            input=getattr(usage, "input_tokens", None),
+            output=getattr(usage, "output_tokens", None),
+            reasoning=getattr(outputs, "reasoning_tokens", None),
+            total=getattr(usage, "total_tokens", None),
+            cached=getattr(inputs, "cached_tokens", None),
+            cache_write=getattr(inputs, "cache_write_tokens", None),
+        ),
     )

@@ -1,17 +1,15 @@
 """What `server/` and `ollama/` share: an address of the user's, and a window that may be enforced silently."""
 
-import ipaddress
-from functools import cached_property
+from collections.abc import Iterator
 from typing import Any
-from urllib.parse import urlsplit
 
 import httpx2
 
-from statebench_core.errors import WorkbenchError
 from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.models.base import ModelOptions, Request, Size, TooLong
+from statebench_core.models.remote.addresses import ENDPOINT, checked_address, http_client, is_loopback
 from statebench_core.models.remote.base import LOOKUP_TIMEOUT, RemoteModel
-from statebench_core.models.remote.faults import Fault, retry_after
+from statebench_core.models.remote.faults import Fault
 
 # On the built-in formats, the GPT-2 and SmolLM2 tokenizers give 0.85 to 1.7 times the estimate. A prompt that may
 # not fit is held to the lower figure; any other gets more slack, for tokenizers with larger vocabularies.
@@ -24,26 +22,25 @@ NOT_THERE = (Fault, httpx2.HTTPError, ValueError, LookupError, TypeError, Attrib
 
 
 class SelfHostedModel(RemoteModel):
-    default_address: str
     concurrency = 4
 
-    def __init__(self, model_id: str, options: ModelOptions) -> None:
+    def __init__(self, model_id: str, options: ModelOptions, address: str) -> None:
         super().__init__(model_id, options)
-        self._address = checked_address(options.base_url or self.default_address)
-        self.asks_first = self.asks_first and not _is_loopback(self._address)
+        self._address = ENDPOINT.sub("", checked_address(address))
+        self.asks_first = self.asks_first and not is_loopback(self._address)
 
     @property
     def address(self) -> str:
         return self._address
 
-    @cached_property
-    def http(self) -> httpx2.Client:
-        """It follows no redirect, so that the key goes nowhere else."""
-        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
-        return httpx2.Client(headers=headers, timeout=self.idle_timeout, limits=httpx2.Limits(max_connections=None))
+    def _open_client(self, key: str) -> httpx2.Client:
+        client = http_client(self.address, self.idle_timeout)
+        if self._key:
+            client.headers["Authorization"] = f"Bearer {self._key}"
+        return client
 
     def fetch(self, url: str, body: object = None, timeout: float = LOOKUP_TIMEOUT) -> Any:
-        response = self.http.request("POST" if body else "GET", url, json=body, timeout=timeout)
+        response = self.client.request("POST" if body else "GET", url, json=body, timeout=timeout)
         raise_for_fault(response)
         return response.json()
 
@@ -71,36 +68,15 @@ class SelfHostedModel(RemoteModel):
 
 
 def raise_for_fault(response: httpx2.Response) -> None:
-    if response.status_code < 300:
-        return
-    response.read()
-    try:
-        body = response.json()
-    except ValueError:
-        body = response.text
-    fault = Fault.from_body(body, response.status_code)
-    fault.retry_after = retry_after(response.headers)
-    raise fault
+    if response.status_code >= 300:
+        response.read()
+        raise Fault.from_body(response.text, response.status_code, response.headers)
 
 
-def checked_address(address: str) -> str:
-    address = address.strip().rstrip("/")
-    try:
-        parts = urlsplit(address if "://" in address else f"http://{address}")
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid or " " in address:
-        raise WorkbenchError("The server's address is not a URL. Write it as in http://127.0.0.1:8000/v1.")
-    # The address is stored with every result.
-    if parts.username or parts.password or parts.query or parts.fragment:
-        raise WorkbenchError("Leave passwords and `?…` out of the address. A key goes in STATEBENCH_SERVER_KEY.")
-    return parts.geturl()
-
-
-def _is_loopback(address: str) -> bool:
-    host = urlsplit(address).hostname or ""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+def lines(response: httpx2.Response) -> Iterator[bytes]:
+    """`iter_lines` would also split at Unicode line breaks, which JSON may hold unescaped."""
+    pending = b""
+    for chunk in response.iter_bytes():
+        *whole, pending = (pending + chunk).split(b"\n")
+        yield from whole
+    yield pending

@@ -3,18 +3,18 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from threading import Lock
+from typing import Any
 from urllib.parse import urlsplit
-
-import httpx2
-import openai
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.modes import CHOICE, GENERATE, LIKELIHOOD, Mode
 from statebench_core.models.base import CallFailed, Channel, ModelOptions, Reply, Request
-from statebench_core.models.remote.base import LOOKUP_TIMEOUT
+from statebench_core.models.remote.addresses import checked_address
+from statebench_core.models.remote.chat_stream import read_completion
+from statebench_core.models.remote.endings import Ending
 from statebench_core.models.remote.faults import Fault
 from statebench_core.models.remote.pacing import Pacer
-from statebench_core.models.remote.self_hosted import NOT_THERE, SelfHostedModel
+from statebench_core.models.remote.self_hosted import NOT_THERE, SelfHostedModel, raise_for_fault
 
 _PROOF = "One, two, three, four, five"
 # How servers say that they have no completions, or no `echo`.
@@ -25,34 +25,21 @@ class ServerModel(SelfHostedModel):
     provider = "server"
     efforts = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
     modes = (GENERATE, CHOICE, LIKELIHOOD)
-    default_address = ""
+    optional_fields = ("stream_options", "max_tokens")
 
     def __init__(self, model_id: str, options: ModelOptions) -> None:
         if not options.base_url:
             raise WorkbenchError(
                 "A server/ model needs the server's address, as in --base-url http://127.0.0.1:8000/v1."
             )
-        super().__init__(model_id, options)
-        if not urlsplit(self._address).path:
+        super().__init__(model_id, options, options.base_url)
+        if not urlsplit(checked_address(options.base_url)).path:
             self._address += "/v1"
         self._proven, self._proving = False, Lock()
 
-    def _open_client(self, key: str) -> openai.OpenAI:
-        def keep_to_ourselves(request: httpx2.Request) -> None:
-            # The SDK adds headers from OPENAI_* variables, and none of those may reach this address.
-            ours = ("host", "accept", "accept-encoding", "content-type", "content-length", "user-agent")
-            for header in set(request.headers) - set(ours):
-                del request.headers[header]
-            if self._key:
-                request.headers["Authorization"] = f"Bearer {self._key}"
-
-        http = openai.DefaultHttpxClient(follow_redirects=False, event_hooks={"request": [keep_to_ourselves]})
-        return openai.OpenAI(
-            api_key=key, base_url=self.address, max_retries=0, timeout=self.idle_timeout, http_client=http
-        )
-
     def _list_ids(self) -> Iterable[str]:
-        return [model.id for model in self.client.models.list(timeout=LOOKUP_TIMEOUT)]
+        listing = self.fetch(f"{self.address}/models")
+        return [model["id"] for model in (listing if isinstance(listing, list) else listing["data"])]
 
     def connect(self, mode: Mode, channel: Channel) -> None:
         if not mode.has_reply and self.effort:
@@ -82,42 +69,24 @@ class ServerModel(SelfHostedModel):
             return int(next(item["config"]["context_length"] for item in loaded if item["id"] == self.model_id))
         return None
 
-    def _stream(self, request: Request, channel: Channel, pacer: Pacer) -> Reply | None:
-        if not request.mode.has_reply:
-            return self._score(request)
-        with self.client.chat.completions.create(
-            model=self.model_id,
-            messages=request.chat,
-            max_tokens=self.max_output_tokens,
-            stream=True,
-            stream_options={"include_usage": True},
-            **({"reasoning_effort": self.effort} if self.effort else {}),
-        ) as stream:
-            pacer.watch(stream.response)
-            finish = usage = None
-            refused = False
-            for chunk in stream:
-                usage = chunk.usage or usage
-                for choice in chunk.choices or []:
-                    finish = choice.finish_reason or finish
-                    if delta := choice.delta:
-                        thought = getattr(delta, "reasoning", None) or getattr(delta, "reasoning_content", None)
-                        channel.emit(thought, reasoning=True)
-                        channel.emit(delta.content or delta.refusal)
-                        refused |= bool(delta.refusal)
-        if finish in (None, "error", "abort"):
-            return None
-        refused |= finish == "content_filter"
-        return Reply(
-            finish="refused" if refused else "cut-off" if finish == "length" else "complete",
-            input_tokens=self.checked_count(request, getattr(usage, "prompt_tokens", None)),
-            output_tokens=getattr(usage, "completion_tokens", None),
-            reasoning_tokens=getattr(getattr(usage, "completion_tokens_details", None), "reasoning_tokens", None),
-        )
+    def _reply(self, request: Request, channel: Channel) -> Reply:
+        return super()._reply(request, channel) if request.mode.has_reply else self._score(request)
+
+    def _stream(self, request: Request, channel: Channel, pacer: Pacer) -> Ending | None:
+        # Some servers know only the older name of the cap, and ignore the newer without a word.
+        cap = "max_completion_tokens" if "max_tokens" in self.rejected else "max_tokens"
+        body: dict[str, Any] = {"model": self.model_id, "messages": request.chat, cap: self.max_output_tokens}
+        if "stream_options" not in self.rejected:
+            body["stream_options"] = {"include_usage": True}
+        if self.effort:
+            body["reasoning_effort"] = self.effort
+        with self.client.stream("POST", f"{self.address}/chat/completions", json=body | {"stream": True}) as response:
+            raise_for_fault(response)
+            pacer.watch(response)
+            return read_completion(response, channel)
 
     def _echo(self, texts: list[str]) -> list[list[tuple[str, float | None]]]:
         """The tokens of each text with their log-probabilities, less the one token generated after it."""
-        # The SDK has deprecated this endpoint, which is the only one with `echo`.
         body = {"model": self.model_id, "prompt": texts, "echo": True, "logprobs": 1, "max_tokens": 1, "temperature": 0}
         choices = self.fetch(f"{self.address}/completions", body, self.idle_timeout)["choices"]
         echoes = (choice["logprobs"] for choice in sorted(choices, key=lambda choice: choice["index"]))
