@@ -65,8 +65,11 @@ def _try_pieces(network: Any) -> tuple[str | None, bool]:
             cache = output[name]
         return float((output.logits[0, -1].float() - whole.logits[0, -1]).abs().max())
 
-    # Single steps are what generation relies on, so their error measures the rounding.
-    return name, error(14, 2) <= 4 * error(14, 1, 1) + 1e-4
+    # Single steps should differ from the whole by rounding alone. Bamba's lose their place in the sequence.
+    rounding = error(14, 1, 1)
+    if rounding > max(5e-3, 16 * torch.finfo(network.dtype).eps * float(whole.logits.abs().max())):
+        return None, False
+    return name, error(14, 2) <= 4 * rounding + 1e-4
 
 
 def is_plain(cache: Any) -> bool:

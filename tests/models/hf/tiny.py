@@ -34,6 +34,7 @@ ODD_CONFIGS = {
     "rwkv": _SIZES,
     "recurrent_gemma": _GATED | {"num_hidden_layers": 3, "lru_width": 32, "attention_window_size": 16},
     "xlstm": _SIZES | {"hidden_size": 128, "num_heads": 2, "num_blocks": 2, "chunk_size": 8},
+    "bamba": _GATED | {"attn_layer_indices": [1], "mamba_n_heads": 4, "mamba_d_state": 8, "mamba_chunk_size": 8},
     "openai-gpt": _ATTENTION,
 }
 
