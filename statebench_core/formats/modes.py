@@ -22,9 +22,12 @@ class Mode:
     """The model writes something. Otherwise its probabilities for the options are read."""
 
 
+def answer_line(names: Sequence[str]) -> str:
+    return "ANSWER: " + "; ".join(f"{name} = <value>" for name in names)
+
+
 def _ask_for_state(names: Sequence[str], options: Sequence[str]) -> str:
-    shape = "; ".join(f"{name} = <value>" for name in names)
-    return f"\n\n{GENERATE_QUESTION}\nANSWER: {shape}"
+    return f"\n\n{GENERATE_QUESTION}\n{answer_line(names)}"
 
 
 def _ask_for_letter(names: Sequence[str], options: Sequence[str]) -> str:

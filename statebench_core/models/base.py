@@ -28,21 +28,40 @@ class Request:
     format: Format
     names: tuple[str, ...]
     repeat: int = 0
+    temperature: float | None = None
+    in_conversation: bool = False
+    """One of several turns, each of which sends the earlier ones again."""
+    unseen_tokens: int = 0
+    """The most that earlier turns can add to the input besides `text`: hidden reasoning, or replies yet to come."""
 
     @classmethod
-    def of(cls, prompt: Prompt, mode: Mode, repeat: int = 0, protocol: Protocol = PLAIN_PROMPT) -> "Request":
+    def of(
+        cls, prompt: Prompt, mode: Mode, repeat: int = 0, protocol: Protocol = PLAIN_PROMPT, chat: bool = True
+    ) -> "Request":
         options = prompt.choices if mode.has_options else ()
-        return cls(mode, protocol.messages(prompt, mode), prompt.prefix, options, prompt.format, prompt.names, repeat)
+        asked = mode, protocol.messages(prompt, mode, chat), prompt.prefix, options, prompt.format, prompt.names
+        return cls(*asked, repeat, protocol.temperature, in_conversation=protocol.turns > 1)
 
     @property
     def text(self) -> str:
-        """All the messages as one text."""
-        return "\n\n".join(message.content for message in self.messages)
+        """All the messages as one text. If there are several, each says whose it is."""
+        if len(self.messages) == 1:
+            return self.messages[0].content
+        return "\n\n".join(f"{message.role.capitalize()}: {message.content}" for message in self.messages)
 
     @property
     def chat(self) -> list[dict[str, str]]:
         """The messages in the shape that chat APIs and chat templates take."""
-        return [message._asdict() for message in self.messages]
+        return [{"role": message.role, "content": message.content} for message in self.messages]
+
+    @property
+    def system(self) -> str | None:
+        return self.messages[0].content if self.messages[0].role == "system" else None
+
+    @property
+    def dialogue(self) -> tuple[Message, ...]:
+        """The messages after the system prompt."""
+        return self.messages[1:] if self.system else self.messages
 
 
 @dataclass(frozen=True)
@@ -59,6 +78,8 @@ class Reply:
     cache_write_tokens: int | None = None
     output_tokens: int | None = None
     reasoning_tokens: int | None = None
+    carried: str = ""
+    """In a conversation: see `Message.carried`."""
 
 
 @dataclass(frozen=True)
@@ -166,6 +187,10 @@ class Model(ABC):
     reads_format = False
     """The reply depends on the format's templates, not only on the text sent."""
     max_output_tokens = 0
+    revision: str | None = None
+    """The name by which the user chose these weights, to show. What keys the calls is in `settings`."""
+    chats = True
+    """It takes messages. A base model takes one text, and continues it."""
 
     def connect(self, mode: Mode, channel: Channel) -> None:
         """Learn what `settings` and `size` need, cheaply and free of charge. Called before either."""
@@ -180,6 +205,10 @@ class Model(ABC):
     @abstractmethod
     def settings(self, mode: Mode) -> dict[str, str | int | bool]:
         """Everything besides the name and the request that can change a reply. Never a key."""
+
+    def check(self, protocol: Protocol, mode: Mode) -> None:
+        """Raise if this model cannot follow the protocol."""
+        protocol.refuse(("temperature",), f"{self.name} takes no temperature", "use an hf/, server/ or ollama/ model")
 
     def size(self, request: Request) -> Size:
         return Size(estimate_tokens(request.text))

@@ -26,7 +26,12 @@ class Predictor(Model):
 
     def answer(self, request: Request, channel: Channel) -> Reply:
         rng = Random(derive_seed(self.name, request.text, request.repeat))
-        state = self.predict(read_program(request.prefix, request.format), rng)
+        program = read_program(request.prefix, request.format)
+        state = self.predict(program, rng)
+        if request.in_conversation:
+            # Only the variables that have arrived so far are asked for.
+            held = dict(zip(request.format.names(program.variables, program.has_scratch), state, strict=True))
+            state = [held.get(name) for name in request.names]
         if not request.mode.has_options:
             spelled = ("?" if value is None else request.format.spell(value) for value in state)
             return Reply("ANSWER: " + "; ".join(map("{} = {}".format, request.names, spelled)))

@@ -8,7 +8,7 @@ from functools import lru_cache
 from statebench_core.errors import WorkbenchError
 from statebench_core.models.base import Model, Reply, Request
 
-# What a provider may wrap around one user message.
+# What a provider may wrap around one message.
 _FRAMING_TOKENS = 64
 _PRICED_PROVIDERS = ("openai", "anthropic", "google")
 
@@ -27,7 +27,8 @@ class Tariff:
     def ceiling(self, request: Request, output_cap: int) -> float:
         """The most that a call can cost. No tokenizer makes more than one token of a byte."""
         texts = [request.text] if request.mode.has_reply else [request.text + option for option in request.options]
-        sizes = (len(text.encode(errors="replace")) + _FRAMING_TOKENS for text in texts)
+        unseen = _FRAMING_TOKENS * len(request.messages) + request.unseen_tokens
+        sizes = (len(text.encode(errors="replace")) + unseen for text in texts)
         # A server that has once gone past the cap, as those do that leave reasoning out of it, may go further.
         output = 2 * self._longest_output if self._longest_output > output_cap else output_cap
         return sum(self.quote(size, output, written=size) for size in sizes)

@@ -15,6 +15,7 @@ from statebench_core.formats.protocol import Protocol
 from statebench_core.hashing import digest
 from statebench_core.models.base import Channel, Model, Request, Size
 from statebench_core.models.pricing import Tariff, dollars, find_tariff
+from statebench_core.runs.conversation import Conversation
 from statebench_core.runs.rounds import Round
 from statebench_core.runs.run_settings import RunSettings
 from statebench_core.settings import as_flags, part_of
@@ -48,7 +49,7 @@ class Step(NamedTuple):
 
 @dataclass(repr=False)
 class Plan:
-    """The counts are of trials, except `new`: two trials with the same request share one call."""
+    """`new` and `cached` count calls: each turn is one, and two trials with the same request share theirs."""
 
     model: Model
     mode: Mode
@@ -72,12 +73,20 @@ class Plan:
         for batch in self.batches:
             protocol = batch.protocol or part_of(self.settings, Protocol)
             protocol.check(self.mode)
-            setup = Setup(self.model.name, self.mode.name, model_settings, protocol)
+            self.model.check(protocol, self.mode)
+            setup = Setup(self.model.name, self.mode.name, model_settings, protocol, self.model.revision)
             for prompt in batch.prompts:
                 for repeat in range(self.settings.repeats):
-                    request = Request.of(prompt, self.mode, repeat, protocol)
+                    request = Request.of(prompt, self.mode, repeat, protocol, setup.chats)
                     key = call_key(self.model, model_settings, request)
                     yield Question(prompt, request, key, _condition(setup, prompt.problem.family))
+
+    def conversation(self, question: Question, store: Store) -> Conversation:
+        """As far as the store has it."""
+        prompt, script, key, condition = question
+        stored = store.trial(trial_id(key, prompt.problem, prompt.format, condition))
+        turns, taken = condition.setup.protocol.turns, stored.turns_so_far if stored else ()
+        return Conversation(prompt, script, turns, self.model.max_output_tokens, taken)
 
     @property
     def grid(self) -> Grid | None:
@@ -140,7 +149,8 @@ def plan_round(empty: Plan, batches: Round, store: Store, channel: Channel) -> P
     if not 0 < total <= MAX_TRIALS:
         raise WorkbenchError(f"A run holds 1 to {MAX_TRIALS:,} trials, and this one has {total:,}. Change its size.")
     keys: set[str] = set()
-    for prompt, request, key, condition in plan.questions():
+    for question in plan.questions():
+        prompt, request, key, condition = question
         channel.check()
         channel.status = f"Checking prompt {len(plan.steps) + 1:,} of {total:,}"
         problem = prompt.problem
@@ -148,17 +158,23 @@ def plan_round(empty: Plan, batches: Round, store: Store, channel: Channel) -> P
         plan.run_id = digest(plan.run_id, trial_id(key, problem, prompt.format, condition))
         plan.cells[Cell(problem.tier, prompt.format.name, problem.variables, problem.length)] += 1
         cached = key in keys or store.call(key) is not None
-        step = Step(model.size(request), "" if cached else model.objection(request))
+        requests = [request]
+        if request.in_conversation and not cached:
+            requests = list(plan.conversation(question, store).requests())
+        sizes = list(map(model.size, requests))
+        step = Step(sizes[-1], "" if cached else model.objection(request))
         plan.steps.append(step)
         if cached:
-            plan.cached += 1
+            plan.cached += condition.setup.protocol.turns
         elif step.objection:
             plan.objections[step.objection] += 1
         elif step.size.overflow:
             plan.too_long += 1
         else:
             keys.add(key)
-            _count_new_call(plan, request, step.size)
+            plan.cached += condition.setup.protocol.turns - len(requests)
+            for request, size in zip(requests, sizes, strict=True):
+                _count_new_call(plan, request, size)
     if plan.objections.total() == total:
         raise WorkbenchError(plan.objections.most_common(1)[0][0])
     channel.status = ""
@@ -168,7 +184,7 @@ def plan_round(empty: Plan, batches: Round, store: Store, channel: Channel) -> P
 def _count_new_call(plan: Plan, request: Request, size: Size) -> None:
     plan.new += 1
     plan.input_tokens += size.tokens
-    plan.tokens_exact &= size.exact
+    plan.tokens_exact &= size.exact and not request.in_conversation
     if plan.tariff:
         shortest_answer = min(4 * len(request.names), plan.model.max_output_tokens)
         readings = 1 if request.mode.has_reply else len(request.options)

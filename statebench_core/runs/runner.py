@@ -4,12 +4,13 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from threading import Event, Lock, Thread
 from typing import Self
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.grid import Prompts
-from statebench_core.models.base import CallFailed, Channel, Model, TooLong
+from statebench_core.models.base import CallFailed, Channel, Model, Request, Stopped, TooLong
 from statebench_core.models.keys import redact
 from statebench_core.models.pricing import dollars
 from statebench_core.runs.attempts import make_call, taking_turn
@@ -22,7 +23,7 @@ from statebench_core.runs.rounds import Batch, Round, Study
 from statebench_core.runs.run_settings import RunSettings
 from statebench_core.runs.saving import Saver, take_in_unsaved
 from statebench_core.store.store import Store
-from statebench_core.store.trial import Run, Trial
+from statebench_core.store.trial import Call, Run, Trial
 
 OUTAGE_FAILURES = 10
 
@@ -235,7 +236,7 @@ class Job(Background):
             elif step.size.overflow:
                 trial = trial.failed("too-long", step.size.overflow)
             else:
-                trial = self._call(plan, trial, question, channel)
+                trial = self._call(plan, trial, question, channel, saver)
             if not saver.keep(trial):
                 return
         saver.keep_failed_cost(self.budget.on_failures)
@@ -253,16 +254,40 @@ class Job(Background):
                 "Run again later to go on from here."
             )
 
-    def _call(self, plan: Plan, trial: Trial, question: Question, channel: Channel) -> Trial:
-        exhausted = False
+    def _call(self, plan: Plan, trial: Trial, question: Question, channel: Channel, saver: Saver) -> Trial:
         self.latest_channel = channel
         try:
-            trial = trial.answered(make_call(plan, question.request, self.budget, channel, self._closing))
+            if not question.request.in_conversation:
+                return trial.answered(self._ask(plan, question.request, channel))
+            conversation = plan.conversation(question, self.store)
+            while True:
+                trial = replace(trial, turns_so_far=conversation.calls)
+                if conversation.calls and not saver.keep(trial.failed("error", _unfinished(trial))):
+                    raise Stopped
+                request = next(conversation.requests())
+                if overflow := plan.model.size(request).overflow:
+                    raise TooLong(overflow)
+                channel.restart()
+                if whole := conversation.take(self._ask(plan, request, channel)):
+                    return trial.answered(whole)
         except TooLong as failure:
-            trial = trial.failed("too-long", redact(str(failure)))
+            return trial.failed("too-long", redact(str(failure)))
         except CallFailed as failure:
-            trial, exhausted = trial.failed("error", redact(str(failure))), failure.retry
-        with self._tallying:
-            self._calls_made += 1
-            self._failures_in_a_row = self._failures_in_a_row + 1 if exhausted else 0
-        return trial
+            return trial.failed("error", redact(str(failure)))
+
+    def _ask(self, plan: Plan, request: Request, channel: Channel) -> Call:
+        exhausted = False
+        try:
+            return make_call(plan, request, self.budget, channel, self._closing)
+        except CallFailed as failure:
+            exhausted = failure.retry
+            raise
+        finally:
+            with self._tallying:
+                self._calls_made += 1
+                self._failures_in_a_row = self._failures_in_a_row + 1 if exhausted else 0
+
+
+def _unfinished(trial: Trial) -> str:
+    taken = f"{len(trial.turns_so_far)} of its {trial.protocol.turns} turns"
+    return f"The conversation has had {taken}. Run again to go on from there."

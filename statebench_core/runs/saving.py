@@ -78,7 +78,7 @@ class Saver:
 
     def _put_aside(self, trial: Trial) -> None:
         with self._setting_aside:
-            if trial.call and not self._is_aside.get(trial.trial_id):
+            if (trial.call or trial.turns_so_far) and not self._is_aside.get(trial.trial_id):
                 self.release_space()
                 self._is_aside[trial.trial_id] = self._export(trial)
 

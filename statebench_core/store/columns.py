@@ -29,7 +29,13 @@ TRIAL_COLUMNS = (
     Column("model", str, "who answered", condition=SETUP),
     Column("mode", str, "how it was asked", condition=SETUP),
     Column("settings", str, "JSON: all else about the model that can change a reply", condition=SETUP),
+    Column("revision", str, "the branch, tag or commit that was asked for", optional=True, condition=SETUP, since=2),
+    Column("system", str, "the system prompt", optional=True, condition=SETUP, since=2),
     Column("suffix", str, "text added after the question", optional=True, condition=SETUP, since=2),
+    Column("stepwise", bool, "whether every state was asked for", condition=SETUP, since=2, default=False),
+    Column("shots", int, "how many solved examples came first", condition=SETUP, since=2, default=0),
+    Column("turns", int, "how many messages the program came in", condition=SETUP, since=2, default=1),
+    Column("temperature", float, "the temperature, if one was set", optional=True, condition=SETUP, since=2),
     Column("tier", str, "the problem's tier"),
     Column("format", str, "the format's name"),
     Column("format_id", str, "a hash of the format's wording"),
@@ -57,6 +63,7 @@ TRIAL_COLUMNS = (
     Column("options", str),
     Column("detail", str),
     Column("recipe", str),
+    Column("turns_so_far", str, optional=True, since=2),
 )
 USAGE = ("input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens", "reasoning_tokens")
 CALL_COLUMNS = (
@@ -65,6 +72,7 @@ CALL_COLUMNS = (
     Column("seconds", float, optional=True),
     Column("cost", float, optional=True),
     Column("answered_at", str, optional=True),
+    Column("earlier_turns", str, optional=True, since=2),
 )
 RUN_COLUMNS = (
     *(Column(name, str) for name in ("run_id", "name", "created_at", "command", "environment")),

@@ -26,11 +26,18 @@ class Setup:
     settings: str
     """JSON: all else about the model that can change a reply."""
     protocol: Protocol
+    revision: str | None = None
+    """The user's name for the revision in `settings`, such as step2000."""
 
     @classmethod
     def from_row(cls, row: Mapping[str, Any]) -> "Setup":
         protocol = Protocol(**{name: row[name] for name in _PROTOCOL_COLUMNS})
-        return cls(row["model"], row["mode"], row["settings"], protocol)
+        return cls(row["model"], row["mode"], row["settings"], protocol, row["revision"])
+
+    @cached_property
+    def chats(self) -> bool:
+        """False for a base model, which was given one text to continue."""
+        return orjson.loads(self.settings).get("chat") is not False
 
 
 @dataclass(frozen=True)
@@ -86,6 +93,8 @@ def setup_labels(setups: Sequence[Setup]) -> list[str]:
 def _label(setup: Setup, setups: Sequence[Setup]) -> str:
     namesakes = {other.model for other in setups if short_name(other.model) == short_name(setup.model)}
     parts = [short_name(setup.model) if len(namesakes) == 1 else setup.model]
+    if setup.revision:
+        parts.append(_brief(setup.revision))
     usual_mode = LIKELIHOOD if setup.model.startswith("hf/") else GENERATE
     if setup.mode != usual_mode.name:
         parts.append(setup.mode)
@@ -94,6 +103,8 @@ def _label(setup: Setup, setups: Sequence[Setup]) -> str:
         orjson.loads(other.settings) for other in setups if (other.model, other.mode) == (setup.model, setup.mode)
     ]
     for name in sorted(set().union(*siblings)):
+        if name == "revision" and setup.revision:
+            continue
         if any(sibling.get(name) != own.get(name) for sibling in siblings):
             parts.append(f"{name.replace('_', ' ')} {_brief(str(own.get(name, 'default')))}")
     return " · ".join(filter(None, [*parts, setup.protocol.label]))

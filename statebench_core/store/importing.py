@@ -18,7 +18,7 @@ from statebench_core.problems.tiers import parse_tier
 from statebench_core.rowfiles import read_rows
 from statebench_core.scoring.score import UNSCORED_OUTCOMES
 from statebench_core.store.cells import typed_row
-from statebench_core.store.columns import EXPORT_COLUMNS, Row
+from statebench_core.store.columns import EXPORT_COLUMNS, USAGE, Row
 from statebench_core.store.export import ID_COLUMNS
 from statebench_core.store.rows import run_from_export, trial_from_row
 from statebench_core.store.store import Store
@@ -91,7 +91,8 @@ def read_export(path: Path, origin: str) -> Iterator[Entry]:
 def _content(call: Call) -> tuple[object, ...]:
     """Line ends and the last digits of a score may change on the way through another program."""
     reply = call.reply
-    return reply.text.split(), reply.finish, [round(total, 6) for total, _ in reply.option_scores]
+    scores = [round(total, 6) for total, _ in reply.option_scores]
+    return reply.text.split(), reply.finish, scores, *map(_content, call.earlier)
 
 
 def _has_rival(trial: Trial, store: Store) -> bool:
@@ -158,6 +159,18 @@ def _is_whole(trial: Trial) -> bool:
         and bool(trial.options) == MODES[trial.mode].has_options
         and len(scores) in (0, len(trial.options))
         and bool(trial.outcome)
+        and len(trial.earlier_turns) < trial.protocol.turns
+        and all(map(_is_turn, trial.earlier_turns))
+    )
+
+
+def _is_turn(call: Call) -> bool:
+    reply = call.reply
+    return (
+        reply.finish in ("complete", "cut-off")
+        and bool(reply.text.strip())
+        and isinstance(orjson.loads(reply.carried or "[]"), list)
+        and min(call.seconds, call.cost or 0, *(getattr(reply, name) or 0 for name in USAGE)) >= 0
     )
 
 

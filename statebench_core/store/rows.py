@@ -1,7 +1,7 @@
 """Trials as flat rows: the shape that the store, exports and the recorded runs share."""
 
-from collections.abc import Mapping
-from dataclasses import fields
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
 from functools import lru_cache
 from typing import Any
 
@@ -24,7 +24,7 @@ from statebench_core.store.trial import Call, Run, Trial, to_json
 
 # The fields that are stored as they are.
 _PLAIN = {field.name for field in fields(Trial)} & {column.name for column in TRIAL_COLUMNS}
-_PLAIN -= {"format", "answer", "options"}
+_PLAIN -= {"format", "answer", "options", "turns_so_far"}
 
 format_from_definition = lru_cache(maxsize=256)(Format.from_definition)
 
@@ -40,6 +40,7 @@ def trial_row(trial: Trial) -> Row:
         "chance": trial.chance,
         "variable_chance": trial.variable_chance,
         "detail": trial.score.detail,
+        "turns_so_far": _turns_cell(trial.turns_so_far),
     }
     return {name: getattr(trial, name) for name in _PLAIN} | trial.condition.row | derived
 
@@ -57,7 +58,23 @@ def call_row(call: Call | None) -> Row:
         "seconds": call.seconds,
         "cost": call.cost,
         "answered_at": call.answered_at,
+        "earlier_turns": _turns_cell(call.earlier),
     }
+
+
+def _turns_cell(calls: Sequence[Call]) -> str | None:
+    """JSON: for each turn, those columns of a call that it has a value for."""
+    rows = (call_row(call) | {"option_scores": None, "carried": call.reply.carried} for call in calls)
+    given = [{name: value for name, value in row.items() if value not in (None, "")} for row in rows]
+    return to_json(given) if given else None
+
+
+def _turns_from_cell(cell: str | None) -> tuple[Call, ...]:
+    calls = []
+    for given in orjson.loads(cell or "[]"):
+        if call := call_from_row(call_row(None) | given):
+            calls.append(replace(call, reply=replace(call.reply, carried=given.get("carried", ""))))
+    return tuple(calls)
 
 
 def call_from_row(row: Mapping[str, Any]) -> Call | None:
@@ -66,7 +83,7 @@ def call_from_row(row: Mapping[str, Any]) -> Call | None:
     scores = tuple(map(tuple, orjson.loads(row["option_scores"] or "[]")))
     usage = {name: row[name] for name in USAGE}
     reply = Reply(row["reply"] or "", row["reasoning"] or "", row["finish"], scores, **usage)
-    return Call(reply, row["seconds"], row["cost"], row["answered_at"])
+    return Call(reply, row["seconds"], row["cost"], row["answered_at"], _turns_from_cell(row["earlier_turns"]))
 
 
 def trial_from_row(row: Mapping[str, Any]) -> Trial:
@@ -80,6 +97,7 @@ def trial_from_row(row: Mapping[str, Any]) -> Trial:
         answer=tuple(orjson.loads(row["answer"])),
         options=tuple(map(tuple, orjson.loads(row["options"]))),
         call=call,
+        turns_so_far=_turns_from_cell(row["turns_so_far"]),
         failure="error" if call else row["outcome"],
         reason="" if call else row["detail"] or "",
     )

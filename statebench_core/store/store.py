@@ -32,10 +32,14 @@ def _insert(table: str) -> str:
 
 
 _ADD_CALL, _ADD_FORMAT, _ADD_RUN = (f"{_insert(table)} NOTHING" for table in ("calls", "formats", "runs"))
-_RESULT_COLUMNS = ("outcome", "variable_accuracy", "detail", "tokens", "tokens_exact", "reader_version")
+_RESULT_COLUMNS = ("outcome", "variable_accuracy", "detail", "tokens", "tokens_exact", "turns_so_far", "reader_version")
 _SET_RESULT = "SET " + ", ".join(f"{name} = :{name}" for name in _RESULT_COLUMNS)
-# A scored trial is final. One that failed gives way to the next attempt.
-_ADD_TRIAL = f"{_insert('trials')} UPDATE {_SET_RESULT} WHERE trials.outcome IN ('too-long', 'error')"
+# A scored trial is final. One that failed gives way to the next attempt, unless it got further in its conversation.
+_ADD_TRIAL = (
+    f"{_insert('trials')} UPDATE {_SET_RESULT} WHERE trials.outcome IN ('too-long', 'error') AND ("
+    ":outcome NOT IN ('too-long', 'error') OR"
+    " ifnull(json_array_length(:turns_so_far), 0) >= ifnull(json_array_length(trials.turns_so_far), 0))"
+)
 _WITH_CALLS = "LEFT JOIN calls ON calls.call_key = trials.call_key AND trials.outcome NOT IN ('too-long', 'error')"
 _IN_RUN = "trial_id IN (SELECT trial_id FROM run_trials WHERE run_id = ?)"
 _OF_ORIGIN = "SELECT trial_id FROM runs CROSS JOIN run_trials USING (run_id) WHERE origin = ?"

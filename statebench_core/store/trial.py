@@ -13,7 +13,7 @@ from statebench_core.formats.format import Format
 from statebench_core.formats.modes import MODES
 from statebench_core.formats.parsing import parse_prompt
 from statebench_core.formats.prompt import Prompt, render
-from statebench_core.formats.protocol import Message
+from statebench_core.formats.protocol import Message, Protocol, with_replies
 from statebench_core.hashing import digest
 from statebench_core.models.base import Model, Reply, Request, Size
 from statebench_core.models.keys import storable
@@ -43,6 +43,14 @@ class Call:
     seconds: float
     cost: float | None
     answered_at: str
+    earlier: tuple["Call", ...] = ()
+    """For a conversation, the turns before the last. Their usage, time and cost are part of this call's."""
+
+    @property
+    def prompt_tokens(self) -> int | None:
+        """Of the last request alone."""
+        total = self.reply.input_tokens
+        return total and total - sum(call.reply.input_tokens or 0 for call in self.earlier)
 
 
 @dataclass(frozen=True)
@@ -70,14 +78,15 @@ def checked_run_name(name: str) -> str:
 def call_key(model: Model, settings: str, request: Request) -> str:
     """Equal keys mean the very same question to the very same model."""
     format = request.format.fingerprint if model.reads_format else ""
-    return digest(
-        model.name, settings, request.mode.name, _sent(request.messages), *request.options, format, request.repeat
-    )
+    asked = [request.mode.name, _sent(request.messages), *request.options, format, request.repeat]
+    if request.temperature is not None:
+        asked.append(f"temperature={request.temperature}")
+    return digest(model.name, settings, *asked)
 
 
 def _sent(messages: Sequence[Message]) -> str:
     """A lone message stands for itself, so that its key does not depend on how conversations are spelled."""
-    return messages[0].content if len(messages) == 1 else to_json(list(map(list, messages)))
+    return messages[0].content if len(messages) == 1 else to_json([message[:2] for message in messages])
 
 
 def trial_id(key: str, subject: "Problem | Trial", format: Format, condition: Condition) -> str:
@@ -122,6 +131,8 @@ class Trial:
     call: Call | None = None
     failure: str = "error"
     reason: str = ""
+    turns_so_far: tuple[Call, ...] = ()
+    """For a conversation that has not reached its end: the turns from which another run goes on."""
 
     @classmethod
     def unanswered(cls, prompt: Prompt, request: Request, key: str, condition: Condition, size: Size) -> "Trial":
@@ -150,8 +161,8 @@ class Trial:
         )
 
     def answered(self, call: Call) -> "Trial":
-        counted = call.reply.input_tokens
-        return replace(self, call=call, tokens=counted or self.tokens, tokens_exact=bool(counted) or self.tokens_exact)
+        tokens, is_exact = call.prompt_tokens or self.tokens, bool(call.prompt_tokens) or self.tokens_exact
+        return replace(self, call=call, tokens=tokens, tokens_exact=is_exact, turns_so_far=())
 
     def failed(self, failure: str, reason: str) -> "Trial":
         return replace(self, failure=failure, reason=reason)
@@ -167,6 +178,14 @@ class Trial:
     @property
     def settings(self) -> str:
         return self.condition.setup.settings
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.condition.setup.protocol
+
+    @property
+    def earlier_turns(self) -> tuple[Call, ...]:
+        return self.call.earlier if self.call else self.turns_so_far
 
     @property
     def key(self) -> AnswerKey:
@@ -209,8 +228,16 @@ class Trial:
         choices = tuple(recipe["choices"]) if self.options else ()
         return Prompt(problem, self.format, recipe["prefix"], recipe["completion"], choices)
 
+    def _script(self, prompt: Prompt) -> tuple[Message, ...]:
+        return self.protocol.messages(prompt, MODES[self.mode], self.condition.setup.chats)
+
     def hash_of(self, prompt: Prompt) -> str:
-        return digest(_sent(self.condition.setup.protocol.messages(prompt, MODES[self.mode])))[:12]
+        return digest(_sent(self._script(prompt)))[:12]
+
+    def messages(self) -> tuple[Message, ...]:
+        """Those of the last request, or for an unfinished conversation of the next."""
+        replies = [Message("assistant", call.reply.text) for call in self.earlier_turns]
+        return with_replies(self._script(self.prompt()), self.protocol.turns, replies)
 
     def prompt(self) -> Prompt:
         """The prompt that was sent, rebuilt from the recipe and checked against its hash."""

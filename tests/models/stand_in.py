@@ -14,6 +14,7 @@ from statebench_core.formats.modes import CHOICE, GENERATE
 from statebench_core.formats.parsing import parse_prompt
 from statebench_core.formats.protocol import Message
 from statebench_core.formats.tokens import estimate_tokens
+from statebench_core.formats.turns import GOING_ON
 from statebench_core.models.base import Channel, Request
 from statebench_core.models.baselines import Baseline
 from tests.models.wire import STREAMS, Said, fault_body
@@ -38,8 +39,11 @@ def answer_as(baseline):
 
     def answer(text):
         format = next(format for format in map(load_format, BUILTIN_FORMATS) if text.startswith(format.instruction))
-        prefix = re.split(r"\n\n(?:A\. |Work out )", text)[0]
-        options = tuple(re.findall(r"^[A-E]\. (.+)$", text[len(prefix) :], re.MULTILINE))
+        parts = [
+            re.split(r"\n\n(?:A\. |Work out |More will follow)", part)[0] for part in text.split(f"\n\n{GOING_ON}")
+        ]
+        prefix = "\n".join(part.strip() for part in parts)
+        options = tuple(re.findall(r"^[A-E]\. (.+)$", text, re.MULTILINE))
         program = parse_prompt(prefix, format)
         names = format.names(program.registers - program.has_scratch, program.has_scratch)
         request = Request(CHOICE if options else GENERATE, (Message("user", text),), prefix, options, format, names)
@@ -82,8 +86,27 @@ class Received:
     body: dict
 
     @property
+    def messages(self):
+        """As pairs of role and text, whichever provider's shape they came in. Reasoning is left out."""
+        system = next(filter(None, map(self.body.get, ("instructions", "system", "system_instruction"))), None)
+        given = self.body.get("input") or self.body["messages"]
+        messages = [("system", system)] if system else []
+        for item in [{"role": "user", "content": given}] if isinstance(given, str) else given:
+            role = item.get("role") or {"user_input": "user", "model_output": "assistant"}.get(item["type"])
+            if role and isinstance(item["content"], str):
+                messages.append((role, item["content"]))
+            elif role:
+                messages.append((role, "".join(part.get("text", "") for part in item["content"])))
+        return messages
+
+    @property
     def prompt(self):
-        return self.body.get("input") or self.body.get("prompt") or self.body["messages"][0]["content"]
+        """All that the user has said about the problem in hand."""
+        if "prompt" in self.body:
+            return self.body["prompt"]
+        said = [text for role, text in self.messages if role == "user"]
+        start = max(index for index, text in enumerate(said) if not text.startswith(GOING_ON))
+        return "\n\n".join(said[start:])
 
 
 class StandIn:
@@ -220,7 +243,7 @@ class _Handler(BaseHTTPRequestHandler):
                 elif request.path == "/v1/completions":
                     self._send_json(200, server.echo(request.prompt))
                 else:
-                    self._stream(provider, script, request.prompt)
+                    self._stream(provider, script, request)
             return
         server.requests.append(request)
         if server.lookup_fault:
@@ -243,12 +266,13 @@ class _Handler(BaseHTTPRequestHandler):
         self._begin(status, ("content-type", "application/json"), ("content-length", len(data)), *headers)
         self.wfile.write(data)
 
-    def _stream(self, provider, script, prompt):
+    def _stream(self, provider, script, request):
         closing = self.server.stand_in.closing
-        text = script.text(prompt) if callable(script.text) else script.text
+        text = script.text(request.prompt) if callable(script.text) else script.text
         unfinished = script.ending in ("cut", "drop", "stall", "pings")
         ending = "complete" if unfinished or script.ending == "abrupt" else script.ending
-        read = estimate_tokens(prompt) if script.input_tokens is None else script.input_tokens
+        sent = "\n\n".join(text for _, text in request.messages)
+        read = estimate_tokens(sent) if script.input_tokens is None else script.input_tokens
         said = Said(text, script.reasoning, ending, read, script.output_tokens, script.reasoning_tokens)
         body, terminal = STREAMS[provider](said)
         frames = [script.raw(text)] if script.raw else body if unfinished else body + terminal

@@ -7,8 +7,7 @@ import pytest
 from statebench_core.formats.modes import GENERATE
 from statebench_core.models.base import CallFailed, Channel, ModelOptions, Request
 from statebench_core.runs.lookup import find_model
-from statebench_core.runs.plan import make_plan
-from tests.models.asking import MODELS, ask, problems, remote, run
+from tests.models.asking import MODELS, ask, make_plan, problems, remote, run
 from tests.models.stand_in import Script, StandIn
 
 USAGE = {"prompt_tokens": 200, "completion_tokens": 30}

@@ -11,12 +11,11 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.formats.modes import GENERATE
 from statebench_core.models.base import Channel, ModelOptions, Request
 from statebench_core.models.remote.faults import retry_after
-from statebench_core.runs.attempts import MAX_ATTEMPTS, make_call
+from statebench_core.runs.attempts import MAX_ATTEMPTS, MAX_BILLED_ATTEMPTS, make_call
 from statebench_core.runs.budget import Budget
 from statebench_core.runs.lookup import find_model, list_offered, suggested_models
-from statebench_core.runs.plan import make_plan
 from statebench_core.views.html.trial import answer_card
-from tests.models.asking import MODELS, PAID, ask, problems, remote, run, start, until
+from tests.models.asking import MODELS, PAID, ask, make_plan, problems, remote, run, start, until
 from tests.models.stand_in import Script, right_answer
 
 every_provider = pytest.mark.parametrize("provider", MODELS)
@@ -102,13 +101,15 @@ def test_each_ending_has_the_same_outcome_everywhere_and_is_not_retried(server, 
 @every_provider
 def test_passing_trouble_is_retried_a_bounded_number_of_times_and_never_scored(server, provider):
     model = remote(server, provider)
-    troubles = [Script(fault=fault) for fault in ("rate-limit", "overloaded", (502, None, None, "Bad gateway"))]
-    for script in troubles + [Script(ending=ending) for ending in ("overloaded", "cut", "drop", "network_error")]:
+    unbilled = [Script(fault=fault) for fault in ("rate-limit", "overloaded")]
+    billed = [Script(ending=ending) for ending in ("overloaded", "cut", "drop", "network_error")]
+    for script in [*unbilled, *billed, Script(fault=(502, None, None, "Bad gateway"))]:
+        attempts = MAX_ATTEMPTS if script in unbilled else MAX_BILLED_ATTEMPTS
         server.requests.clear()
-        server.queue(script, *[script] * MAX_ATTEMPTS)
-        assert (ask(model).outcome, len(server.calls)) == ("error", MAX_ATTEMPTS), script
+        server.queue(script, *[script] * attempts)
+        assert (ask(model).outcome, len(server.calls)) == ("error", attempts), script
         trial = ask(model)
-        assert (trial.reply, len(server.calls)) == (right_answer(server.calls[0].prompt), MAX_ATTEMPTS + 2), script
+        assert (trial.reply, len(server.calls)) == (right_answer(server.calls[0].prompt), attempts + 2), script
 
 
 @every_provider
@@ -142,9 +143,9 @@ def test_waits_grow_and_obey_retry_after(server, provider, store, monkeypatch):
     monkeypatch.setattr("statebench_core.runs.attempts.FIRST_BACKOFF_SECONDS", 1.0)
     server.queue(Script(fault="rate-limit", headers=(("Retry-After", "17"),)), *[Script(fault="overloaded")] * 2)
     plan, stop = make_plan(remote(server, provider), problems(), store), RecordedWaits()
-    make_call(plan, next(plan.requests())[1], Budget(plan, None), Channel(stop))
+    make_call(plan, next(plan.questions()).request, Budget(None), Channel(), stop)
     assert stop.waits[0] == 17
-    assert 1 <= stop.waits[1] <= 2 <= stop.waits[2] <= 4
+    assert 2 <= stop.waits[1] <= 2.5 < 4 <= stop.waits[2] <= 5
 
 
 def test_a_wait_of_hours_is_not_sat_out(server):
@@ -194,8 +195,9 @@ def test_a_spending_limit_is_not_taken_for_a_rate_limit(server, provider, fault)
 def test_text_shows_as_it_arrives_and_stop_ends_the_stream(server, provider):
     server.default = Script("So far", reasoning="Hm", ending="pings")
     job = start(remote(server, provider))
-    until(lambda: "".join(job.channel.text) == "So far")
-    assert job.channel.reasoning == ["Hm"]
+    until(lambda: "".join(job.latest_channel.text) == "So far")
+    assert job.latest_channel.reasoning == ["Hm"]
+    job.stop()
     job.stop()
     until(lambda: job.settled)
     assert (job.done, job.failure) == (0, "")

@@ -4,6 +4,8 @@ import json
 import re
 from dataclasses import dataclass
 
+SIGNATURE = "c2lnbmF0dXJl"
+
 
 @dataclass(frozen=True)
 class Said:
@@ -99,9 +101,12 @@ def _responses(said):
     part = {"type": "refusal", "refusal": said.text} if is_refusal else {"type": "output_text", "text": said.text}
     reason = {"complete": None, "refusal": None, "cap": "max_output_tokens"}.get(said.ending, said.ending)
     status = "incomplete" if reason else "completed"
+    output = [{"id": "rs_1", "type": "reasoning", "summary": [], "encrypted_content": SIGNATURE}]
+    output.append(message | {"content": [part]})
+    body += [event("output_item.done", output_index=index, item=item) for index, item in enumerate(output)]
     response |= {
         "status": status,
-        "output": [message | {"content": [part]}],
+        "output": output,
         "incomplete_details": reason and {"reason": reason},
         "usage": {
             "input_tokens": said.input_tokens,
@@ -124,7 +129,7 @@ def _messages(said):
     usage = {"input_tokens": said.input_tokens, "output_tokens": 1}
     message = {"id": "msg_1", "type": "message", "role": "assistant", "content": [], "usage": usage}
     thoughts = [{"type": "thinking_delta", "thinking": piece} for piece in _pieces(said.reasoning)]
-    signature = {"type": "signature_delta", "signature": "c2ln"}
+    signature = {"type": "signature_delta", "signature": SIGNATURE}
     body = [
         _event("message_start", message=message),
         *block(0, {"type": "thinking", "thinking": "", "signature": ""}, [*thoughts, signature]),
@@ -149,9 +154,10 @@ def _interactions(said):
         ]
 
     thoughts = [{"type": "text", "text": piece} for piece in _pieces(said.reasoning)]
+    signature = {"type": "thought_signature", "signature": SIGNATURE}
     body = [
         event("interaction.created", interaction={"id": "int_1", "status": "in_progress"}),
-        *step(0, "thought", [{"type": "thought_summary", "content": thought} for thought in thoughts]),
+        *step(0, "thought", [*({"type": "thought_summary", "content": thought} for thought in thoughts), signature]),
         *step(1, "model_output", [{"type": "text", "text": piece} for piece in _pieces(said.text)]),
     ]
     if said.ending in ("refusal", *FAULTS["google"]):

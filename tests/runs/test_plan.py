@@ -120,7 +120,7 @@ def test_money_lost_on_failed_attempts_is_stored_and_shown_apart(server, cli, st
 
 
 def test_cells_that_the_budget_never_reached_stay_in_the_table(server, cli):
-    server.default = Script(output_tokens=1_000)
+    server.default = Script(output_tokens=999)
     terms = ("--price", "0,1000", "--max-output-tokens", 1000, "--budget", 1.5, "--yes")
     finished = cli("run", "ollama/tiny", "--tiers", "general", "--lengths", "8,16", "--problems", 2, *terms)
     header, short, long = (line.split() for line in finished.out.splitlines())
@@ -130,14 +130,14 @@ def test_cells_that_the_budget_never_reached_stay_in_the_table(server, cli):
 
 def test_the_budget_holds_with_calls_in_flight(server, store):
     # Each call can cost a dollar, and does.
-    server.default = Script(output_tokens=1_000, gate=(gate := Event()))
+    server.default = Script(ending="cap", output_tokens=1_000, gate=(gate := Event()))
     terms = {"budget": 3.5, "concurrency": 8, "price": (0, 1_000)}
     job = start(remote(server, "ollama", max_output_tokens=1_000), problems(10), store, **terms)
     server.wait_for_calls(3)
     job.wait(0.2)
     gate.set()
     job.wait(120)
-    assert (len(server.calls), job.budget.spent, job.outcomes) == (3, 3, {"correct": 3})
+    assert (len(server.calls), job.budget.spent, job.outcomes) == (3, 3, {"cut-off": 3})
     assert job.over_budget
     assert "Stopped at the budget of $3.50" in job.failure
 

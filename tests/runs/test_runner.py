@@ -168,7 +168,7 @@ def test_a_study_chooses_each_round_from_the_trials_so_far_under_one_run(store):
 
 
 def test_one_consent_and_one_budget_cover_every_round(server, store):
-    server.default = Script(output_tokens=1_000)
+    server.default = Script(output_tokens=999)
     job = run(remote(server, "ollama", max_output_tokens=1_000), Doubling(), store, price=(0, 1_000), budget=3.5)
     assert (job.done, job.over_budget, len(server.calls)) == (3, True, 3)
 

@@ -8,6 +8,8 @@ from typing import Any
 import transformers
 
 from statebench_core.formats.modes import CHOICE, GENERATE, LIKELIHOOD, Mode
+from statebench_core.formats.protocol import Protocol
+from statebench_core.hashing import derive_seed
 from statebench_core.models.base import CallFailed, Channel, Model, ModelOptions, Reply, Request, Size, TooLong
 from statebench_core.models.hf.files import locate
 from statebench_core.models.hf.likelihood import Scorer, common_length
@@ -29,18 +31,19 @@ class HuggingFaceModel(Model):
     def __init__(self, location: str, options: ModelOptions) -> None:
         self.name = f"hf/{location}"
         self._location, self._options = location, options
+        self.revision = (options.revision or "").strip() or None
 
     def connect(self, mode: Mode, channel: Channel) -> None:
         transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
         transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-        source = locate(self._location, self._options.revision, channel)
+        source = locate(self._location, self.revision, channel)
         self.tokenizer = open_tokenizer(source)
         self.weights = Weights(source, best_device())
         self._config = source.open(transformers.AutoConfig).get_text_config()
         # A recurrent model has no limit of its own.
         self.window: int = getattr(self._config, "max_position_embeddings", None) or 2**31
-        self._chat = self._options.chat and self.tokenizer.has_chat_template
-        self.reads_format = not mode.has_options and not self._chat
+        self.chats = self._options.chat and self.tokenizer.has_chat_template
+        self.reads_format = not mode.has_options and not self.chats
         self.max_output_tokens = self._options.max_output_tokens or min(GENEROUS_CAP, self.window // 4)
 
     def load(self, channel: Channel) -> None:
@@ -53,8 +56,8 @@ class HuggingFaceModel(Model):
             "precision": self.weights.precision,
         }
         if mode.has_reply:
-            settings["chat"] = self._chat
-            if self._chat:
+            settings["chat"] = self.chats
+            if self.chats:
                 settings["max_output_tokens"] = self.max_output_tokens
         # These two set results apart from stored ones that were computed without regard to them.
         if self.tokenizer.starts_by_template and not settings.get("chat"):
@@ -63,17 +66,25 @@ class HuggingFaceModel(Model):
             settings["long_rope"] = True
         return settings
 
+    def check(self, protocol: Protocol, mode: Mode) -> None:
+        if mode.has_reply and not self.chats:
+            unusable = ("stepwise", "turns") if mode.has_options else ("stepwise", "turns", "suffix")
+            protocol.refuse(unusable, f"Without a chat template, {self.name} only fills in blanks", "use a chat model")
+        elif mode.has_reply and protocol.system and not self.tokenizer.shows_system_prompts:
+            protocol.refuse(("system",), f"The chat template of {self.name} has no system prompt", "use --suffix")
+
     def _context(self, request: Request) -> list[int]:
-        if request.mode.has_reply and self._chat:
+        if request.mode.has_reply and self.chats:
             return self.tokenizer.encode(self.tokenizer.chat_text(request.chat))
-        wants_letter = request.mode.has_reply and request.mode.has_options
-        return self.tokenizer.encode_document(request.text + CHOICE_PRIMER if wants_letter else request.prefix)
+        if request.mode.has_reply and request.mode.has_options:
+            return self.tokenizer.encode_document(request.text + CHOICE_PRIMER)
+        return self.tokenizer.encode_document(request.text.removesuffix(request.mode.question(request.names, ())))
 
     def size(self, request: Request) -> Size:
         encode = self.tokenizer.encode
         if not request.mode.has_reply:
             room = max(len(encode(f" {option}")) for option in request.options)
-        elif self._chat:
+        elif self.chats:
             room = self.max_output_tokens
         elif request.mode.has_options:
             room = VALUE_TOKENS
@@ -97,7 +108,7 @@ class HuggingFaceModel(Model):
         return replace(reply, input_tokens=len(context))
 
     def _score(self, scorer: Scorer, request: Request, context: list[int], channel: Channel) -> Reply:
-        joined = [self.tokenizer.encode_document(f"{request.prefix} {option}") for option in request.options]
+        joined = [self.tokenizer.encode_document(f"{request.text} {option}") for option in request.options]
         # If a token spans the end of the prompt, every option is scored from where that token starts.
         split = common_length([context, *joined])
         options = [tokens[split:] for tokens in joined]
@@ -111,8 +122,9 @@ class HuggingFaceModel(Model):
     def _write(self, network: Any, request: Request, context: list[int], channel: Channel) -> Reply:
         state = Continuation(network, channel)
         state.feed([context])
-        writer = Writer(state, self.tokenizer, channel)
-        if not self._chat:
+        seed = derive_seed(request.text, request.repeat)
+        writer = Writer(state, self.tokenizer, channel, request.temperature or 0.0, seed)
+        if not self.chats:
             return writer.letter() if request.mode.has_options else writer.values(request)
         configured = network.generation_config.eos_token_id
         endings = {self.tokenizer.end, *(configured if isinstance(configured, list) else [configured])}

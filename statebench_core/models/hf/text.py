@@ -33,6 +33,16 @@ class Tokenizer:
         # Some tokenizers, SmolLM2's among them, call the mark before each turn their BOS. No plain text follows that.
         return tokens[:1] == [token] and tokens.count(tokens[0]) == 1
 
+    @property
+    def shows_system_prompts(self) -> bool:
+        """Some templates refuse one, and some leave it out without a word."""
+        try:
+            return "Mark 7." in self.chat_text(
+                [{"role": "system", "content": "Mark 7."}, {"role": "user", "content": "a"}]
+            )
+        except WorkbenchError:
+            return False
+
     def encode(self, text: str) -> list[int]:
         tokens: list[int] = self._tokenizer(text, add_special_tokens=False).input_ids
         return tokens
@@ -51,7 +61,7 @@ class Tokenizer:
         except TemplateError as error:
             raise WorkbenchError(
                 f"The chat template of {self._location} turns these messages down ({str(error)[:200]}). "
-                "Drop --system if you gave it, or use --no-chat."
+                "Use --no-chat, or another model."
             ) from None
 
 

@@ -1,5 +1,6 @@
 """`anthropic/`: the Messages API, which stores no conversation."""
 
+import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -30,20 +31,31 @@ class AnthropicModel(RemoteModel):
         # These models think in any case, and this only asks to see a summary. For others it would turn thinking on.
         if self.model_id.startswith("claude-opus-5-5"):
             extras["thinking"] = {"type": "adaptive", "display": "summarized"}
+        if request.system:
+            extras["system"] = request.system
+        if request.in_conversation:
+            extras["cache_control"] = {"type": "ephemeral"}
         with self.client.messages.create(
             model=self.model_id,
-            messages=request.chat,
+            messages=[
+                {"role": role, "content": json.loads(carried) if carried else content}
+                for role, content, carried in request.dialogue
+            ],
             max_tokens=self.max_output_tokens,
             stream=True,
             **extras,
         ) as stream:
             pacer.watch(stream.response)
             usage: dict[str, Any] = {}
+            blocks: dict[int, dict[str, Any]] = {}
             stop_reason, stopped = None, False
             for event in stream:
                 if event.type == "message_start":
                     usage = _given(event.message.usage)
+                elif event.type == "content_block_start":
+                    blocks[event.index] = event.content_block.to_dict(exclude_none=True)
                 elif event.type == "content_block_delta":
+                    _extend(blocks.setdefault(event.index, {}), event.delta)
                     channel.emit(getattr(event.delta, "text", None))
                     channel.emit(getattr(event.delta, "thinking", None), reasoning=True)
                 elif event.type == "message_delta":
@@ -55,7 +67,15 @@ class AnthropicModel(RemoteModel):
         cached, written = usage.get("cache_read_input_tokens", 0), usage.get("cache_creation_input_tokens", 0)
         thinking = getattr(usage.get("output_tokens_details"), "thinking_tokens", None)
         read = usage.get("input_tokens", 0) + cached + written
-        return Ending(stop_reason, Usage(read, usage.get("output_tokens"), thinking, None, cached, written))
+        # The API turns down a text block that holds no text.
+        items = [block for block in blocks.values() if block.get("type") != "text" or block["text"].strip()]
+        return Ending(stop_reason, Usage(read, usage.get("output_tokens"), thinking, None, cached, written), items)
+
+
+def _extend(block: dict[str, Any], delta: Any) -> None:
+    for field in ("text", "thinking", "signature"):
+        if more := getattr(delta, field, None):
+            block[field] = block.get(field, "") + more
 
 
 def _given(usage: Any) -> dict[str, Any]:

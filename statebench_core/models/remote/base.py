@@ -1,5 +1,6 @@
 """What all remote models share: keys, limits, deadlines and the handling of faults."""
 
+import json
 import os
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
@@ -145,7 +146,10 @@ class RemoteModel(Model):
         if finish == "complete" and self.max_output_tokens in (written, written - (counts["reasoning_tokens"] or 0)):
             finish = "cut-off"
         counts["input_tokens"] = self.checked_count(request, counts["input_tokens"])
-        return Reply(text, reasoning, finish, **counts)
+        # What was cut off may lack its signature, and then only the text goes back.
+        is_carried = request.in_conversation and ending.items and finish == "complete"
+        carried = self._without_key(json.dumps(ending.items)) if is_carried else ""
+        return Reply(text, reasoning, finish, carried=carried, **counts)
 
     def _adapted_stream(self, request: Request, channel: Channel) -> Ending | None:
         """A request that is turned down for an optional field costs nothing, and is sent again without it."""

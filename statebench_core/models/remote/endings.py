@@ -1,5 +1,6 @@
 """One reading of how every provider says that a reply ended, and of what it used."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 Finish = Literal["complete", "cut-off", "refused"]
@@ -67,3 +68,5 @@ class Ending(NamedTuple):
 
     reason: str
     usage: Usage = Usage()
+    items: Sequence[dict[str, Any]] = ()
+    """The reply as the provider wants it sent back in a conversation, where that is more than its text."""

@@ -1,5 +1,6 @@
 """`google/`: Gemini's Interactions API."""
 
+import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -30,17 +31,23 @@ class GoogleModel(RemoteModel):
         config: dict[str, Any] = {"max_output_tokens": self.max_output_tokens, "thinking_summaries": "auto"}
         with self.client.interactions.create(
             model=self.model_id,
-            input=request.text,
+            input=_input(request),
             generation_config=config | ({"thinking_level": self.effort} if self.effort else {}),
             stream=True,
             store=False,
             automatic_continuation=False,
             timeout=self.idle_timeout,
+            **({"system_instruction": request.system} if request.system else {}),
         ) as stream:
             pacer.watch(stream.response)
             ending = None
+            steps: dict[int, dict[str, Any]] = {}
             for event in stream:
                 kind = getattr(event, "event_type", None)
+                if kind == "step.start":
+                    steps[event.index] = event.step.model_dump(exclude_none=True)
+                elif kind == "step.delta":
+                    _extend(steps.setdefault(event.index, {}), event.delta)
                 if kind == "step.delta" and event.delta.type == "text":
                     channel.emit(event.delta.text)
                 elif kind == "step.delta" and event.delta.type == "thought_summary":
@@ -48,8 +55,29 @@ class GoogleModel(RemoteModel):
                 elif kind == "error":
                     raise Fault.from_body(event.model_dump())
                 elif kind == "interaction.completed":
-                    ending = _ending(event.interaction)
+                    ending = _ending(event.interaction)._replace(items=list(steps.values()))
             return ending
+
+
+def _input(request: Request) -> str | list[dict[str, Any]]:
+    if len(request.dialogue) == 1:
+        return request.dialogue[0].content
+    steps: list[dict[str, Any]] = []
+    for role, content, carried in request.dialogue:
+        kind = "user_input" if role == "user" else "model_output"
+        steps += json.loads(carried) if carried else [{"type": kind, "content": [{"type": "text", "text": content}]}]
+    return steps
+
+
+def _extend(step: dict[str, Any], delta: Any) -> None:
+    """Build up a step as it must be sent back."""
+    if delta.type == "thought_signature":
+        step["signature"] = delta.signature
+    elif delta.type == "thought_summary" and delta.content:
+        step.setdefault("summary", []).append(delta.content.model_dump(exclude_none=True))
+    elif delta.type == "text":
+        step["content"] = step.get("content") or [{"type": "text", "text": ""}]
+        step["content"][-1]["text"] += delta.text
 
 
 def _ending(interaction: Any) -> Ending:

@@ -76,6 +76,8 @@ class OllamaModel(SelfHostedModel):
         }
         if self.effort:
             body["think"] = self.effort != "none" and self.effort
+        if request.temperature is not None:
+            body["options"]["temperature"] = request.temperature
         try:
             with self.client.stream("POST", f"{self.address}/api/chat", json=body) as response:
                 raise_for_fault(response)

@@ -1,11 +1,14 @@
 """`openai/`: the Responses API."""
 
+import json
 import re
 from collections.abc import Iterable
 from typing import Any
 
 import openai
 
+from statebench_core.formats.modes import Mode
+from statebench_core.formats.protocol import Protocol
 from statebench_core.models.base import Channel, Request
 from statebench_core.models.remote.base import LOOKUP_TIMEOUT, Limits, RemoteModel
 from statebench_core.models.remote.endings import Ending, Usage
@@ -41,7 +44,11 @@ class OpenAIModel(RemoteModel):
             return self.effort != "none"
         return (self._version >= 5 and "chat" not in self.model_id) or bool(re.match(r"o\d", self.model_id))
 
-    def _extras(self) -> dict[str, Any]:
+    def check(self, protocol: Protocol, mode: Mode) -> None:
+        if self._reasons:
+            protocol.refuse(("temperature",), f"{self.name} takes no temperature while it reasons", "use --effort none")
+
+    def _extras(self, request: Request) -> dict[str, Any]:
         # A project's own default may be a faster tier, which costs more than the list price.
         extras: dict[str, Any] = {"service_tier": "default"}
         reasoning = {"effort": self.effort} if self.effort else {}
@@ -49,26 +56,35 @@ class OpenAIModel(RemoteModel):
             reasoning["summary"] = "auto"
         if reasoning:
             extras["reasoning"] = reasoning
-        # Left to itself, the cache charges extra for storing prompts that will never come again.
+        if request.system:
+            extras["instructions"] = request.system
+        if request.temperature is not None:
+            extras["temperature"] = request.temperature
+        if request.in_conversation and self._reasons:
+            extras["include"] = ["reasoning.encrypted_content"]
+        # The implicit cache charges extra for storing a prompt, which pays only if it comes again.
         if self._version >= 5.6:
-            extras["prompt_cache_options"] = {"mode": "explicit"}
+            extras["prompt_cache_options"] = {"mode": "implicit" if request.in_conversation else "explicit"}
         return {field: value for field, value in extras.items() if field not in self.rejected}
 
     def _stream(self, request: Request, channel: Channel, pacer: Pacer) -> Ending | None:
         with self.client.responses.create(
             model=self.model_id,
-            input=request.text,
+            input=_input(request),
             max_output_tokens=self.max_output_tokens,
             stream=True,
             store=False,
-            **self._extras(),
+            **self._extras(request),
         ) as stream:
             pacer.watch(stream.response)
             ending = None
             is_commentary = refused = False
+            items = []
             for event in stream:
                 if event.type == "response.output_item.added":
                     is_commentary = getattr(event.item, "phase", None) == "commentary"
+                elif event.type == "response.output_item.done":
+                    items.append(event.item)
                 elif event.type == "response.output_text.delta":
                     channel.emit(event.delta, reasoning=is_commentary)
                 elif event.type in ("response.reasoning_summary_text.delta", "response.reasoning_text.delta"):
@@ -82,7 +98,24 @@ class OpenAIModel(RemoteModel):
                     raise Fault.from_body(event.response.to_dict())
                 elif event.type in ("response.completed", "response.incomplete"):
                     ending = _ending(event.response, event.type.removeprefix("response."), refused, channel)
+                    ending = ending._replace(items=_sendable(items or event.response.output or []))
             return ending
+
+
+def _input(request: Request) -> str | list[dict[str, Any]]:
+    if len(request.dialogue) == 1 and not request.in_conversation:
+        return request.dialogue[0].content
+    items: list[dict[str, Any]] = []
+    for role, content, carried in request.dialogue:
+        items += json.loads(carried) if carried else [{"role": role, "content": content}]
+    return items
+
+
+def _sendable(output: Iterable[Any]) -> list[dict[str, Any]]:
+    """Nothing is stored, so a reasoning item without its encrypted content would point nowhere."""
+    items = [item.to_dict(exclude_none=True, warnings=False) for item in output]
+    is_whole = all(item.get("encrypted_content") for item in items if item["type"] == "reasoning")
+    return items if is_whole and any(item["type"] == "message" for item in items) else []
 
 
 def _ending(response: Any, status: str, refused: bool, channel: Channel) -> Ending:

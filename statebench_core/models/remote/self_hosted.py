@@ -5,6 +5,8 @@ from typing import Any
 
 import httpx2
 
+from statebench_core.formats.modes import Mode
+from statebench_core.formats.protocol import Protocol
 from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.models.base import ModelOptions, Request, Size, TooLong
 from statebench_core.models.remote.addresses import ENDPOINT, checked_address, http_client, is_loopback
@@ -39,6 +41,9 @@ class SelfHostedModel(RemoteModel):
             client.headers["Authorization"] = f"Bearer {self._key}"
         return client
 
+    def check(self, protocol: Protocol, mode: Mode) -> None:
+        """A server takes every protocol."""
+
     def fetch(self, url: str, body: object = None, timeout: float = LOOKUP_TIMEOUT) -> Any:
         response = self.client.request("POST" if body else "GET", url, json=body, timeout=timeout)
         raise_for_fault(response)
@@ -60,8 +65,10 @@ class SelfHostedModel(RemoteModel):
         return received
 
     def falls_short(self, request: Request, received: int) -> bool:
+        # A chat template may drop the reasoning from earlier replies, so those are not counted on.
+        asked = (message for message in request.messages if message.role != "assistant" or not request.in_conversation)
         # Other scripts are left out, because the estimate takes each of their letters for a token.
-        expected = estimate_tokens(request.text.encode("ascii", "ignore").decode())
+        expected = sum(estimate_tokens(message.content.encode("ascii", "ignore").decode()) for message in asked)
         if self.window and MOST_SHARE * expected > self.window:
             return received < LEAST_SHARE * expected
         return expected > _SHORT_PROMPT and received < _LENIENT_SHARE * expected

@@ -80,6 +80,8 @@ class ServerModel(SelfHostedModel):
             body["stream_options"] = {"include_usage": True}
         if self.effort:
             body["reasoning_effort"] = self.effort
+        if request.temperature is not None:
+            body["temperature"] = request.temperature
         with self.client.stream("POST", f"{self.address}/chat/completions", json=body | {"stream": True}) as response:
             raise_for_fault(response)
             pacer.watch(response)
@@ -94,7 +96,7 @@ class ServerModel(SelfHostedModel):
 
     def _score(self, request: Request) -> Reply:
         self._prove_likelihood()
-        echoes = self._echo([f"{request.prefix} {option}" for option in request.options])
+        echoes = self._echo([f"{request.text} {option}" for option in request.options])
         if len(echoes) != len(request.options) or not all(echoes):
             raise WorkbenchError(self._no_likelihood)
         self.checked_count(request, max(map(len, echoes)))

@@ -47,7 +47,8 @@ def trial_list(trials: pd.DataFrame, key: str) -> None:
         st.caption("The first is open below. Tick another row to open that one.")
     trial = workspace().results.trial(listed["trial_id"].iloc[row or 0])
     show(trial_view(trial))
-    if not trial.options and trial.outcome == "wrong":
+    # A conversation shows where it drifted without further calls.
+    if not trial.options and trial.outcome == "wrong" and trial.protocol.turns == 1:
         _locate_panel(trial)
 
 
@@ -58,6 +59,7 @@ def _same_model(trial: Trial) -> Order:
     recorded: dict[str, Any] = {
         name: settings[name] for name in ("effort", "max_output_tokens", "chat") if name in settings
     }
+    recorded["revision"] = trial.condition.setup.revision
     name = f"Prefixes of trial {trial.trial_id[:8]}"
     return Order(order.model, replace(order.settings, **recorded, **vars(trial.condition.setup.protocol), name=name))
 

@@ -11,7 +11,8 @@ from statebench_core.runs.plan import Plan
 from statebench_core.scoring.reply_text import split_reasoning
 from statebench_core.store.trial import Trial
 from statebench_core.views.html.markup import badge, facts, folded, note, stack, table, tag
-from statebench_core.views.html.problem import compact_prompt_block, prompt_block, text_block, value_cell
+from statebench_core.views.html.messages import drift_table, sent_messages
+from statebench_core.views.html.problem import compact_prompt_block, text_block, value_cell
 
 ALGORITHM_NOTE = "An algorithm, not a language model."
 _REPLY_CHARACTERS = 30_000
@@ -69,6 +70,9 @@ def _usage(trial: Trial) -> str:
     parts = [f"{'' if trial.tokens_exact else 'about '}{trial.tokens:,} prompt tokens"]
     if trial.call:
         reply = trial.call.reply
+        if trial.call.earlier:
+            read = f" {reply.input_tokens:,} input tokens" if reply.input_tokens else ""
+            parts.append(f"over all {len(trial.call.earlier) + 1} turns:{read}")
         parts.append(f"{reply.output_tokens:,} output tokens" if reply.output_tokens else "")
         effort = orjson.loads(trial.settings).get("effort")
         if effort or reply.reasoning_tokens:
@@ -76,7 +80,7 @@ def _usage(trial: Trial) -> str:
             parts.append(f"effort requested: {effort or 'default'}, reasoning tokens: {measured}")
         parts.append("" if trial.call.seconds is None else f"{trial.call.seconds:.1f} s")
         parts.append(dollars(trial.call.cost) if trial.call.cost else "")
-    return " · ".join([f"{trial.mode} mode", *filter(None, parts)])
+    return " · ".join(filter(None, [f"{trial.mode} mode", trial.protocol.label, *parts]))
 
 
 def answer_card(trial: Trial) -> Markup:
@@ -88,6 +92,7 @@ def answer_card(trial: Trial) -> Markup:
         reply_block(reply.text, reply.reasoning) if reply and (reply.text or reply.reasoning) else "",
         _reading_table(trial),
         _option_scores(trial),
+        drift_table(trial),
         note(_usage(trial)),
         css="card",
     )
@@ -95,10 +100,7 @@ def answer_card(trial: Trial) -> Markup:
 
 def trial_view(trial: Trial) -> Markup:
     about = note(f"{trial.format.name} · {trial.variables} variables · length {trial.length:,}")
-    is_guided = not trial.options and orjson.loads(trial.settings).get("chat") is False
-    text = prompt_block(trial.prompt(), None if is_guided else trial.mode)
-    guidance = note("The model was then given each assertion in turn, and filled in its value.") if is_guided else ""
-    sent = stack(tag("div", badge(trial.tier), about, css="heading"), text, guidance, css="card")
+    sent = stack(tag("div", badge(trial.tier), about, css="heading"), sent_messages(trial), css="card")
     return tag("div", sent, answer_card(trial), css="columns")
 
 

@@ -5,9 +5,9 @@ import shutil
 import huggingface_hub
 import pytest
 
+from statebench_core.analysis.results import read_frame
 from statebench_core.errors import WorkbenchError
-from statebench_core.runs.plan import make_plan
-from tests.models.asking import ask, problems, start
+from tests.models.asking import ask, make_plan, problems, start
 from tests.models.hf.hub import Hub
 from tests.models.hf.tiny import TEMPLATE, local, save_network, save_tokenizer, torch, transformers
 
@@ -41,6 +41,8 @@ def test_a_revision_is_a_branch_whose_commit_keys_the_calls(hub, folder, store):
     final, early = (ask(local("org/tiny", revision=name), store=store) for name in (None, "step2000"))
     assert early.call.reply.option_scores == ask(local(folder)).call.reply.option_scores
     assert early.call.reply.option_scores != final.call.reply.option_scores
+    frame = read_frame(store)
+    assert (frame["revision"][1], frame["setup"][1]) == ("step2000", "tiny · step2000")
     for name in ("main", commit):
         assert make_plan(local("org/tiny", revision=name), problems(), store).new == 0
 

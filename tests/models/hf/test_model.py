@@ -13,8 +13,7 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.formats.loading import BUILTIN_FORMATS
 from statebench_core.formats.modes import LIKELIHOOD
 from statebench_core.models.base import CallFailed, Channel, Request, Stopped
-from statebench_core.runs.plan import make_plan
-from tests.models.asking import ask, problems, run
+from tests.models.asking import ask, make_plan, problems, run
 from tests.models.hf.tiny import HF, TEMPLATE, local, plain_score, save_network, save_tokenizer, torch
 
 
@@ -91,7 +90,7 @@ def test_a_chat_model_generates_what_transformers_does_up_to_the_cap(tmp_path):
     expected = network.generate(torch.tensor([context]), max_new_tokens=12, do_sample=False)[0, len(context) :]
     job = run(local(tmp_path / "m", max_output_tokens=12), prompts, mode="generate")
     assert (job.latest.reply, job.latest.outcome) == (tokenizer.decode(expected), "cut-off")
-    assert "".join(job.channel.text) == job.latest.reply
+    assert "".join(job.latest_channel.text) == job.latest.reply
     assert ask(local(tmp_path / "m", max_output_tokens=1024), prompts, mode="generate").outcome == "too-long"
 
 
@@ -120,7 +119,8 @@ def test_a_base_model_fills_in_each_formats_own_answer(folder, monkeypatch):
 
 def test_a_folders_revision_follows_its_contents(folder, store, tmp_path):
     def settings(folder, mode="likelihood", **options):
-        return make_plan(local(folder, **options), problems(), store, mode=mode).settings
+        plan = make_plan(local(folder, **options), problems(), store, mode=mode)
+        return next(plan.questions()).condition.setup.settings
 
     first = settings(folder)
     assert settings(shutil.copytree(folder, tmp_path / "copy")) == first
@@ -205,3 +205,55 @@ def test_a_cpu_takes_half_precision_where_float32_would_not_fit(folder, monkeypa
     assert '"precision":"bfloat16"' in job.latest.settings
     with job.plan.model.weights.in_use(Channel()) as held:
         assert held.network.dtype == torch.bfloat16
+
+
+EVERY_ROLE = "{% for message in messages %}{{ message.role }}: {{ message.content }}\n{% endfor %}assistant:"
+
+
+def test_sampling_is_seeded_by_the_request_and_the_repeat(folder):
+    save_tokenizer(folder, chat_template=EVERY_ROLE)
+
+    def replies(**settings):
+        job = run(local(folder, max_output_tokens=12), mode="generate", repeats=2, **settings)
+        return [trial.reply for trial in job.store.trials()]
+
+    greedy, sampled = replies(), replies(temperature=1.5)
+    assert replies(temperature=0) == replies(temperature=1e-9) == greedy == greedy[::-1]
+    assert replies(temperature=1.5) == sampled
+    assert len({*sampled, *greedy}) == 3
+
+
+@pytest.mark.parametrize(
+    ("mode", "chat", "protocol"),
+    [
+        ("likelihood", True, {"shots": 1, "system": "Notes"}),
+        ("generate", False, {"shots": 1}),
+        ("choice", False, {"system": "Notes", "suffix": "Go."}),
+        ("generate", True, {"turns": 2, "system": "Notes"}),
+    ],
+)
+def test_the_network_reads_the_messages_that_the_trial_shows(folder, monkeypatch, mode, chat, protocol):
+    from statebench_core.models.hf.model import HuggingFaceModel
+
+    tokenizer, read, context = save_tokenizer(folder, chat_template=EVERY_ROLE), [], HuggingFaceModel._context
+    monkeypatch.setattr(HuggingFaceModel, "_context", lambda *given: read.append(context(*given)) or read[-1])
+    trial = ask(local(folder, chat=chat, max_output_tokens=4), problems(variables=2), mode=mode, **protocol)
+    messages = trial.messages()
+    expected = {
+        ("likelihood", True): messages[0].content,
+        ("generate", False): messages[0].content.partition("\n\nWork out")[0],
+        ("choice", False): messages[0].content + "\n\nANSWER:",
+        ("generate", True): "".join(f"{role}: {content}\n" for role, content, _ in messages) + "assistant:",
+    }[mode, chat]
+    assert (tokenizer.decode(read[-1]), trial.tokens) == (expected, len(read[-1]))
+    assert expected.count(trial.format.instruction) == 1 + protocol.get("shots", 0)
+
+
+@pytest.mark.parametrize(
+    ("chat", "protocol"),
+    [(False, {"turns": 2}), (False, {"stepwise": True}), (False, {"suffix": "Go."}), (True, {"system": "Notes"})],
+)
+def test_a_protocol_that_the_model_would_not_see_is_refused(folder, store, chat, protocol):
+    save_tokenizer(folder, chat_template="{{ messages[-1].content }}")
+    with pytest.raises(WorkbenchError, match=f"--{min(protocol)} cannot apply"):
+        make_plan(local(folder, chat=chat), problems(), store, mode="generate", **protocol)
