@@ -40,6 +40,9 @@ def diagnose(trial: Trial) -> list[Mistake]:
     for register, (name, given) in enumerate(zip(names, reading, strict=True)):
         if given is None or given == truth[register]:
             continue
+        if given == "?" and given not in trial.format.values:
+            mistakes.append(Mistake(name, given, "no answer", "it gave no value for this", (0.0,) * len(CAUSES)))
+            continue
         by_anyone = set().union(*held)
         groups = [held[register] - {truth[register]}, by_anyone - held[register], in_filler - by_anyone]
         sizes = [len(group) / max(1, (trial.values or len(by_anyone | in_filler)) - 1) for group in groups]

@@ -133,11 +133,11 @@ def _solvable(words: dict[bytes, Word]) -> Verdict:
         series.append(_derived_series(group, unit))
     orders = max(series, key=lambda orders: (orders[-1], orders[0]))
     if orders == [1]:
-        return Verdict(True, "It holds no group of more than one element, so there is nothing to take apart.")
+        return Verdict(True, "It holds no group of more than one effect, so there is nothing to take apart.")
     steps = " → ".join(map(str, orders))
     if orders[-1] == 1:
-        return Verdict(True, f"Its largest group comes apart in layers where order does not matter: {steps}.")
-    return Verdict(False, f"Taking apart its group of {orders[0]} gets stuck at {orders[-1]} elements: {steps}.")
+        return Verdict(True, f"Its largest group, of {orders[0]} effects, comes apart completely: {steps}.")
+    return Verdict(False, f"Taking apart its group of {orders[0]} effects gets stuck at {orders[-1]}: {steps}.")
 
 
 @lru_cache(maxsize=64)

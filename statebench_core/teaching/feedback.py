@@ -21,9 +21,9 @@ class Feedback:
 
 def feedback(problem: Problem, format: Format, given: State) -> Feedback:
     """Look for one slip that would explain the whole answer. Failing that, follow a wrong value to its source."""
-    if given == problem.answer:
-        return Feedback(True, "All correct.")
     trace, names = problem.trace, format.names(problem.variables)
+    if given == problem.answer:
+        return Feedback(True, f"All correct: {', '.join(map('{} = {}'.format, names, given))}.")
     text, lines = statement_lines(trace, format), list(trace.lines())
     wrong = next(register for register, value in enumerate(given) if value != problem.answer[register])
 
@@ -56,10 +56,11 @@ def feedback(problem: Problem, format: Format, given: State) -> Feedback:
         if stale
         else f"{names[wrong]} never holds {given[wrong]}. It gets its final value at"
     )
-    path = " → ".join(str(step + 1) for step in lineage(trace, wrong))
+    path = [str(step + 1) for step in lineage(trace, wrong)]
+    route = f" Its final value comes by way of lines {' → '.join(path)}." if len(path) > 1 else ""
     return Feedback(
         False,
-        f"{history} line {line + 1}, `{text[line]}`. Its final value comes by way of lines {path}.",
+        f"{history} line {line + 1}, `{text[line]}`.{route}",
         line,
         wrong,
     )

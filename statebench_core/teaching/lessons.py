@@ -83,7 +83,7 @@ def delta_rule_verdict(step_size: float) -> str:
         return "The values blend towards their average. They never change places, and the sign never flips."
     if eigenvalue > -1:
         return f"The values do change places, but their difference fades to {-eigenvalue:.0%} of itself each time."
-    return "The values change places exactly, for ever, and the sign tracks parity."
+    return "The values change places exactly, for ever, and the sign always says whether the count is even."
 
 
 def quiz_problem(seed: int, number: int) -> Problem:

@@ -21,7 +21,7 @@ DEEP_LINKS = [
     ("program", {}, "copies between variables"),
     ("learn", {}, "four kinds of update"),
     ("learn", {"step": "2. Step through"}, "Watch the values travel"),
-    ("learn", {"step": "3. The ladder"}, "last few lines"),
+    ("learn", {"step": "3. The ladder"}, "of 134 lines"),
     ("learn", {"step": "4. The algebra"}, "**4 different effects"),
     ("learn", {"step": "5. Architecture"}, "never change places"),
     ("learn", {"step": "6. Try it"}, "Which tier is this program?"),

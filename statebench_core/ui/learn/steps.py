@@ -14,15 +14,15 @@ from statebench_core.problems.algebra import (
 from statebench_core.problems.problem import make_problem
 from statebench_core.problems.spec import MAX_SEED
 from statebench_core.problems.tiers import TIER_RULES, TIERS
-from statebench_core.teaching import lessons
+from statebench_core.teaching import lessons, remarks
 from statebench_core.ui.controls.problem import format_control
 from statebench_core.ui.controls.stepper import stepper_panel
-from statebench_core.ui.shell.display import show, show_chart
+from statebench_core.ui.shell.display import plain, show, show_chart
 from statebench_core.ui.shell.remembering import kept, shared
 from statebench_core.views.ai2_findings import CITATION
 from statebench_core.views.charts.lessons import delta_rule_chart, ladder_chart, reading_chart
 from statebench_core.views.html.lessons import four_tiers, monoid_verdicts
-from statebench_core.views.html.markup import note, table, tag
+from statebench_core.views.html.markup import table, tag
 
 
 def seed_control(label: str = "Example") -> int:
@@ -38,24 +38,36 @@ def _formally(text: str) -> None:
         st.markdown(text)
 
 
+def show_remarks(*sentences: str) -> None:
+    st.markdown("\n".join(f"- {plain(sentence)}" for sentence in sentences if sentence))
+
+
 def one_trace() -> None:
     st.subheader("One story, told with four kinds of update", anchor=False)
     st.markdown(
         "A program changes a few variables, and the question is what they hold at the end. These four programs write to"
-        " the same variables in the same order. Only the **kind** of update differs, and each kind asks more of the"
-        " reader."
+        " the same variables in the same order. Only the kind of update differs. Each kind is called a **tier**, and"
+        " each asks more of the reader."
     )
     with st.container(horizontal=True):
         seed, format = seed_control(), format_control(default="python", width=220, **kept("lesson_format"))
-    show(
-        four_tiers(lessons.teaching_spec(seed), format),
-        note("A line is marked where it differs from the program to its left. The last three end in the same state."),
+    spec = lessons.teaching_spec(seed)
+    show(four_tiers(spec, format))
+    general, solvable = (make_problem(replace(spec, tier=tier)).trace for tier in ("general", "solvable"))
+    show_remarks(
+        f"The first {general.opening} lines give each variable a starting value. After that, a line is marked where it"
+        " differs from the program before. The last three programs end in the same state.",
+        remarks.reset_remark(general, format),
+        f"In solvable: {remarks.wrapping_remark(solvable, format)}",
+        f"In general: {remarks.scratch_remark(general, format)}",
     )
     _formally(
-        "The general program is drawn first: swaps through a scratch register, and a few resets. The others rewrite it"
-        " line by line. Where a copy changes its target from $u$ to $v$, solvable adds $(v-u) \\bmod q$ and aperiodic"
-        " writes $v$, so all three pass through the same states. R-trivial restates the target's first value. The paper"
-        " calls the last two tiers *soluble* and *general finite*."
+        "The general program is drawn first: swaps through the spare variable, and a few resets. The others rewrite it"
+        " line by line. With $q$ values, where a copy changes its target from $u$ to $v$, solvable adds"
+        " $(v-u) \\bmod q$ and aperiodic writes $v$, so all three pass through the same states. R-trivial restates the"
+        " target's first value. The tiers are named after kinds of algebra, which step 4 explains.\n\nThey come from"
+        " the paper in which Ai2 introduced StateBench. It calls the last two *soluble* and *general finite*."
+        f"\n\nSource: {CITATION}"
     )
 
 
@@ -70,10 +82,11 @@ def step_through() -> None:
         format = format_control(default="python", width=220, **kept("lesson_format"))
     trace = make_problem(replace(lessons.teaching_spec(seed), tier=tier)).trace
     stepper_panel(trace, format, "lesson", start=trace.opening)
+    show_remarks(remarks.scratch_remark(trace, format), remarks.wrapping_remark(trace, format))
     _formally(
         "The lit lines are the value's data flow. Its **dependency length** counts the copies and sums among them: a"
-        " constant starts it at 0, and each copy or sum adds 1. It is always 0 in the first two tiers, and grows with"
-        " the program in the others."
+        " constant starts it at 0, and each copy or sum adds 1. It is always 0 in the first two tiers. In the others it"
+        " grows with the program, until a reset starts it again."
     )
 
 
@@ -96,20 +109,16 @@ def ladder() -> None:
                 [(tag("b", name.replace("-", "\u2011")), BASELINES[name]) for name in LADDER],
             )
         )
+    needed = lessons.reading_needed(length, seed)
     st.markdown(
-        "**How much must be read?** The solid lines settle the final state of one such problem. In this benchmark every"
-        " variable is overwritten often, so the aperiodic answer sits in the **last few lines**, however long the"
-        " program is."
+        "**How much must be read?** The solid bars are the lines that settle the final state of one such problem."
+        f" {remarks.reading_remark(needed)}"
     )
-    show_chart(
-        reading_chart(lessons.reading_needed(length, seed)),
-        "reading",
-        "The lines that each tier forces one to read",
-    )
+    show_chart(reading_chart(needed), "reading", "The lines that each tier forces one to read")
     _formally(
-        "An aperiodic language can in principle need a look arbitrarily far back, to a variable's last write; here that"
-        " write is always recent. In the general tier only some lines carry a surviving value, but finding which means"
-        " following every swap."
+        "An aperiodic language can need a look arbitrarily far back, to a variable's last write. This benchmark shares"
+        " its swaps evenly among the variables, so once a program has had a few swaps for each, that write is recent."
+        " In the general tier only some lines carry a surviving value, but finding which means following every swap."
     )
 
 
@@ -133,11 +142,17 @@ def algebra() -> None:
         )
         values = 2 if tier == "general" else st.slider("Values", 2, MAX_ALGEBRA_VALUES, 3, width=220)
     monoid = transition_monoid(tier, variables, values)
-    st.markdown(
-        f"{TIER_RULES[tier]} Its {len(monoid.operations)} operations give **{monoid.size} different effects**."
-        + " Compare five variables with four, where swaps are not yet at their full difficulty." * (tier == "general")
-    )
+    st.markdown(f"{TIER_RULES[tier]} {remarks.monoid_remark(monoid)}")
+    if tier == "general":
+        st.markdown("Compare five variables with four, where swaps are not yet at their full difficulty.")
     show(monoid_verdicts(monoid))
+    st.markdown(
+        "A **group** is a set of effects that can all be undone, such as the ways to rearrange some variables. To"
+        " **take a group apart**, do two of its effects and then undo them, the first one first. If their order does"
+        " not matter, nothing is left. Keep whatever such leftovers can add up to, and repeat on that. The numbers"
+        " between the arrows count the effects that remain after each round. If they get down to 1, the group is"
+        " built from counters that wrap around. If they stop falling, it is not."
+    )
     with st.expander(f"A shortest program for each of the {monoid.size} effects"):
         show(tag("pre", "\n".join(map(spell_word, monoid.words))))
     _formally(
@@ -154,9 +169,11 @@ def algebra() -> None:
 def architecture() -> None:
     st.subheader("One number decides whether a memory can swap", anchor=False)
     st.markdown(
-        "Recurrent models such as Gated DeltaNet update their memory by the **delta rule**. Each step multiplies one"
-        " direction of the memory by an *eigenvalue*, which is 1 minus the step size. Drag the step size past 1, and on"
-        " to 2."
+        "Some language models, such as Gated DeltaNet, read a line at a time into a memory of fixed size. They update"
+        " it by the **delta rule**: each step multiplies one part of the memory by a number, the **eigenvalue**, which"
+        " is 1 minus the step size.\n\nThe first chart asks such a memory to swap two values, again and again. The"
+        " second asks it for **parity**: whether the number of events so far is even (+1) or odd (−1). Drag the step"
+        " size past 1, and on to 2."
     )
     step_size = st.slider("Step size β", 0.0, 2.0, 0.5, 0.1, format="%.1f", width=520)
     st.markdown(
@@ -181,9 +198,10 @@ def architecture() -> None:
         " trains real ones."
     )
     st.markdown(
-        "**What the paper proves.** At fixed precision, Gated DeltaNet with eigenvalues in [0, 1] can express every"
-        " aperiodic problem. It can even track parity, by a construction that leans on rounding, which exact arithmetic"
-        " does not have.\n\n**What it leaves open.** Exactly where that architecture stands in the hierarchy.\n\n**What"
+        "**What Ai2's paper on StateBench proves.** With numbers rounded to a fixed size, Gated DeltaNet with"
+        " eigenvalues from 0 to 1 can express every aperiodic problem. It can even track parity, by a trick that leans"
+        " on that rounding, which the exact arithmetic above does not have.\n\n**What it leaves open.** Exactly how far"
+        " up the four tiers that architecture can go.\n\n**What"
         " the benchmark leaves out.** Its set of variables is fixed. No new entity ever turns up halfway through."
     )
     _formally(

@@ -16,7 +16,9 @@ PICK = "pick"
 _LOG_SCALES = {"length": "log", "tokens": "log", "dependency": "symlog"}
 _CROSS = "M-1-.7L-.7-1L0-.3L.7-1L1-.7L.3 0L1 .7L.7 1L0 .3L-.7 1L-1 .7L-.3 0Z"
 _SHORTCUT_LEGEND = alt.Legend(title=None, symbolType=_CROSS, symbolFillColor=MUTED)
-_DASH_LEGEND = alt.Legend(title=None, symbolType="stroke", symbolSize=700, symbolStrokeColor=MUTED, columns=2)
+_DASH_LEGEND = alt.Legend(
+    title=None, symbolType="stroke", symbolSize=700, symbolStrokeColor=MUTED, columns=style.on_a_phone(1, 2)
+)
 _DASHES = [[1, 0], [7, 4], [2, 3], [10, 3, 2, 3], [14, 5], [4, 8]]
 
 
@@ -71,7 +73,9 @@ def curve_layers(points: pd.DataFrame, layout: Layout, selectable: bool = False)
         names_chance=table.index.isin(table.groupby("panel")["x"].idxmax()),
     )
     colors, shapes = style.series_scales(table["series"])
-    legend = alt.Legend(title=None, columns=4 if layout.color == "tier" else 3)
+    legend = alt.Legend(
+        title=None, columns=style.on_a_phone(2, 4) if layout.color == "tier" else style.on_a_phone(1, 3)
+    )
     color = alt.Color("series:N", scale=colors, legend=legend)
     base = base_chart(table).encode(x=_x_axis(table, layout.x), detail="line:N")
 
@@ -143,7 +147,7 @@ def outcome_chart(mix: pd.DataFrame, axis: str) -> Chart:
     return finished(bars.mark_bar(), table["panel"], height=360)
 
 
-def accuracy_tiles(table: pd.DataFrame, x: alt.X, y: alt.Y, label_size: int = 13) -> alt.LayerChart:
+def accuracy_tiles(table: pd.DataFrame, x: alt.X, y: alt.Y, label_size: int | alt.ExprRef = 13) -> alt.LayerChart:
     """A grid shaded by `accuracy` and labelled with `label`."""
     base = base_chart(table).encode(x=x.scale(paddingInner=0.06), y=y.scale(paddingInner=0.06))
     scale = alt.Scale(domain=[0, 1], range=["#EEF0FA", "#31288F"])

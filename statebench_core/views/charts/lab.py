@@ -34,7 +34,7 @@ def length_chart(points: pd.DataFrame, trained_to: int) -> Chart:
         scale=alt.Scale(type="log", nice=False, domain=[SHORTEST, 1.3 * ticks[-1]]),
         axis=alt.Axis(values=ticks, format=",d", grid=False, labelOverlap="greedy"),
     )
-    legend = alt.Legend(title=None, columns=3)
+    legend = alt.Legend(title=None, columns=style.on_a_phone(1, 3))
     y = share_axis("Exact match")
     color = alt.Color("series:N", scale=cycling_scale(names, _COLORS), legend=legend)
     marks = base_chart(table).encode(x=x, y=alt.Y("accuracy:Q", **y), detail="model:N", color=color)
@@ -75,7 +75,7 @@ def eigenvalue_chart(log: TrainingLog) -> Chart:
     table = table.assign(row="layer " + table["layer"].astype(str) + ", head " + table["head"].astype(str))
     table = table.assign(statement=table["statement"].map(_SWAP_LINES))
     colors, shapes = style.series_scales(table["statement"])
-    legend = alt.Legend(title=None)
+    legend = alt.Legend(title=None, columns=style.on_a_phone(1, 3))
 
     def x(column: str) -> alt.X:
         axis = alt.Axis(values=[-1, 0, 1], labelExpr=_EIGENVALUE_LABELS)

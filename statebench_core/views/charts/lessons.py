@@ -6,14 +6,15 @@ import pandas as pd
 from statebench_core.models.baselines import LADDER
 from statebench_core.problems.tiers import TIERS
 from statebench_core.views.charts.curves import accuracy_tiles, with_scores
-from statebench_core.views.charts.style import Chart, base_chart, finished, series_scales
+from statebench_core.views.charts.style import Chart, base_chart, finished, on_a_phone, series_scales
 
 
 def ladder_chart(cells: pd.DataFrame) -> Chart:
     table = with_scores(cells.astype({"right": int})).rename(columns={"score": "label"})
-    x = alt.X("tier:N", sort=TIERS, title=None).axis(orient="top", labelAngle=0, labelFontSize=15)
-    y = alt.Y("strategy:N", sort=LADDER, title="Algorithm").axis(labelFontSize=15)
-    return finished(accuracy_tiles(table, x, y, 16), height=240)
+    size = on_a_phone(12, 15)
+    x = alt.X("tier:N", sort=TIERS, title=None).axis(orient="top", labelAngle=0, labelFontSize=size, labelOverlap=False)
+    y = alt.Y("strategy:N", sort=LADDER, title="Algorithm").axis(labelFontSize=size)
+    return finished(accuracy_tiles(table, x, y, size), height=240)
 
 
 def reading_chart(lines: pd.DataFrame) -> Chart:
@@ -24,7 +25,7 @@ def reading_chart(lines: pd.DataFrame) -> Chart:
     strips = base_chart(table).encode(
         x=x.axis(grid=False, tickMinStep=1, format="d"),
         x2="line:Q",
-        y=alt.Y("label:N", sort=list(dict.fromkeys(table["label"])), title=None).axis(labelFontSize=15),
+        y=alt.Y("label:N", sort=list(dict.fromkeys(table["label"])), title=None).axis(labelFontSize=on_a_phone(12, 15)),
         color=alt.Color("tier:N", scale=series_scales(TIERS)[0], legend=None),
         opacity=alt.when(alt.datum.needed).then(alt.value(1)).otherwise(alt.value(0.12)),
         tooltip=["line:Q", "needed:N"],

@@ -16,9 +16,18 @@ Chart: TypeAlias = alt.Chart | alt.LayerChart | alt.FacetChart
 
 MAX_ROWS = 5_000
 MAX_PANELS = 30
+
+
+def on_a_phone(narrow: int, otherwise: int) -> alt.ExprRef:
+    """A size that goes by the browser's window. A saved picture has none, and gets the second."""
+    return alt.ExprRef(f"windowSize()[0] < 640 ? {narrow} : {otherwise}")
+
+
 _CONFIG = alt.Config(
     axis=alt.AxisConfig(labelFontSize=13, titleFontSize=14, titleFontWeight="normal", labelLimit=260),
-    legend=alt.LegendConfig(orient="top", labelFontSize=14, labelLimit=340, symbolSize=130, symbolOpacity=1),
+    legend=alt.LegendConfig(
+        orient="top", columns=on_a_phone(2, 0), labelFontSize=14, labelLimit=340, symbolSize=130, symbolOpacity=1
+    ),
     view=alt.ViewConfig(stroke=None),
 )
 _RANKS = {name: rank for rank, name in enumerate([*LADDER, *TIER_COLORS])}
