@@ -9,7 +9,7 @@ from statebench_core.formats.statements import statement_lines
 from statebench_core.hashing import digest
 from statebench_core.problems.family import Family
 from statebench_core.problems.problem import make_problem
-from statebench_core.problems.spec import Spec
+from statebench_core.problems.spec import Spec, shortest_length
 
 EXAMPLE_LENGTH = 10
 
@@ -29,7 +29,8 @@ def examples_for(prompt: Prompt, count: int) -> list[Prompt]:
 def _examples(tier: str, format: Format, variables: int, values: int, family: Family, count: int) -> list[Prompt]:
     # No seed or index gives a test problem one of these ids, and all that is drawn follows from the id.
     ids = (digest("example", index, variables, values) for index in range(count))
-    specs = (Spec(tier, variables, EXAMPLE_LENGTH, values, family=family, source_id=source) for source in ids)
+    length = max(EXAMPLE_LENGTH, shortest_length(family))
+    specs = (Spec(tier, variables, length, values, family=family, source_id=source) for source in ids)
     return [render(make_problem(spec), format) for spec in specs]
 
 

@@ -105,6 +105,11 @@ def with_replies(script: Sequence[Message], turns: int, replies: Sequence[Messag
     return tuple(messages)
 
 
+def without_question(text: str, prefix: str) -> str:
+    """For a base model that fills in values, and so is never asked for them."""
+    return text[: text.rindex(prefix) + len(prefix)]
+
+
 def _brief(value: object) -> str:
     if not isinstance(value, str):
         return f"{value:g}"

@@ -55,3 +55,16 @@ def test_a_real_server_streams_a_reply_and_is_refused_for_likelihood(real_server
     assert trial.reply.strip()
     assert (trial.tokens_exact, trial.call.reply.output_tokens) == (True, 4)
     assert "log-probabilities" in run(served(), prompts, mode="likelihood").failure
+
+
+def test_examples_and_turns_run_on_a_real_model():
+    prompts = problems(tiers="r-trivial", formats="python", variables=2, lengths=6)
+    plain, shown = (ask(find_model(DEFAULT_MODEL), prompts, shots=shots) for shots in (0, 2))
+    assert (shown.score.picked is not None, shown.tokens > 3 * plain.tokens) == (True, True)
+
+    model = find_model(DEFAULT_MODEL, ModelOptions(max_output_tokens=24))
+    trial = ask(model, prompts, mode="generate", shots=2, turns=2)
+    [first] = trial.earlier_turns
+    assert first.reply.text.startswith("ANSWER: a = ")
+    assert trial.messages()[-2][:2] == ("assistant", first.reply.text)
+    assert trial.tokens > first.reply.input_tokens + first.reply.output_tokens

@@ -8,6 +8,7 @@ import pytest
 from statebench_core.analysis.drift import drift_sentence, scored_turns
 from statebench_core.analysis.results import read_frame
 from statebench_core.errors import WorkbenchError
+from statebench_core.problems.tiers import TIERS
 from statebench_core.store.export import export_trials
 from statebench_core.store.importing import import_trials
 from statebench_core.store.store import Store
@@ -129,6 +130,14 @@ def test_baselines_follow_conversations_and_examples(mode):
         trial = ask(f"baseline/{name}", problems(lengths=64), mode=mode, turns=4, shots=2, stepwise=True)
         assert [turn.score.outcome for turn in scored_turns(trial)][:3] == [outcome] * 3
         assert name != "exact" or trial.outcome == "correct"
+
+
+@pytest.mark.parametrize("family", [{"sealed": True}, {"strict": True, "filler": 0.5}])
+def test_every_family_takes_worked_examples_and_the_most_turns_that_its_length_promises(family):
+    grid = problems(3, tiers=list(TIERS), formats=["python", "cube-painting"], lengths=18, **family)
+    job = run("baseline/exact", grid, turns=7, shots=1, stepwise=True)
+    outcomes = [turn.score.outcome for trial in job.store.trials() for turn in scored_turns(trial)]
+    assert outcomes == ["correct"] * 7 * len(grid)
 
 
 def test_protocols_are_never_pooled_and_the_command_repeats_them(store, cli):

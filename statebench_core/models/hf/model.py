@@ -8,7 +8,7 @@ from typing import Any
 import transformers
 
 from statebench_core.formats.modes import CHOICE, GENERATE, LIKELIHOOD, Mode
-from statebench_core.formats.protocol import Protocol
+from statebench_core.formats.protocol import Protocol, without_question
 from statebench_core.hashing import derive_seed
 from statebench_core.models.base import CallFailed, Channel, Model, ModelOptions, Reply, Request, Size, TooLong
 from statebench_core.models.hf.files import locate
@@ -78,7 +78,7 @@ class HuggingFaceModel(Model):
             return self.tokenizer.encode(self.tokenizer.chat_text(request.chat))
         if request.mode.has_reply and request.mode.has_options:
             return self.tokenizer.encode_document(request.text + CHOICE_PRIMER)
-        return self.tokenizer.encode_document(request.text.removesuffix(request.mode.question(request.names, ())))
+        return self.tokenizer.encode_document(without_question(request.text, request.prefix))
 
     def size(self, request: Request) -> Size:
         encode = self.tokenizer.encode

@@ -3,8 +3,7 @@
 from markupsafe import Markup
 
 from statebench_core.analysis.drift import ScoredTurn, drift_sentence, scored_turns
-from statebench_core.formats.modes import MODES
-from statebench_core.formats.protocol import Message
+from statebench_core.formats.protocol import Message, without_question
 from statebench_core.store.trial import Trial
 from statebench_core.views.html.markup import badge, folded, note, stack, table, tag
 from statebench_core.views.html.problem import text_block, value_cell
@@ -14,7 +13,7 @@ def sent_messages(trial: Trial) -> Markup:
     messages, setup = trial.messages(), trial.condition.setup
     filler_of = trial.format if trial.condition.family.filler else None
     if not setup.chats and not trial.options:
-        text = messages[0].content.removesuffix(MODES[trial.mode].question(trial.key.names, ()))
+        text = without_question(messages[0].content, trial.prompt().prefix)
         guidance = note("The model was then given each assertion in turn, and filled in its value.")
         return stack(text_block(text, filler_of), guidance)
     if len(messages) == 1:
