@@ -4,7 +4,8 @@ import streamlit as st
 
 from statebench_core.analysis.findings import headline, recorded_runs
 from statebench_core.ui.home.panels import finding_panel, reported_panel
-from statebench_core.ui.shell.page import link, page
+from statebench_core.ui.shell.links import link
+from statebench_core.ui.shell.page import page
 
 with page(
     "StateBench Workbench",
@@ -21,7 +22,7 @@ with page(
         st.markdown(
             "Show one problem in two formats, a real model right in only one, and that it is not luck. No key needed."
         )
-        link("Formats", "Open the five-minute demo")
+        link("Formats", "Open the five-minute demo", section="Results")
     with prober:
         st.subheader("Probing a model?", anchor=False)
         st.markdown("Ask a local or proprietary model, sweep until it breaks, and never pay for the same call twice.")
@@ -31,6 +32,6 @@ with page(
         st.markdown(
             "Six short steps on why some state is harder to follow, for a class that has never heard of a monoid."
         )
-        link("Learn", "Start the lesson")
+        link("Learn", "Start the lesson", step=None)
 
     reported_panel()

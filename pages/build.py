@@ -2,25 +2,26 @@
 
 import streamlit as st
 
+from statebench_core.errors import WorkbenchError
 from statebench_core.formats.modes import MODES
 from statebench_core.ui.controls.model import MODE_HELP
 from statebench_core.ui.controls.problem import problem_controls
 from statebench_core.ui.controls.stepper import stepper_panel
+from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.display import hint, show
-from statebench_core.ui.shell.page import link, page
-from statebench_core.ui.shell.remembering import shared
+from statebench_core.ui.shell.links import link
+from statebench_core.ui.shell.page import page
 from statebench_core.views.html.problem import metric_facts, options_table, prompt_block
+
+_NO_OPTIONS = "Five different options cannot exist with so few values, so only the generate mode can ask this problem."
 
 with page("Build", "Choose a problem in the sidebar, and see exactly what a model would be sent."):
     prompt = problem_controls().prompt()
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        modes = [name for name, mode in MODES.items() if prompt.choices or not mode.has_options]
-        mode = str(
-            st.segmented_control(
-                "Prompt for mode", modes, default=modes[0], required=True, help=MODE_HELP, **shared("preview")
-            )
-        )
+        mode = bound.segments("Prompt for mode", list(MODES), key="preview", help=MODE_HELP)
+        if MODES[mode].has_options and not prompt.choices:
+            raise WorkbenchError(_NO_OPTIONS)
         st.download_button(
             "Whole prompt",
             lambda: prompt.text(mode),
@@ -28,7 +29,7 @@ with page("Build", "Choose a problem in the sidebar, and see exactly what a mode
             on_click="ignore",
             icon=":material/download:",
         )
-        link("Probe", "Ask a model")
+        link("Probe", "Ask a model", probe="One problem")
     show(prompt_block(prompt, mode), metric_facts(prompt, mode))
     st.caption(MODES[mode].description)
     if prompt.problem.family.filler:
@@ -37,7 +38,7 @@ with page("Build", "Choose a problem in the sidebar, and see exactly what a mode
     st.subheader("The answer and its distractors", anchor=False)
     show(options_table(prompt))
     if not prompt.choices:
-        hint("Five different options cannot exist with so few values, so only the generate mode can ask this problem.")
+        hint(_NO_OPTIONS)
 
     st.subheader("Step through it", anchor=False)
     stepper_panel(prompt.problem.trace, prompt.format, "build")

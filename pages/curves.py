@@ -7,12 +7,13 @@ from statebench_core.ui.curves.panels import VIEWS
 from statebench_core.ui.curves.runs import report_button, runs_panel
 from statebench_core.ui.curves.sidebar import curve_controls, tour_heading
 from statebench_core.ui.shell.display import hint, plain
-from statebench_core.ui.shell.page import link, page, sections
+from statebench_core.ui.shell.links import link
+from statebench_core.ui.shell.page import page, sections
 from statebench_core.ui.shell.workspace import workspace
 
 with page("Curves", "Where accuracy falls, and why. Choose the trials in the sidebar."):
     frame, layout = curve_controls(workspace().results)
-    view = sections(*VIEWS, "Runs", key="view")
+    view = sections(*VIEWS, "Runs", key="view", resets=("trial",))
     if view == "Runs":
         runs_panel()
     elif frame.empty:

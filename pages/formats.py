@@ -5,9 +5,8 @@ import streamlit as st
 from statebench_core.ui.controls.model import model_controls
 from statebench_core.ui.curves.runs import report_button
 from statebench_core.ui.formats.comparison import choose_comparison, flip_panel, gap_panel
-from statebench_core.ui.formats.live import live_grid, watch_comparison
-from statebench_core.ui.shell.jobs import run_buttons
-from statebench_core.ui.shell.page import explained, page, sections
+from statebench_core.ui.formats.live import live_grid, live_panel
+from statebench_core.ui.shell.page import page, sections
 
 with page(
     "Formats",
@@ -20,7 +19,5 @@ with page(
         gap_panel(comparison, "study")
         report_button()
     else:
-        with explained():
-            [order] = model_controls()
-            run_buttons("formats", "Compare the formats", order, live_grid())
-        watch_comparison("formats")
+        [order] = model_controls()
+        live_panel(order, live_grid())

@@ -1,7 +1,8 @@
 """A guided path through the four tiers."""
 
 from statebench_core.ui.learn import exercises, steps
-from statebench_core.ui.shell.page import link, next_section_button, page, sections
+from statebench_core.ui.shell.links import link
+from statebench_core.ui.shell.page import next_section_button, page, sections
 
 STEPS = {
     "1. Four tiers": steps.one_trace,

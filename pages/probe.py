@@ -6,22 +6,18 @@ from statebench_core.ui.controls.grid import grid_controls
 from statebench_core.ui.controls.lab_model import fit_button
 from statebench_core.ui.controls.model import model_controls
 from statebench_core.ui.controls.problem import problem_controls
-from statebench_core.ui.probe.panels import ask_panel, watch_sweep
+from statebench_core.ui.probe.panels import ask_panel, sweep_panel
 from statebench_core.ui.shell.display import show
-from statebench_core.ui.shell.jobs import run_buttons
-from statebench_core.ui.shell.page import explained, page, sections
+from statebench_core.ui.shell.page import page, sections
 from statebench_core.views.html.problem import prompt_block
 
 with page("Probe", "Ask a model about one problem, or sweep a grid to find where it breaks. Every reply is saved."):
     sweeping = sections("One problem", "Sweep", key="probe") == "Sweep"
     choice = problem_controls(sweeping)
     if sweeping:
-        # A mistake in the controls must not hide a sweep that is running.
-        with explained():
-            [order] = model_controls()
-            fit_button(order.model, choice, "sweep")
-            run_buttons("sweep", "Run the sweep", order, grid_controls(choice, "sweep"))
-        watch_sweep("sweep")
+        [order] = model_controls()
+        fit_button(order.model, choice, "sweep")
+        sweep_panel("sweep", "Run the sweep", order, grid_controls(choice, "sweep"))
     else:
         orders = model_controls(several=True)
         fit_button(orders[0].model, choice)

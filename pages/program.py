@@ -7,10 +7,10 @@ from statebench_core.teaching.lessons import tier_reason
 from statebench_core.ui.controls.model import model_controls
 from statebench_core.ui.controls.stepper import stepper_panel
 from statebench_core.ui.probe.panels import ask_panel
+from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.display import plain, show
+from statebench_core.ui.shell.own_formats import format_by_id, format_labels
 from statebench_core.ui.shell.page import page
-from statebench_core.ui.shell.remembering import kept
-from statebench_core.ui.shell.workspace import formats_on_offer
 from statebench_core.views.html.markup import badge, tag
 from statebench_core.views.html.problem import prompt_block
 
@@ -30,9 +30,16 @@ with page(
 ):
     left, right = st.columns(2)
     shapes = "`x = 5`, `x = y`, `x += 5`, `x = (x + 5) % 10` and `x, y = y, x`, with `=`, `:=`, `<-` or `←`."
-    text = left.text_area(
-        "Your program", EXAMPLE, height=260, max_chars=MAX_PROGRAM_CHARACTERS, help=shapes, **kept("program")
-    )
+    with left:
+        text = bound.kept_text(
+            "Your program",
+            EXAMPLE,
+            key="program",
+            kind="program",
+            height=260,
+            max_chars=MAX_PROGRAM_CHARACTERS,
+            help=shapes,
+        )
     left.caption("Press Ctrl+Enter, or click outside the box, to read it.")
     with right:
         typed = parse_program(text)
@@ -46,8 +53,7 @@ with page(
     stepper_panel(typed.problem.trace, typed.format, "program")
 
     st.subheader("Send it to a model", anchor=False)
-    offered = formats_on_offer()
-    name = st.selectbox("Format", ["its own notation", *offered], width=260)
-    prompt = render_elsewhere(typed.problem, offered[name]) if name in offered else typed
+    name = bound.select("Format", {"own": "its own notation"} | format_labels(), key="program_format", width=260)
+    prompt = typed if name == "own" else render_elsewhere(typed.problem, format_by_id(name))
     show(prompt_block(prompt, "generate"))
     ask_panel("program", model_controls(mode="generate"), prompt)

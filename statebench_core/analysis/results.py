@@ -52,8 +52,10 @@ class Results:
     def run_frame(self, run: Run) -> pd.DataFrame:
         return read_frame(self.source_of(run), run.run_id)
 
-    def trial(self, trial_id: str) -> Trial:
-        found = [trial for source in self.sources.values() if (trial := source.trial(trial_id))]
+    def trial(self, trial_id: str, origin: str | None = None) -> Trial:
+        """The user may have repeated a recorded trial. `origin` says whose reply is meant."""
+        sources = self.sources.values() if origin is None else [self.sources[RECORDED if origin == RECORDED else YOURS]]
+        found = [trial for source in sources if (trial := source.trial(trial_id))]
         if not found:
             raise WorkbenchError(f"There is no trial {trial_id[:30]!r}; its run may have been deleted. Choose another.")
         return max(found, key=lambda trial: trial.call is not None)

@@ -31,6 +31,7 @@ _STATEMENTS = {
         "CREATE TABLE run_trials (run_id TEXT NOT NULL, trial_id TEXT NOT NULL, PRIMARY KEY (run_id, trial_id))"
         " WITHOUT ROWID",
     ),
+    2: ("CREATE TABLE texts (text_id TEXT PRIMARY KEY, kind TEXT NOT NULL, name TEXT, body TEXT NOT NULL)",),
 }
 _SQL_TYPES = {str: "TEXT", int: "INTEGER", float: "REAL", bool: "INTEGER"}
 

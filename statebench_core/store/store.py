@@ -13,6 +13,7 @@ from statebench_core.store.columns import CALL_COLUMNS, TABLE_COLUMNS, Column, a
 from statebench_core.store.database import Database, Unwritable
 from statebench_core.store.migrations import TABLES
 from statebench_core.store.rows import call_from_row, call_row, trial_from_row, trial_row
+from statebench_core.store.texts import Texts
 from statebench_core.store.trial import IMPORTED, YOURS, Call, Run, Trial, checked_run_name, to_json
 
 if TYPE_CHECKING:
@@ -57,6 +58,7 @@ class Store:
                 self._database.move_to_memory()
             self._rescore()
         self.path = self._database.path
+        self.texts = Texts(self._database)
 
     @classmethod
     def for_reading(cls, path: str | Path | None = None) -> "Store":
@@ -136,7 +138,8 @@ class Store:
         """Some columns of the trials and their calls, without the cost of whole trials. `origin` is added."""
         import pyarrow as pa
 
-        query = f"SELECT {_names(columns)} FROM trials"
+        # The calls have a column of this name too.
+        query = f"SELECT {_names(columns).replace('[call_key]', 'trials.call_key')} FROM trials"
         if any(column in CALL_COLUMNS for column in columns):
             query += f" {_WITH_CALLS}"
         if run_id:
@@ -158,6 +161,10 @@ class Store:
         count = "SELECT count(*) FROM run_trials WHERE run_id = runs.run_id"
         query = f"SELECT {_names(TABLES['runs'])}, ({count}) FROM runs ORDER BY created_at DESC, rowid DESC"
         return {Run(*row[:-1]): row[-1] for row in self._select(query)}
+
+    def runs_with_several_formats(self) -> set[str]:
+        query = "SELECT run_id FROM run_trials CROSS JOIN trials USING (trial_id) GROUP BY run_id"
+        return {row[0] for row in self._select(f"{query} HAVING min(format_id) != max(format_id)")}
 
     def running(self, run_id: str) -> AbstractContextManager[None]:
         """For as long as the run takes calls, so that nobody deletes it meanwhile."""

@@ -6,7 +6,8 @@ import pytest
 from statebench_core.analysis.accuracy import accuracy_by, counts_text, shortcut_advice
 from statebench_core.analysis.comparison import FormatComparison, compare_models
 from statebench_core.analysis.curves import Layout, curve_points, effective_lengths, placed, pooling_note
-from statebench_core.analysis.findings import HEADLINE_RUN, comparable, format_studies, headline, recorded_runs
+from statebench_core.analysis.findings import HEADLINE_RUN, headline, recorded_runs
+from statebench_core.analysis.format_studies import reported_comparisons
 from statebench_core.analysis.results import Results, labelled, read_frame
 from statebench_core.analysis.statistics import wilson
 from statebench_core.errors import WorkbenchError
@@ -145,7 +146,7 @@ def test_formats_from_separate_runs_are_compared_despite_a_stray_question(store)
     for format in ("python", "spreadsheet"):
         record(store, "baseline/exact", Grid(tiers="general", lengths=8, formats=format))
     record(store, "baseline/exact", Grid(tiers="general", lengths=9, formats="cube-painting", problems=1))
-    [comparison] = comparable(format_studies(Results(store, samples=False))).values()
+    [comparison] = reported_comparisons(Results(store, samples=False)).values()
     assert (comparison.formats, len(comparison)) == (["python", "spreadsheet"], 10)
 
 

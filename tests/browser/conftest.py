@@ -5,11 +5,13 @@ Set SCREENSHOTS to a folder to keep a picture of each step, and THEME=dark to ta
 
 import os
 import shutil
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.browser.driving import PATIENCE, served
+from tests.browser.driving import CLASSROOM, PATIENCE, served
+from tests.models.stand_in import StandIn
 
 expect.set_options(timeout=PATIENCE)
 
@@ -21,7 +23,12 @@ def browser():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH. Install it, or set CHROMIUM.")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
-            executable_path=path, args=["--disable-gpu", "--disable-background-networking"]
+            executable_path=path,
+            args=[
+                "--disable-gpu",
+                "--disable-background-networking",
+                f"--host-resolver-rules=MAP {CLASSROOM} 127.0.0.1",
+            ],
         )
 
 
@@ -33,19 +40,40 @@ def app_url(browser, tmp_path):
 
 
 @pytest.fixture
-def context(browser):
+def provider(monkeypatch):
+    """Every paid provider, played by a stand-in on loopback. Ask for it before `app_url`."""
+    with StandIn() as stand_in:
+        stand_in.redirect(monkeypatch)
+        yield stand_in
+
+
+@contextmanager
+def _browsing(browser):
     opened = browser.new_context(
         viewport={"width": 1366, "height": 1100}, color_scheme=os.environ.get("THEME", "light")
     )
     opened.set_default_timeout(PATIENCE)
     elsewhere = []
     opened.route(
-        lambda url: not url.startswith(("http://127.0.0.1:", "file:", "blob:")),
+        lambda url: not url.startswith(("http://127.0.0.1:", f"http://{CLASSROOM}:", "file:", "blob:")),
         lambda route: (elsewhere.append(route.request.url), route.abort()),
     )
     yield opened
     opened.close()
     assert not elsewhere, "the app must work with no network"
+
+
+@pytest.fixture
+def context(browser):
+    with _browsing(browser) as opened:
+        yield opened
+
+
+@pytest.fixture
+def stranger(browser):
+    """Another browser, with no cookie or history in common with the first."""
+    with _browsing(browser) as opened:
+        yield opened
 
 
 @pytest.fixture

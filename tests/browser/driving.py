@@ -8,12 +8,15 @@ import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
 
 from playwright.sync_api import expect
 
-from statebench_core.ui.shell.page import PAGES
+from statebench_core.ui.shell.links import PAGES
 
-PATIENCE = 120_000
+PATIENCE = int(os.environ.get("PATIENCE", 120_000))
+# The browser is told that this name is loopback.
+CLASSROOM = "classroom.test"
 
 
 @contextmanager
@@ -99,3 +102,24 @@ def saved(page, label):
     with page.expect_download() as download:
         press(page, label)
     return Path(download.value.path())
+
+
+def goes_back(page):
+    page.go_back()
+    settled(page)
+
+
+def reloads(page):
+    page.reload()
+    settled(page)
+
+
+def opened(context, url):
+    tab = context.new_page()
+    tab.goto(url)
+    settled(tab)
+    return tab
+
+
+def query(page):
+    return dict(parse_qsl(urlsplit(page.url).query))

@@ -2,25 +2,17 @@
 
 from threading import Event
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.browser.driving import choose, enter, field, go, press, sees, served, settled
-from tests.models.stand_in import Script, StandIn
+from tests.models.stand_in import Script
 
 TYPED_KEY = "typed-in-this-tab-only"
 HOSTILE = '<img src="http://127.0.0.1:9/a"> ![b](http://127.0.0.1:9/b) [c](http://127.0.0.1:9/c) **d**\n'
 
 
-@pytest.fixture
-def provider(monkeypatch):
-    with StandIn(Script()) as stand_in:
-        stand_in.redirect(monkeypatch)
-        monkeypatch.delenv("OPENAI_API_KEY")
-        yield stand_in
-
-
-def test_a_typed_key_pays_for_a_streamed_reply_that_stays_text(provider, page, context, tmp_path):
+def test_a_typed_key_pays_for_a_streamed_reply_that_stays_text(provider, page, context, tmp_path, monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY")
     provider.queue(Script(text=HOSTILE * 2 + "ANSWER: a = 1", reasoning="Let me see.", pause=0.5))
     with served(tmp_path) as url:
         page.goto(f"{url}/probe")
@@ -66,6 +58,7 @@ def test_a_sweep_outlives_a_change_of_page_and_stop_keeps_what_arrived(provider,
         press(page, "Run the sweep")
         sees(page, "3 of 60 trials")
         go(page, "Learn")
+        sees(page, "3 of 60 trials")
         go(page, "Probe")
         sees(page, "3 of 60 trials")
         page.get_by_test_id("stMain").get_by_text("Stop", exact=True).click()

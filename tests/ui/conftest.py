@@ -11,9 +11,10 @@ def settle():
     """Wait for the page's background runs, then draw it again."""
 
     def wait(app):
-        space = app.session_state["workspace"] if session.is_demo() else session._shared(home() / "store.sqlite")
+        is_demo = session.is_demo()
+        space = session._visitors(app.session_state["visitor"]) if is_demo else session._shared(home() / "store.sqlite")
         deadline = time.monotonic() + 120
-        while any(job.active for _, jobs in space.jobs.values() for job in jobs):
+        while any(started.active for started in space.started):
             assert time.monotonic() < deadline
             time.sleep(0.02)
         app.run()

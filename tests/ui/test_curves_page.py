@@ -23,7 +23,7 @@ def test_every_tour_has_real_content(open_page, tour):
     assert app.get("vega_lite_chart")
     assert TOURS[tour].guide in page_text(app)
     for name, value in TOURS[tour].controls.items():
-        assert app.session_state[name] == value
+        assert app.query_params[name] in (value, *value)
     assert TOURS[tour].guide not in page_text(app.selectbox("color").select("format").run())
 
 

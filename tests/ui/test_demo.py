@@ -33,7 +33,7 @@ def test_only_baselines_are_offered_and_no_key_or_address_is_asked_for(open_page
 @pytest.mark.parametrize("model", ["openai/gpt-6-sol", "server/any", "hf/./folder", "lab/gdn-signed-general"])
 def test_other_models_are_refused_where_runs_start(model):
     with pytest.raises(WorkbenchError, match="switched off"):
-        jobs.start("sweep", [jobs.Order(model, RunSettings())], Grid())
+        jobs._start([jobs.Order(model, RunSettings())], Grid(), ask_first=False)
 
 
 @pytest.mark.parametrize("section", ["Open a dataset", "Build", "Exchange results"])
@@ -47,11 +47,12 @@ def test_no_file_can_be_named_or_uploaded(open_page, section, tmp_path):
 def test_a_format_in_the_url_is_never_taken_for_a_path(open_page, tmp_path):
     (tmp_path / "private.toml").write_text("private = 1")
     app = open_page("build", format=str(tmp_path / "private.toml"))
-    assert widget(app.selectbox, "Format").value == "integer-code"
+    assert "which is not here" in page_text(app)
+    assert "private = 1" not in page_text(app)
 
 
 def test_sizes_are_capped(open_page):
-    assert widget(open_page("build", length="1000000").number_input, "Length").value <= 2048
+    assert "to 2,048" in page_text(open_page("build", length="1000000"))
     app = open_page("probe", probe="Sweep")
     widget(app.number_input, "Problems a cell").set_value(1000).run()
     assert "allows 500 trials" in page_text(widget(app.button, "Run the sweep").click().run())

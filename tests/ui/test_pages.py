@@ -3,9 +3,7 @@ import pytest
 
 from statebench_core.formats.loading import builtin_text
 from statebench_core.ui.shell.display import plain
-from statebench_core.ui.shell.jobs import is_busy
 from tests.helpers import page_text, widget
-from tests.models.asking import until
 
 DEEP_LINKS = [
     ("home", {}, "for python against"),
@@ -66,10 +64,11 @@ def test_a_sweep_can_be_checked_first_and_is_found_again_by_a_new_tab(open_page,
     widget(app.button, "Check size and cost first").click().run()
     assert "New calls" in page_text(settle(app))
     assert not store.runs()
-    assert "New calls" not in page_text(open_page("probe", probe="Sweep"))
+    assert "New calls" not in page_text(open_page("probe", **app.query_params))
     widget(app.button, "Start").click().run()
     settle(app)
-    assert open_page("probe", probe="Sweep").get("vega_lite_chart")
+    assert not open_page("probe", probe="Sweep").get("vega_lite_chart")
+    assert open_page("probe", **app.query_params).get("vega_lite_chart")
     assert list(store.runs().values()) == [60]
 
 
@@ -106,13 +105,13 @@ def test_a_pasted_program_is_explained_and_sent(open_page, settle):
     assert "ANSWER: x = 8" in page_text(settle(app))
 
 
-def test_data_builds_one_shard_at_a_fitted_length(open_page, tmp_path):
+def test_data_builds_one_shard_at_a_fitted_length(open_page, settle, tmp_path):
     app = open_page("data", data="Build", dataset_problems="4")
     widget(app.number_input, "Fit the length to tokens").set_value(1000)
     widget(app.number_input, "Shards").set_value(2)
     widget(app.text_input, "Folder").input(str(tmp_path / "built")).run()
     widget(app.button, "Build the dataset").click().run()
-    until(lambda: not is_busy("building"))
+    settle(app)
     [path] = (tmp_path / "built" / "rendered" / "integer-code--solvable").iterdir()
     assert [700 < orjson.loads(row)["token_length"] < 1300 for row in path.read_bytes().splitlines()] == [True, True]
 
@@ -122,7 +121,7 @@ def test_data_builds_opens_checks_audits_and_runs(open_page, settle, store, tmp_
     widget(app.number_input, "Problems a cell").set_value(2)
     widget(app.text_input, "Folder").input(str(tmp_path / "built")).run()
     widget(app.button, "Build the dataset").click().run()
-    until(lambda: not is_busy("building"))
+    settle(app)
     assert "Built" in page_text(app.run())
 
     app = open_page("data", data="Open a dataset")

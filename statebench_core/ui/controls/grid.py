@@ -10,20 +10,15 @@ from statebench_core.formats.format import Format
 from statebench_core.formats.grid import Grid
 from statebench_core.problems.tiers import TIERS
 from statebench_core.ui.controls.problem import Choice
-from statebench_core.ui.shell.remembering import shared
-from statebench_core.ui.shell.workspace import formats_on_offer, longest_length
+from statebench_core.ui.shell import bound
+from statebench_core.ui.shell.own_formats import format_by_id, format_labels
+from statebench_core.ui.shell.workspace import longest_length
 
 
-def _numbers_control(
-    label: str, offered: Sequence[int], default: Sequence[int], key: str, any_number: bool = True
-) -> list[int]:
-    chosen = st.multiselect(
-        label,
-        list(map(str, offered)),
-        list(map(str, default)),
-        accept_new_options=any_number,
-        select_all=False,
-        **shared(key),
+def numbers_control(label: str, offered: Sequence[int], default: Sequence[int], key: str) -> list[int]:
+    """Any other whole number can be typed."""
+    chosen = bound.multiselect(
+        label, list(map(str, offered)), list(map(str, default)), key=key, accept_new_options=True
     )
     try:
         return [int(number.replace(",", "")) for number in chosen]
@@ -32,10 +27,7 @@ def _numbers_control(
 
 
 def formats_control(default: Sequence[str], key: str) -> list[Format]:
-    offered = formats_on_offer()
-    return [
-        offered[name] for name in st.multiselect("Formats", list(offered), default, **shared(key)) if name in offered
-    ]
+    return list(map(format_by_id, bound.multiselect("Formats", format_labels(), default, key=key, select_all=True)))
 
 
 def grid_controls(
@@ -43,20 +35,21 @@ def grid_controls(
 ) -> Grid | test_set.PublishedPrompts:
     """The axes of a sweep. The rest comes from the sidebar's `choice`."""
     spec = choice.spec
-    is_published = bool(spec.source_id)
     wide, narrow = st.columns([3, 2])
-    chosen_tiers = wide.multiselect("Tiers", TIERS, tiers, **shared(f"{key}_tiers"))
+    with wide:
+        chosen_tiers = bound.multiselect("Tiers", TIERS, tiers, key=f"{key}_tiers", select_all=True)
     with narrow:
         formats = formats_control(["integer-code"], f"{key}_formats")
     first, second, third = st.columns([3, 1.1, 0.9])
     with first:
-        chosen_lengths = _numbers_control("Lengths", test_set.BUCKETS, lengths, f"{key}_lengths", not is_published)
+        chosen_lengths = numbers_control("Lengths", test_set.BUCKETS, lengths, f"{key}_lengths")
     with second:
-        offered, default = (test_set.VARIABLE_COUNTS, [4]) if is_published else ((2, 3, 4, 5, 8, 16), [5])
-        variables = _numbers_control(
-            "Variables", offered, default, f"{key}_{'published_' * is_published}variables", not is_published
-        )
-    count = third.number_input("Problems a cell", 1, 100_000, problems, **shared(f"{key}_problems"))
+        if choice.condition is None:
+            variables = numbers_control("Variables", (2, 3, 4, 5, 8, 16), [5], f"{key}_variables")
+        else:
+            variables = bound.multiselect("Variables", test_set.VARIABLE_COUNTS, [4], key=f"{key}_published_variables")
+    with third:
+        count = bound.number("Problems a cell", 1, 100_000, problems, key=f"{key}_problems")
     if max(chosen_lengths, default=0) > longest_length():
         raise WorkbenchError(f"Lengths here go up to {longest_length():,}. Remove the longer ones.")
     grid = Grid(
@@ -69,9 +62,7 @@ def grid_controls(
         values=spec.values,
         **vars(spec.family),
     )
-    if not is_published:
+    if choice.condition is None:
         return grid
-    sources = test_set.select_published(
-        variables, chosen_lengths, count, conditions=[st.session_state.published_condition]
-    )
+    sources = test_set.select_published(variables, chosen_lengths, count, conditions=[choice.condition])
     return test_set.PublishedPrompts(sources, grid.tiers, grid.formats)

@@ -5,8 +5,10 @@ import streamlit as st
 from statebench_core.errors import WorkbenchError
 from statebench_core.lab.checkpoints import find_weights, read_log
 from statebench_core.lab.recipe import Recipe
+from statebench_core.problems.spec import Spec
 from statebench_core.runs.lookup import split_name
-from statebench_core.ui.controls.problem import Choice, choose_problem
+from statebench_core.ui.controls.problem import Choice
+from statebench_core.ui.shell.address import Given, address
 
 
 def _recipe(model: str) -> Recipe | None:
@@ -29,14 +31,16 @@ def training_caption(model: str) -> None:
 def fit_button(model: str, choice: Choice, sweep_key: str | None = None) -> None:
     if not (recipe := _recipe(model)):
         return
-    axis = f"{sweep_key}_variables"
-    wanted = [str(recipe.variables)]
-    variables = st.session_state.get(axis, wanted) if sweep_key else [str(choice.spec.variables)]
-
-    def fit() -> None:
-        choose_problem(recipe.tier, recipe.variables, recipe.values)
-        if sweep_key:
-            st.session_state.update({axis: wanted, f"{sweep_key}_tiers": [recipe.tier]})
-
-    if (variables, choice.spec.values) != (wanted, recipe.values):
-        st.button("Ask problems like those it was trained on", on_click=fit, icon=":material/tune:")
+    fitting: dict[str, Given] = {
+        "source": None,
+        "tier": recipe.tier,
+        "variables": recipe.variables,
+        "values": recipe.values,
+    }
+    variables = [str(choice.spec.variables)]
+    if sweep_key:
+        fitting |= {f"{sweep_key}_variables": recipe.variables, f"{sweep_key}_tiers": recipe.tier}
+        variables = address().choices.get(f"{sweep_key}_variables", [str(Spec.variables)])
+    if (variables, choice.spec.values) != ([str(recipe.variables)], recipe.values):
+        label = "Ask problems like those it was trained on"
+        st.button(label, on_click=address().go, args=(fitting,), icon=":material/tune:")

@@ -16,8 +16,10 @@ from statebench_core.problems.spec import MAX_SEED, MAX_VALUES, MAX_VARIABLES, M
 from statebench_core.problems.tiers import TIER_RULES, TIERS
 from statebench_core.settings import offered
 from statebench_core.ui.controls.settings import setting_control
-from statebench_core.ui.shell.remembering import shared
-from statebench_core.ui.shell.workspace import formats_on_offer, longest_length
+from statebench_core.ui.shell import bound
+from statebench_core.ui.shell.address import address
+from statebench_core.ui.shell.own_formats import format_by_id, format_labels
+from statebench_core.ui.shell.workspace import longest_length
 
 _GENERATED, _PUBLISHED = "Generated", "Ai2's test set"
 
@@ -26,6 +28,8 @@ _GENERATED, _PUBLISHED = "Generated", "Ai2's test set"
 class Choice:
     spec: Spec
     format: Format
+    condition: int | None = None
+    """Which of the conditions of Ai2's test set, if the problem is one of theirs."""
 
     def prompt(self) -> Prompt:
         if self.spec.length > longest_length():
@@ -34,85 +38,61 @@ class Choice:
 
 
 def format_control(label: str = "Format", default: str = "integer-code", **options: Any) -> Format:
-    formats = formats_on_offer()
-    name = st.selectbox(label, list(formats), list(formats).index(default), **options)
-    return formats.get(name, formats[default])
+    return format_by_id(bound.select(label, format_labels(), default, **options))
 
 
 def problem_controls(sweeping: bool = False) -> Choice:
     """While `sweeping`, only what all the problems of a grid have in common is asked here."""
     with st.sidebar:
-        is_published = (
-            st.segmented_control(
-                "Problem",
-                [_GENERATED, _PUBLISHED],
-                default=_GENERATED,
-                required=True,
-                width="stretch",
-                **shared("source"),
-            )
-            == _PUBLISHED
-        )
-        tier, format = "solvable", formats_on_offer()["integer-code"]
+        is_published = bound.segments("Problem", [_GENERATED, _PUBLISHED], key="source", width="stretch") == _PUBLISHED
+        tier, format = "solvable", format_by_id("integer-code")
         if not sweeping:
-            tier = st.selectbox("Tier", TIERS, TIERS.index("general"), **shared("tier"))
+            tier = bound.select("Tier", TIERS, "general", key="tier")
             st.caption(TIER_RULES.get(tier, ""))
-            format = format_control(**shared("format"))
-        spec = _published_spec(sweeping) if is_published else _generated_spec(sweeping)
-        choice = Choice(replace(spec, tier=tier), format)
+            format = format_control(key="format")
+        condition = _condition_control() if is_published else None
+        spec = _generated_spec(sweeping) if condition is None else _published_spec(condition, sweeping)
+        choice = Choice(replace(spec, tier=tier), format, condition)
         if not (sweeping or is_published):
             _fit_control(choice)
     return choice
-
-
-def choose_problem(tier: str, variables: int, values: int) -> None:
-    """For a button's callback: widgets that are already drawn cannot be set."""
-    st.session_state.update(source=_GENERATED, tier=tier, variables=variables, values=values)
 
 
 def _generated_spec(sweeping: bool) -> Spec:
     variables, length, index = Spec.variables, Spec.length, 0
     left, right = st.columns(2)
     if not sweeping:
-        variables = left.number_input("Variables", 2, MAX_VARIABLES, variables, **shared("variables"))
-        length = right.number_input(
-            "Length",
-            MIN_LENGTH,
-            longest_length(),
-            length,
-            help="Assignments after the initial ones.",
-            **shared("length"),
-        )
-    values = left.number_input("Values", 2, MAX_VALUES, Spec.values, **shared("values"))
-    seed = right.number_input("Seed", 0, MAX_SEED, Spec.seed, **shared("seed"))
+        with left:
+            variables = bound.number("Variables", 2, MAX_VARIABLES, variables, key="variables")
+        with right:
+            help = "Assignments after the initial ones."
+            length = bound.number("Length", MIN_LENGTH, longest_length(), length, key="length", help=help)
+    with left:
+        values = bound.number("Values", 2, MAX_VALUES, Spec.values, key="values")
+    with right:
+        seed = bound.number("Seed", 0, MAX_SEED, Spec.seed, key="seed")
     if not sweeping:
-        index = st.number_input(
-            "Problem number", 0, MAX_SEED, 0, help="Its place among this seed's problems.", **shared("index")
+        index = bound.number(
+            "Problem number", 0, MAX_SEED, 0, key="index", help="Its place among this seed's problems."
         )
-    filler = st.slider(
-        "Filler share", 0.0, MAX_FILLER, 0.0, 0.05, help="Lines that change nothing.", **shared("filler")
-    )
-    level = (
-        st.segmented_control(
-            "Filler level", FILLER_LEVELS, default="easy", required=True, width="stretch", **shared("level")
-        )
-        if filler
-        else None
-    )
+    filler = bound.slider("Filler share", 0.0, MAX_FILLER, 0.0, 0.05, key="filler", help="Lines that change nothing.")
+    level = bound.segments("Filler level", FILLER_LEVELS, "easy", key="level", width="stretch") if filler else None
     others = [field for field in offered(Family) if not field.name.startswith("filler")]
-    kind = {field.name: setting_control(field, **shared(field.name)) for field in others}
+    kind = {field.name: setting_control(field) for field in others}
     family = Family(filler=round(filler, 6), filler_level=level, **kind)
     return Spec("general", variables, length, values, seed, index, family)
 
 
-def _published_spec(sweeping: bool) -> Spec:
+def _condition_control() -> int:
     names = {name: condition for condition, name in test_set.CONDITIONS.items()}
-    condition = names[st.selectbox("Condition", list(names), 1, **shared("condition"))]
-    st.session_state.published_condition = condition
+    return names[bound.select("Condition", list(names), list(names)[1], key="condition")]
+
+
+def _published_spec(condition: int, sweeping: bool) -> Spec:
     variables, sample = 4, 1
     if not sweeping:
-        variables = st.selectbox("Variables", test_set.VARIABLE_COUNTS, 1, **shared("published-variables"))
-        sample = st.number_input("Sample", 0, test_set.SAMPLES - 1, sample, **shared("sample"))
+        variables = bound.select("Variables", test_set.VARIABLE_COUNTS, variables, key="published-variables")
+        sample = bound.number("Sample", 0, test_set.SAMPLES - 1, sample, key="sample")
     spec = test_set.published_sources(condition, variables)[sample].spec
     about = "" if sweeping else f"Length {spec.length:,}, filler {spec.family.filler:.0%}, id `{spec.problem_id}`. "
     st.caption(f"{about}The traces are Ai2's; the wording and options are ours.")
@@ -122,9 +102,8 @@ def _published_spec(sweeping: bool) -> Spec:
 def _fit_control(choice: Choice) -> None:
     def fit() -> None:
         try:
-            st.session_state.length = fit_length(
-                choice.spec, choice.format, st.session_state.fit_tokens, longest=longest_length()
-            )
+            length = fit_length(choice.spec, choice.format, st.session_state.fit_tokens, longest=longest_length())
+            address().go({"length": length})
         except WorkbenchError as error:
             st.session_state.fit_error = str(error)
 

@@ -3,30 +3,25 @@
 import math
 from typing import Any
 
-import streamlit as st
-
 from statebench_core.settings import Offered
+from statebench_core.ui.shell import bound
+
+_DEFAULT = "default"
 
 
-def setting_control(field: Offered, **options: Any) -> Any:
-    """`options` go to the widget. An empty control gives the setting's default."""
-    setting = field.setting
-    options = {"help": setting.help} | options
+def setting_control(field: Offered, copy: str = "", label: str | None = None, **options: Any) -> Any:
+    """Its name is its parameter in the address. `options` go to the widget. An empty control gives the default."""
+    setting, label = field.setting, label or field.setting.label
+    options = {"help": setting.help, "key": field.name, "copy": copy} | options
     if field.type is bool:
-        return st.toggle(setting.label, field.default, **options)
-    options = {"placeholder": "default"} | options
+        return bound.toggle(label, field.default, **options)
     if setting.choices:
-        value = st.selectbox(setting.label, setting.choices, None, **options)
-    elif field.type in (int, float):
+        choice = bound.select(label, [_DEFAULT, *setting.choices], **options)
+        return field.default if choice == _DEFAULT else choice
+    options = {"placeholder": _DEFAULT} | options
+    if field.type in (int, float):
         high = field.type(setting.high) if setting.high < math.inf else None
-        value = st.number_input(setting.label, field.type(setting.low), high, field.default, **options)
-    else:
-        value = st.text_input(setting.label, **options)
-    return read_setting(field, value)
-
-
-def read_setting(field: Offered, shown: Any) -> Any:
-    """From what its control holds."""
-    if shown in (None, ""):
+        return bound.number(label, field.type(setting.low), high, field.default, **options)
+    if not (text := bound.text(label, **options)):
         return field.default
-    return field.setting.parse(shown) if field.setting.parse else shown
+    return setting.parse(text) if setting.parse else text

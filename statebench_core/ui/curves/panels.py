@@ -1,6 +1,7 @@
 """The Curves page's views of the chosen trials."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -21,8 +22,9 @@ from statebench_core.analysis.curves import (
 from statebench_core.analysis.diagnosis import cause_totals
 from statebench_core.formats.modes import GENERATE
 from statebench_core.ui.curves.trials import trial_list
+from statebench_core.ui.shell import bound
+from statebench_core.ui.shell.address import address
 from statebench_core.ui.shell.display import hint, plain, show_chart, show_counts, show_table
-from statebench_core.ui.shell.remembering import in_url
 from statebench_core.ui.shell.workspace import workspace
 from statebench_core.views.charts.bars import cause_chart
 from statebench_core.views.charts.curves import PICK, curve_chart, heat_map, outcome_chart
@@ -36,28 +38,33 @@ def _origins(frame: pd.DataFrame) -> str:
     return ", ".join(f"{count:,} {origin}" for origin, count in frame["origin"].value_counts().items()) + "."
 
 
+def _point_name(point: Mapping[str, Any]) -> str:
+    *labels, x = (point[column] for column in POINT)
+    return ", ".join(filter(None, [*map(str, labels), f"{float(x):.10g}"]))
+
+
+def _pick_point(selection: Any) -> None:
+    if picked := [point for point in selection.get(PICK) or [] if set(POINT) <= set(point)]:
+        address().go({"point": _point_name(picked[0]), "trial": None})
+
+
 def _curves(frame: pd.DataFrame, layout: Layout) -> None:
     trials = placed(frame, layout)
     points = curve_points(trials, layout)
-    selection = None
     if frame["scored"].any():
-        selection = show_chart(
-            curve_chart(points, layout, selectable=True),
-            "curves",
-            "Accuracy with 95% intervals",
-            points,
-            selectable=True,
-            trials=trials,
-        )
+        chart = curve_chart(points, layout, selectable=True)
+        show_chart(chart, "curves", "Accuracy with 95% intervals", points, on_pick=_pick_point, trials=trials)
     else:
         hint("None of these trials could be scored. The Outcomes view says why.")
     show_counts(frame, points, f"{_origins(frame)} Bands are 95% intervals. {pooling_note(trials)}")
-    picked = [point for point in (selection or {}).get(PICK) or [] if set(POINT) <= set(point)]
-    at_point = trials[(trials[POINT] == pd.Series(picked[0])[POINT]).all(axis=1)] if picked else trials[:0]
-    if at_point.empty:
+    if not (asked := address().get("point")):
         st.caption("Click a point to list its trials.")
-    else:
-        trial_list(at_point, "point")
+        return
+    places = points[POINT]
+    place = places[[_point_name(dict(zip(POINT, row, strict=True))) == asked for row in places.to_numpy()]]
+    if place.empty:
+        raise bound.NotHere("point", "the point", asked)
+    trial_list(trials.merge(place), "point", f"at {asked}")
 
 
 def _outcomes(frame: pd.DataFrame, layout: Layout) -> None:
@@ -87,7 +94,7 @@ def _heat_map(frame: pd.DataFrame, layout: Layout) -> None:
 
 
 def _effective_length(frame: pd.DataFrame, layout: Layout) -> None:
-    threshold = st.slider("Threshold", 0.05, 1.0, 0.5, 0.05, width=400, **in_url("threshold"))
+    threshold = bound.slider("Threshold", 0.05, 1.0, 0.5, 0.05, key="threshold", width=400)
     meaning = (
         f"The last length before accuracy ({layout.metric}) first falls under {threshold:.0%}. With few problems a"
         " cell, it is a rough figure."
@@ -102,8 +109,10 @@ def _two_models(frame: pd.DataFrame, layout: Layout) -> None:
     if len(setups) < 2:
         return hint("These trials are all of one model. In the sidebar, choose trials with two or more.")
     left, right = st.columns(2)
-    first = left.selectbox("First model", setups, **in_url("first"))
-    second = right.selectbox("Second model", [setup for setup in setups if setup != first], **in_url("second"))
+    with left:
+        first = bound.select("First model", setups, key="first", pin=True, resets=("second",))
+    with right:
+        second = bound.select("Second model", [setup for setup in setups if setup != first], key="second", pin=True)
     both = frame[frame["setup"].isin([first, second])]
     pair = compare_models(both, first, second)
     st.markdown(f"##### {plain(pair.sentence)}", anchors=False)
@@ -113,7 +122,9 @@ def _two_models(frame: pd.DataFrame, layout: Layout) -> None:
         f"Of {pair.pairs:,} questions that both completed, {pair.only_first:,} were right only for "
         f"{plain(pair.first)} and {pair.only_second:,} only for {plain(pair.second)}. {plain(pooled)}"
     )
-    by_model = Layout(layout.x, "model", "tier", layout.metric)
+    if layout.metric != "exact":
+        st.caption("The test counts whole answers, so this view shows exact match, whatever the sidebar says.")
+    by_model = Layout(layout.x, "model", "tier", "exact")
     trials = placed(both, by_model)
     points = curve_points(trials, by_model)
     show_chart(
@@ -136,10 +147,11 @@ def _diagnosis(frame: pd.DataFrame, layout: Layout) -> None:
             "Diagnosis needs wrong answers from the generate mode. Run a sweep in that mode on Probe, or take the last"
             " tour in the sidebar."
         )
-    setup = st.selectbox("Model", sorted(wrong["setup"].unique()), **in_url("diagnosed"))
+    setup = bound.select("Model", sorted(wrong["setup"].unique()), key="diagnosed", pin=True, resets=("trial",))
     wrong = wrong[wrong["setup"] == setup]
     size = max(1, min(len(wrong), DIAGNOSED_TRIALS, int(DIAGNOSED_LINES / wrong["length"].mean())))
-    totals = cause_totals(map(workspace().results.trial, wrong["trial_id"].sample(size, random_state=0)))
+    sample = wrong.sample(size, random_state=0)
+    totals = cause_totals(map(workspace().results.trial, sample["trial_id"], sample["origin"]))
     st.markdown(
         "Where each wrong value came from. In a long trace most values were held at some time, so a cause matters "
         "only where it is well above what **guessing** a wrong value would give."

@@ -11,7 +11,10 @@ import pandas as pd
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
+from statebench_core.models.pricing import dollars
 from statebench_core.runs.environment import in_words
+from statebench_core.store.columns import EXPORT_COLUMNS
 from statebench_core.store.export import EXPORT_KINDS, write_rows
 from statebench_core.store.importing import import_trials
 from statebench_core.store.recorded import Recorded
@@ -19,12 +22,20 @@ from statebench_core.store.rows import export_row
 from statebench_core.store.selection import entries
 from statebench_core.store.store import Store
 from statebench_core.store.trial import MAX_RUN_NAME, RECORDED, Run
-from statebench_core.ui.curves.sidebar import run_labels
+from statebench_core.ui.curves.sidebar import DEPEND_ON_TRIALS, run_labels, runs_by_id
+from statebench_core.ui.formats.editor import OF_TRIAL, editable_text
+from statebench_core.ui.shell import bound
+from statebench_core.ui.shell.address import address
 from statebench_core.ui.shell.display import figures_on_screen, plain, show, show_table
+from statebench_core.ui.shell.links import link
 from statebench_core.ui.shell.page import explained
 from statebench_core.ui.shell.workspace import is_demo, not_in_demo, workspace
 from statebench_core.views.html.markup import note, tag
 from statebench_core.views.html.report import report_html
+
+_FAILED_COST = "failed attempts, at most ($)"
+_COST_COLUMNS = [EXPORT_COLUMNS[name] for name in ("trial_id", "call_key", "cost")]
+_LINKED_FORMATS = 20
 
 
 def report_button() -> None:
@@ -60,6 +71,9 @@ def _confirm_deletion(run: Run, size: int) -> None:
     with st.container(horizontal=True), explained():
         if st.button("Delete it", type="primary"):
             workspace().store.delete_run(run.run_id)
+            if address().get("show") == run.run_id:
+                address().pin(dict.fromkeys(["show", *DEPEND_ON_TRIALS]))
+            address().go({"run": None})
             st.rerun()
         if st.button("Keep it"):
             st.rerun()
@@ -67,12 +81,14 @@ def _confirm_deletion(run: Run, size: int) -> None:
 
 def runs_panel() -> None:
     space = workspace()
-    runs, labels = space.results.runs(), run_labels(space.results)
+    runs, by_id = space.results.runs(), runs_by_id(space.results)
     if not runs:
         return
-    names, in_sidebar = list(labels), st.session_state.get("show")
-    run = labels[st.selectbox("Run", names, names.index(in_sidebar) if in_sidebar in names else 0)]
-    show(tag("pre", run.command) if run.command else "", note(in_words(run.environment)))
+    in_sidebar = address().get("show")
+    run = by_id[
+        bound.select("Run", run_labels(by_id), in_sidebar if in_sidebar in by_id else None, key="run", pin=True)
+    ]
+    show(tag("pre", run.command) if run.command else "", note(f"{in_words(run.environment)} {_spending(run)}"))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         for kind in EXPORT_KINDS:
             export = partial(_exported, space.results.source_of(run), run, kind)
@@ -91,8 +107,35 @@ def runs_panel() -> None:
             if st.form_submit_button("Rename"):
                 space.store.rename_run(run.run_id, name)
                 st.rerun()
-    rows = [(run.name, run.origin, size, run.created_at[:16].replace("T", " ")) for run, size in runs.items()]
-    show_table(pd.DataFrame(rows, columns=["run", "origin", "trials", "started (UTC)"]), "runs")
+        _edited_format_links(run)
+    table = pd.DataFrame(
+        [
+            (run.name, run.origin, size, run.created_at[:16].replace("T", " "), run.failed_cost)
+            for run, size in runs.items()
+        ],
+        columns=["run", "origin", "trials", "started (UTC)", _FAILED_COST],
+    )
+    show_table(table if table[_FAILED_COST].any() else table.drop(columns=_FAILED_COST), "runs")
+
+
+def _spending(run: Run) -> str:
+    calls = workspace().results.source_of(run).table(_COST_COLUMNS, run.run_id).drop_duplicates("call_key")
+    parts = [f"Its replies cost {dollars(calls['cost'].sum())}."] if calls["cost"].any() else []
+    if run.failed_cost:
+        parts.append(f"At most {dollars(run.failed_cost)} went on attempts that gave no reply.")
+    return " ".join(parts)
+
+
+def _edited_format_links(run: Run) -> None:
+    """A trial holds its format, so the editor can open it with no file."""
+    trials = workspace().store.table(run_id=run.run_id).drop_duplicates("format_id")
+    builtin = [load_format(name).fingerprint for name in BUILTIN_FORMATS]
+    # A dataset's rows and a typed program's own notation have formats that no file could describe.
+    edited = trials[~trials["format_id"].isin(builtin)].head(_LINKED_FORMATS)
+    for trial_id in edited["trial_id"]:
+        if editable_text(format := workspace().results.trial(trial_id).format):
+            label = plain(f"Open the format {format.name} in the editor")
+            link("Formats", label, section="Run it live", live_editing="true", editor_start=f"{OF_TRIAL}{trial_id}")
 
 
 @contextmanager

@@ -1,7 +1,4 @@
-"""The Curves page's sidebar: which trials, and how to lay them out. All of it lives in the URL."""
-
-from collections.abc import Callable
-from typing import Any
+"""The Curves page's sidebar: which trials, and how to lay them out. All of it lives in the address."""
 
 import pandas as pd
 import streamlit as st
@@ -11,9 +8,10 @@ from statebench_core.analysis.curves import AXES, GROUPINGS, Layout, natural_fac
 from statebench_core.analysis.findings import LENGTH_RUN
 from statebench_core.analysis.results import Results, overview, recorded_frame
 from statebench_core.problems.tiers import TIERS
-from statebench_core.store.trial import RECORDED, Run
+from statebench_core.store.trial import IMPORTED, RECORDED, Run
 from statebench_core.ui.curves.tours import ALL_RECORDED, TOURS
-from statebench_core.ui.shell.remembering import in_url
+from statebench_core.ui.shell import bound
+from statebench_core.ui.shell.address import Choices, address, changed
 
 STORED, BOTH = "Your trials", "Yours and recorded"
 _AUTOMATIC, _NONE = "automatic", "none"
@@ -25,94 +23,88 @@ _FILTERS = {
     "lengths": "length",
     "conditions": "family",
 }
-_DEFAULTS: dict[str, Any] = {name: [] for name in _FILTERS} | {
-    "x": "length",
-    "color": "tier",
-    "panels": _AUTOMATIC,
-    "metric": "exact",
-    "view": "Curves",
-}
+_DEFAULTS = {"x": "length", "color": "tier", "panels": _AUTOMATIC, "metric": "exact", "view": "Curves"}
+# What is chosen within a view means nothing once the view is of other trials.
+PICKS = ("point", "trial")
+_WITHIN_VIEWS = (*PICKS, "first", "second", "diagnosed")
+DEPEND_ON_TRIALS = (*_FILTERS, *_WITHIN_VIEWS, "run")
 
 
-def run_labels(results: Results) -> dict[str, Run]:
-    labels = {}
-    for run in results.runs():
+def runs_by_id(results: Results) -> dict[str, Run]:
+    """By what an address calls them. A recorded run's name is fixed, and its id may be that of a user's own too."""
+    return {f"Recorded: {run.name}" if run.origin == RECORDED else run.run_id: run for run in results.runs()}
+
+
+def run_labels(runs: dict[str, Run]) -> dict[str, str]:
+    ids: dict[str, str] = {}
+    for key, run in runs.items():
         label = f"{run.origin.capitalize()}: {run.name}"
-        labels[f"{label} ({run.run_id[:6]})" if label in labels else label] = run
-    return labels
+        ids[f"{label} ({run.run_id[:6]})" if label in ids else label] = key
+    return {key: label for label, key in ids.items()}
 
 
-def _setter(values: Callable[[], dict[str, Any]]) -> Callable[[], None]:
-    return lambda: st.session_state.update(values())
+def _tour_choices(name: str) -> Choices:
+    return changed({}, TOURS[name].controls)
 
 
-def _tour_controls(name: str) -> dict[str, Any]:
-    return _DEFAULTS | TOURS[name].controls if name in TOURS else {}
+def _take_tour() -> None:
+    name, st.session_state.tour = st.session_state.tour, None
+    if name in TOURS:
+        address().go(dict.fromkeys([*_DEFAULTS, *DEPEND_ON_TRIALS]) | _tour_choices(name))
 
 
 def tour_heading() -> None:
-    """It goes by the controls, so it shows for a shared link too, and leaves when one of them is changed."""
+    """It goes by the address, so it shows for a shared link too, and leaves when a control is changed."""
+    usual = changed({}, _DEFAULTS)
+    shown = {key: values for key, values in address().choices.items() if key in ("show", *_FILTERS, *_DEFAULTS)}
     for name, tour in TOURS.items():
-        if all(st.session_state.get(key) == value for key, value in _tour_controls(name).items()):
+        if usual | shown == usual | _tour_choices(name):
             st.markdown(f"**{name}.** {tour.guide}")
 
 
 def _source(results: Results) -> pd.DataFrame:
-    runs, frame = run_labels(results), overview(results.frame())
-    has_own = bool((frame["origin"] != RECORDED).any())
-    options = [STORED, ALL_RECORDED, BOTH, *runs]
+    runs, frame = runs_by_id(results), overview(results.frame())
+    stored = frame[frame["origin"] != RECORDED]
+    options = {STORED: STORED, ALL_RECORDED: ALL_RECORDED, BOTH: BOTH} | run_labels(runs)
+    if (stored["origin"] == IMPORTED).any():
+        options |= {STORED: "Yours and imported", BOTH: "Yours, imported and recorded"}
     opening = f"Recorded: {LENGTH_RUN}"
-    clear_filters = _setter(lambda: {name: [] for name in _FILTERS})
-    shown = st.selectbox(
-        "Trials",
-        options,
-        options.index(opening) if opening in options and not has_own else 0,
-        on_change=clear_filters,
-        **in_url("show"),
-    )
+    default = opening if opening in options and stored.empty else STORED
+    shown = bound.select("Trials", options, default, key="show", pin=True, resets=DEPEND_ON_TRIALS)
     if shown in runs:
-        frame = results.run_frame(runs[shown]).query("not ad_hoc")
-    elif shown == ALL_RECORDED:
-        # Labelled on their own, so that the tours' names hold whatever the user has run.
-        frame = overview(recorded_frame())
-    elif shown == STORED:
-        frame = frame[frame["origin"] != RECORDED]
-    else:
-        frame = frame.assign(setup=frame["setup"] + " · " + frame["origin"])
-    return frame
+        return results.run_frame(runs[shown]).query("not ad_hoc")
+    if shown == STORED:
+        return stored
+    # Read on their own, so that they are whole, and the tours' names hold, whatever the user has run.
+    recorded = overview(recorded_frame())
+    if shown == ALL_RECORDED:
+        return recorded
+    both = pd.concat([stored, recorded], ignore_index=True)
+    return both.assign(setup=both["setup"] + " · " + both["origin"])
 
 
 def curve_controls(results: Results) -> tuple[pd.DataFrame, Layout]:
     with st.sidebar:
-        take_tour = _setter(lambda: _tour_controls(st.session_state.tour) | {"tour": None})
         st.selectbox(
             "Tour of the recorded runs",
             list(TOURS),
             None,
             placeholder="Pick a question",
             key="tour",
-            on_change=take_tour,
+            on_change=_take_tour,
         )
         everything = frame = _source(results)
         left, right = st.columns(2)
-        x = left.selectbox("Along", list(AXES), **in_url("x"))
-        metric = right.selectbox("Accuracy", list(METRICS), **in_url("metric"))
-        color = left.selectbox("Colour", list(GROUPINGS), 1, **in_url("color"))
-        panels = right.selectbox("Panels", [_AUTOMATIC, _NONE, *GROUPINGS], **in_url("panels"))
+        with left:
+            x = bound.select("Along", list(AXES), _DEFAULTS["x"], key="x", resets=PICKS)
+            color = bound.select("Colour", list(GROUPINGS), _DEFAULTS["color"], key="color", resets=PICKS)
+        with right:
+            metric = bound.select("Accuracy", list(METRICS), _DEFAULTS["metric"], key="metric")
+            panels = bound.select("Panels", [_AUTOMATIC, _NONE, *GROUPINGS], key="panels", resets=PICKS)
         for name, column in _FILTERS.items():
             present = sorted(everything[column].unique().tolist(), key=TIERS.index if column == "tier" else None)
-            by_label = dict(zip(map(str, present), present, strict=True))
-            if chosen := st.multiselect(
-                name.replace("-", " ").capitalize(),
-                list(by_label),
-                placeholder="All",
-                select_all=False,
-                **in_url(name),
-            ):
-                frame = frame[frame[column].isin([by_label.get(label) for label in chosen])]
-    return frame, Layout(
-        x,
-        color,
-        natural_facet(frame, color) if panels == _AUTOMATIC else None if panels == _NONE else panels,
-        metric,
-    )
+            label = name.replace("-", " ").capitalize()
+            if chosen := bound.multiselect(label, present, key=name, placeholder="All", resets=_WITHIN_VIEWS):
+                frame = frame[frame[column].isin(chosen)]
+    facet = natural_facet(frame, color) if panels == _AUTOMATIC else None if panels == _NONE else panels
+    return frame, Layout(x, color, facet, metric)

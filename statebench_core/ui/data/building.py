@@ -14,7 +14,8 @@ from statebench_core.formats.grid import MAX_PROBLEMS, Grid
 from statebench_core.locations import home
 from statebench_core.runs.background import Background, Standing
 from statebench_core.ui.shell.display import plain
-from statebench_core.ui.shell.jobs import is_busy, show_progress, start_at, watch
+from statebench_core.ui.shell.jobs import task_panel
+from statebench_core.ui.shell.progress import show_progress
 from statebench_core.ui.shell.workspace import not_in_demo
 
 Sources = tuple[Splits | list[test_set.Source], str]
@@ -38,8 +39,7 @@ class _Build(Background):
         return self._standing
 
 
-def _show_build(builds: list[_Build]) -> None:
-    [build] = builds
+def _show_build(build: _Build) -> None:
     show_progress(build)
     if build.is_built:
         st.success(plain(f"Built `{build.out}`. Look at it under “Open a dataset”."))
@@ -93,7 +93,8 @@ def build_panel(prompts: Grid | test_set.PublishedPrompts) -> None:
             progress=progress,
         )
 
-    if st.button("Build the dataset", type="primary", disabled=is_busy("building")):
+    def make() -> _Build:
         st.session_state.data_path = str(out)
-        start_at("building", lambda: [_Build(out, build).start()])
-    watch("building", _Build, _show_build, every=0.5)
+        return _Build(out, build)
+
+    task_panel("building", "Build the dataset", (prompts, out), make, _show_build, every=0.5)

@@ -18,9 +18,8 @@ from statebench_core.problems.guessers import LAST_LINES
 from statebench_core.problems.tiers import TIERS
 from statebench_core.ui.controls.model import model_controls
 from statebench_core.ui.controls.stepper import stepper_panel
-from statebench_core.ui.probe.panels import watch_sweep
+from statebench_core.ui.probe.panels import sweep_panel
 from statebench_core.ui.shell.display import hint, percent_columns, plain, show, show_chart, show_table
-from statebench_core.ui.shell.jobs import run_buttons
 from statebench_core.ui.shell.remembering import kept
 from statebench_core.ui.shell.workspace import DEMO_TRIALS, is_demo, not_in_demo
 from statebench_core.views.charts.bars import audit_chart
@@ -96,8 +95,8 @@ def browse_panel(dataset: Dataset) -> None:
 
 
 def run_panel(dataset: Dataset) -> None:
-    run_buttons("dataset", "Run these rows", model_controls()[0], dataset)
-    watch_sweep("dataset")
+    inputs = dataset.label, dataset.entries
+    sweep_panel("dataset", "Run these rows", model_controls()[0], dataset, inputs)
 
 
 def check_panel(dataset: Dataset) -> None:

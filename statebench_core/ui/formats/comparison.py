@@ -3,9 +3,12 @@
 import streamlit as st
 
 from statebench_core.analysis.comparison import FormatComparison
-from statebench_core.analysis.findings import comparable, describe_problems, format_studies
+from statebench_core.analysis.findings import describe_problems
+from statebench_core.analysis.format_studies import FormatStudy, by_condition, every_format_study
 from statebench_core.analysis.statistics import p_text
 from statebench_core.errors import WorkbenchError
+from statebench_core.ui.shell import bound
+from statebench_core.ui.shell.address import address
 from statebench_core.ui.shell.display import (
     hint,
     percent_columns,
@@ -15,22 +18,47 @@ from statebench_core.ui.shell.display import (
     show_in_report,
     show_table,
 )
-from statebench_core.ui.shell.remembering import in_url
 from statebench_core.ui.shell.workspace import workspace
 from statebench_core.views.charts.bars import format_chart
 from statebench_core.views.html.trial import side_by_side
 
 _ALL_TIERS = "all"
+_FLIP_CHOICES = ("study-shown", "study-flip")
+
+
+def _older_spellings(studies: dict[str, FormatStudy]) -> dict[str, str]:
+    """An address may give a run by its name and the start of its id, and end in the condition."""
+    asked = address().get("study") or ""
+    for key, study in studies.items():
+        ending = f"({key[:6]})" if study.is_run else study.label
+        if asked not in studies and (ending in asked if study.is_run else asked.startswith(f"{ending}, ")):
+            if condition := asked.rpartition(ending)[2].removeprefix(", "):
+                address().pin({"study-condition": condition})
+            return {asked: key}
+    return {}
 
 
 def choose_comparison() -> FormatComparison:
-    comparisons = comparable(format_studies(workspace().results))
-    if not comparisons:
+    studies = every_format_study(workspace().results)
+    if not studies:
         raise WorkbenchError("No model has met two formats yet. Use “Run it live”.")
     wide, narrow = st.columns([3, 1])
-    comparison = comparisons[wide.selectbox("Model and problems", list(comparisons), **in_url("study"))]
+    with wide:
+        labels = {key: study.label for key, study in studies.items()}
+        resets = ("study-condition", "study-tier", *_FLIP_CHOICES)
+        key = bound.select(
+            "Model and problems", labels, key="study", pin=True, aliases=_older_spellings(studies), resets=resets
+        )
+        if not (comparisons := by_condition(studies[key].read())):
+            raise WorkbenchError("No problem here has a reply in every format. Finish the run, or choose another.")
+        condition = next(iter(comparisons))
+        if len(comparisons) > 1 or address().get("study-condition"):
+            condition = bound.select("Condition", list(comparisons), key="study-condition", pin=True, resets=resets[1:])
+    comparison = comparisons[condition]
     tiers = comparison.tiers
-    tier = narrow.selectbox("Tier", [_ALL_TIERS, *tiers] if len(tiers) > 1 else tiers, **in_url("study-tier"))
+    with narrow:
+        options = [_ALL_TIERS, *tiers] if len(tiers) > 1 else tiers
+        tier = bound.select("Tier", options, key="study-tier", aliases={_ALL_TIERS: options[0]}, resets=_FLIP_CHOICES)
     return comparison if tier == _ALL_TIERS or len(tiers) == 1 else comparison.in_tier(tier)
 
 
@@ -71,33 +99,38 @@ def gap_panel(comparison: FormatComparison, key: str, with_tests: bool = True) -
 
 def flip_panel(comparison: FormatComparison, key: str) -> None:
     formats = comparison.formats
-    scope = f"{key}-{comparison.attempted['trial_id'].iloc[0]}-{len(comparison)}-{len(formats)}"
-    shown = [formats[0], formats[-1]]
+    shown, flip_key = [formats[0], formats[-1]], f"{key}-flip"
     if len(formats) > 2:
-        shown = st.multiselect(
-            "Formats side by side", formats, shown, max_selections=4, select_all=False, key=f"{scope}-shown"
-        )
+        label = "Formats side by side"
+        shown = bound.multiselect(label, formats, shown, key=f"{key}-shown", max_selections=4, resets=(flip_key,))
     if len(shown) < 2:
         return hint("Choose two or more formats to put side by side.")
     flips = comparison.flips(shown)
-    presses = st.session_state.setdefault("flip_presses", {})
+    # A flip goes by one of its trials, since its number changes when the run grows.
+    flip_ids = [min(flip.values()) for flip in flips]
+    asked = address().get(flip_key)
+    if asked and asked not in flip_ids:
+        raise bound.NotHere(flip_key, "the flip", asked)
+    number = flip_ids.index(asked) if asked else None
+    following = flip_ids[0 if number is None else (number + 1) % len(flips)] if flips else None
     with st.container(horizontal=True, vertical_alignment="center"):
-        if st.button(
+        st.button(
             "Show me a flip",
             type="primary",
             icon=":material/swap_horiz:",
             disabled=not flips,
-            key=f"{key}-flip",
-        ):
-            presses[scope] = presses.get(scope, -1) + 1
-        number = presses[scope] % len(flips) if flips and scope in presses else None
+            key=f"{key}-next-flip",
+            on_click=address().go,
+            args=({flip_key: following},),
+        )
         showing = "Below is the first problem, flipped or not." if number is None else f"Below is flip {number + 1}."
         st.markdown(
             f"**{len(flips):,} of {len(comparison):,}** problems flipped: {plain(comparison.flip_sentence(shown))}."
             f" {showing}"
         )
     trial_ids = comparison.problems(shown)[0] if number is None else flips[number]
-    cards = side_by_side({name: workspace().results.trial(trial_id) for name, trial_id in trial_ids.items()})
+    origin = comparison.attempted["origin"].iloc[0]
+    cards = side_by_side({name: workspace().results.trial(trial_id, origin) for name, trial_id in trial_ids.items()})
     return show_in_report(
         cards, "One problem, side by side", f"{len(flips):,} of {len(comparison):,} flipped. {showing}"
     )

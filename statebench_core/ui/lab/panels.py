@@ -4,9 +4,12 @@ import pandas as pd
 import streamlit as st
 
 from statebench_core.analysis.lab import has_swap_eigenvalues, lab_points, score_table
+from statebench_core.analysis.results import recorded_frame
 from statebench_core.lab.checkpoints import Spread, TrainingLog, read_logs, shipped_folder, user_folder
 from statebench_core.lab.recipe import ARCHITECTURES, Recipe
 from statebench_core.problems.tiers import TIER_RULES, TIERS
+from statebench_core.store.trial import YOURS
+from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.display import hint, show_chart, show_table
 from statebench_core.ui.shell.workspace import is_demo, workspace
 from statebench_core.views.ai2_findings import CITATION, LAB_DIFFERENCES, LAB_REPORTED
@@ -22,7 +25,10 @@ def _own_logs() -> dict[str, TrainingLog]:
 
 
 def current_points() -> pd.DataFrame:
-    return lab_points(workspace().results.frame(), read_logs(shipped_folder()), _own_logs())
+    """What the user asks of a shipped model is no part of its recorded test."""
+    shipped, frame = read_logs(shipped_folder()), workspace().results.frame()
+    own = frame[(frame["origin"] == YOURS) & ~frame["model"].isin([f"lab/{name}" for name in shipped])]
+    return lab_points(pd.concat([recorded_frame(), own], ignore_index=True), shipped, _own_logs())
 
 
 def tier_curves(points: pd.DataFrame, tier: str) -> None:
@@ -74,7 +80,7 @@ def eigenvalue_panel() -> None:
     sides = {"Model": "gdn-signed-general", "Compared with": "gdn-positive-general"}
     for side, (column, (label, usual)) in enumerate(zip(st.columns(2), sides.items(), strict=True)):
         with column:
-            log = logs[st.selectbox(label, names, names.index(usual) if usual in names else 0)]
+            log = logs[bound.select(label, names, usual if usual in names else None, key=f"eigenvalues-{side + 1}")]
             numbers = pd.DataFrame(log.eigenvalues, columns=Spread._fields)
             description = "Each head's eigenvalue on the three lines of a swap"
             show_chart(eigenvalue_chart(log), f"lab-eigenvalues-{side + 1}", description, numbers)

@@ -12,8 +12,10 @@ from statebench_core.runs.background import Background, Standing
 from statebench_core.runs.runner import Job, start_run
 from statebench_core.store.store import Store
 from statebench_core.ui.lab.panels import current_points, tier_curves
+from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.display import hint
-from statebench_core.ui.shell.jobs import is_busy, show_progress, start_at, watch
+from statebench_core.ui.shell.jobs import task_panel
+from statebench_core.ui.shell.progress import show_progress
 from statebench_core.ui.shell.workspace import not_in_demo, workspace
 from statebench_core.views.charts.lab import progress_charts
 
@@ -47,8 +49,7 @@ class _Training(Background):
         return Standing(f"Training: step {step:,} of {self.recipe.steps:,}", step, self.recipe.steps)
 
 
-def _show_training(trainings: list[_Training]) -> None:
-    [training] = trainings
+def _show_training(training: _Training) -> None:
     show_progress(training)
     test, name, recipe = training.test, training.name, training.recipe
     if training.finished and not training.failure:
@@ -78,21 +79,16 @@ def training_panel() -> None:
         hint(str(error))
         return
     recipe = _recipe_controls()
-    if st.button("Train", type="primary", icon=":material/play_arrow:", disabled=is_busy("training")):
-        start_at("training", lambda: [_Training(recipe, workspace().store).start()])
-    watch("training", _Training, _show_training)
+    task_panel("training", "Train", recipe, lambda: _Training(recipe, workspace().store), _show_training)
 
 
 def _recipe_controls() -> Recipe:
-    names = list(ARCHITECTURES)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        architecture = st.selectbox(
-            "Architecture", names, names.index("gdn-signed"), key="lab-architecture", persist_state="session"
-        )
-        tier = st.selectbox("Tier", TIERS, TIERS.index("general"), key="lab-tier", persist_state="session")
+        architecture = bound.select("Architecture", list(ARCHITECTURES), "gdn-signed", key="lab-architecture")
+        tier = bound.select("Tier", TIERS, "general", key="lab-tier")
         usual = Recipe.of(architecture, tier)
-        steps = st.number_input("Steps", 1, MAX_STEPS, usual.steps, 100, key=f"lab-steps-{tier}")
-        seed = st.number_input("Seed", 0, 1_000_000, usual.seed, key="lab-seed", persist_state="session")
+        steps = bound.number("Steps", 1, MAX_STEPS, usual.steps, 100, key="lab-steps")
+        seed = bound.number("Seed", 0, 1_000_000, usual.seed, key="lab-seed")
     st.caption(
         f"{ARCHITECTURES[architecture]} It trains on lengths up to {usual.length}, then takes the same test as "
         "the recorded models. Expect one to three minutes. `statebench train` has more settings."

@@ -17,8 +17,8 @@ from statebench_core.problems.tiers import TIER_RULES, TIERS
 from statebench_core.teaching import lessons, remarks
 from statebench_core.ui.controls.problem import format_control
 from statebench_core.ui.controls.stepper import stepper_panel
+from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.display import plain, show, show_chart
-from statebench_core.ui.shell.remembering import kept, shared
 from statebench_core.views.ai2_findings import CITATION
 from statebench_core.views.charts.lessons import delta_rule_chart, ladder_chart, reading_chart
 from statebench_core.views.html.lessons import four_tiers, monoid_verdicts
@@ -26,11 +26,11 @@ from statebench_core.views.html.markup import table, tag
 
 
 def seed_control(label: str = "Example") -> int:
-    return int(st.number_input(label, 0, MAX_SEED, 0, width=150, **shared("example")))
+    return int(bound.number(label, 0, MAX_SEED, 0, key="example", width=150))
 
 
 def tier_control(key: str, default: str = "general") -> str:
-    return str(st.segmented_control("Tier", TIERS, default=default, required=True, **kept(key)))
+    return bound.segments("Tier", TIERS, default, key=key)
 
 
 def _formally(text: str) -> None:
@@ -50,7 +50,7 @@ def one_trace() -> None:
         " each asks more of the reader."
     )
     with st.container(horizontal=True):
-        seed, format = seed_control(), format_control(default="python", width=220, **kept("lesson_format"))
+        seed, format = seed_control(), format_control(default="python", width=220, key="lesson_format")
     spec = lessons.teaching_spec(seed)
     show(four_tiers(spec, format))
     general, solvable = (make_problem(replace(spec, tier=tier)).trace for tier in ("general", "solvable"))
@@ -79,7 +79,7 @@ def step_through() -> None:
     )
     with st.container(horizontal=True):
         tier, seed = tier_control("stepper_tier"), seed_control()
-        format = format_control(default="python", width=220, **kept("lesson_format"))
+        format = format_control(default="python", width=220, key="lesson_format")
     trace = make_problem(replace(lessons.teaching_spec(seed), tier=tier)).trace
     stepper_panel(trace, format, "lesson", start=trace.opening)
     show_remarks(remarks.scratch_remark(trace, format), remarks.wrapping_remark(trace, format))

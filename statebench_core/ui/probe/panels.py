@@ -3,29 +3,22 @@
 import pandas as pd
 import streamlit as st
 
-from statebench_core.analysis.curves import Layout, curve_points, natural_facet, placed, pooling_note
+from statebench_core.analysis.curves import Layout, curve_points, natural_facet, placed, pooling_note, summary_table
 from statebench_core.analysis.results import job_frame
+from statebench_core.formats.grid import Prompts
 from statebench_core.formats.prompt import Prompt
 from statebench_core.runs.runner import Job
-from statebench_core.ui.shell.display import show, show_chart, show_counts
-from statebench_core.ui.shell.jobs import Order, is_busy, show_standing, start, watch
-from statebench_core.ui.shell.page import link
-from statebench_core.ui.shell.workspace import tab_id
+from statebench_core.ui.shell.display import show, show_chart, show_counts, show_table
+from statebench_core.ui.shell.jobs import Order, run_panel
+from statebench_core.ui.shell.links import link
+from statebench_core.ui.shell.progress import show_standing
 from statebench_core.views.charts.curves import curve_chart
 from statebench_core.views.html.markup import stack, tag
 from statebench_core.views.html.trial import answer_card, reply_block
 
 
 def ask_panel(place: str, orders: list[Order], prompt: Prompt) -> None:
-    place = f"{place}-{tab_id()}"
-    if st.button("Ask", type="primary", icon=":material/send:", disabled=is_busy(place), key=f"ask-{place}"):
-        start(place, orders, [prompt])
-
     def draw(jobs: list[Job]) -> None:
-        # An answer to the problem as it was before a change would look like an answer to this one.
-        asked = jobs[0].subject
-        if not any(job.active for job in jobs) and isinstance(asked, list) and asked[0].prefix != prompt.prefix:
-            return
         for column, job in zip(st.columns(len(jobs)), jobs, strict=True):
             with column:
                 show_standing(job, with_progress=False)
@@ -36,7 +29,8 @@ def ask_panel(place: str, orders: list[Order], prompt: Prompt) -> None:
                     so_far = reply_block("".join(channel.text), "".join(channel.reasoning))
                     show(stack(tag("div", job.title, css="heading"), so_far, css="card"))
 
-    watch(place, Job, draw, every=0.4)
+    inputs = prompt.problem.problem_id, prompt.problem.tier, prompt.format, prompt.prefix
+    run_panel(place, "Ask", orders, [prompt], draw, inputs=inputs, can_check=False, every=0.4)
 
 
 def curve_panel(frame: pd.DataFrame, name: str) -> None:
@@ -47,14 +41,16 @@ def curve_panel(frame: pd.DataFrame, name: str) -> None:
     show_counts(trials, points, pooling_note(trials))
 
 
-def watch_sweep(place: str) -> None:
+def sweep_panel(place: str, label: str, order: Order, prompts: Prompts, inputs: object = None) -> None:
     def draw(jobs: list[Job]) -> None:
         [job] = jobs
         show_standing(job)
         frame = job_frame(job)
         if frame["scored"].any():
             curve_panel(frame, place)
-        if job.run and not job.active:
-            link("Curves", "Explore these trials on Curves")
+        if job.plan and job.run and job.done and not job.active:
+            with st.expander("Every cell, finished or not", expanded=job.done < job.total):
+                show_table(summary_table(frame, job.plan.cells)[0], f"{place}-cells")
+            link("Curves", "Explore these trials on Curves", show=job.run.run_id)
 
-    watch(place, Job, draw, every=2)
+    run_panel(place, label, [order], prompts, draw, inputs=inputs, every=2)

@@ -1,6 +1,8 @@
 """Putting views on a page. Text from users and models never reaches Markdown unescaped."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -72,23 +74,29 @@ def show_chart(
     description: str,
     data: pd.DataFrame | None = None,
     *,
-    selectable: bool = False,
+    on_pick: Callable[[Any], None] | None = None,
     trials: pd.DataFrame | None = None,
     finding: str = "",
-) -> Any:
-    """With buttons that save it, and its numbers. `name` must be unique on the page. Returns the selection, if any.
+) -> None:
+    """With buttons that save it, and its numbers. `name` must be unique on the page. `on_pick` gets each selection.
 
     What is saved says which `trials` it came from, and a report puts `finding` above it.
     """
     figure = figures_on_screen()[name] = Figure(description, chart, data, trials=trials, finding=finding)
-    on_select: Any = "rerun" if selectable else "ignore"
-    event = st.altair_chart(chart, width="stretch", key=f"chart-{name}", on_select=on_select, alt=description)
+    # A chart cannot be made to drop its selection, and would ignore a second click on it. A new key starts afresh.
+    key = f"chart-{name}-{st.session_state.get('picks', 0)}" if on_pick else f"chart-{name}"
+    on_select: Any = partial(_picked, key, on_pick) if on_pick else "ignore"
+    st.altair_chart(chart, width="stretch", key=key, on_select=on_select, alt=description)
     with st.container(horizontal=True, horizontal_alignment="right"):
         _save_button("PNG", figure.png, name, "image/png")
         _save_button("SVG", figure.svg, name, "image/svg+xml")
         if data is not None:
             _save_button("CSV", figure.csv, name, "text/csv")
-    return event.selection if selectable else None
+
+
+def _picked(key: str, on_pick: Callable[[Any], None]) -> None:
+    on_pick(st.session_state[key].selection)
+    st.session_state.picks = st.session_state.get("picks", 0) + 1
 
 
 def show_table(
@@ -108,7 +116,7 @@ def show_table(
     if trials is not None:
         figures_on_screen()[name] = figure
     if selectable:
-        options |= {"on_select": "rerun", "selection_mode": "single-row"}
+        options = {"on_select": "rerun", "selection_mode": "single-row"} | options
     event: Any = st.dataframe(table, hide_index=True, key=f"table-{name}", placeholder="", **options)
     with st.container(horizontal=True, horizontal_alignment="right"):
         _save_button("CSV", figure.csv, name, "text/csv")

@@ -1,7 +1,8 @@
-"""Starting background work from a page, and watching it."""
+"""Starting work from a page. Consent, progress and results all belong to the inputs that are on screen."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeVar
 
 import streamlit as st
 
@@ -9,22 +10,32 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.formats.grid import Prompts
 from statebench_core.models.base import is_algorithm
 from statebench_core.runs.background import Background
+from statebench_core.runs.lookup import PROVIDERS, split_name
+from statebench_core.runs.rounds import Study
 from statebench_core.runs.run_settings import RunSettings
 from statebench_core.runs.runner import Job, start_run
-from statebench_core.ui.shell.display import plain, show
+from statebench_core.settings import offered
+from statebench_core.ui.controls.settings import setting_control
+from statebench_core.ui.shell.address import address
+from statebench_core.ui.shell.display import show
 from statebench_core.ui.shell.page import explained
+from statebench_core.ui.shell.progress import shown_in_place
+from statebench_core.ui.shell.started import begin, find, forget, has_begun
 from statebench_core.ui.shell.workspace import (
     DEMO_LENGTH,
     DEMO_STORED_TRIALS,
     DEMO_TRIALS,
+    Started,
     is_demo,
     not_in_demo,
-    tab_id,
     workspace,
 )
 from statebench_core.views.html.trial import plan_facts
 
 Work = TypeVar("Work", bound=Background)
+REMOTE_PROVIDERS = [provider for provider, (_, remote_class) in PROVIDERS.items() if remote_class]
+# These say how a run is carried out, and change none of its replies.
+_NO_TERMS: dict[str, Any] = dict.fromkeys(["api_key", "budget", "price", "concurrency", "timeout"])
 
 
 class Order(NamedTuple):
@@ -34,38 +45,149 @@ class Order(NamedTuple):
     settings: RunSettings
 
 
-def jobs_at(place: str) -> list[Background]:
-    """A run that has not begun may hold a typed key, so only its own tab can see and approve it."""
-    owner, jobs = workspace().jobs.get(place, ("", []))
-    return [job for job in jobs if owner == tab_id() or not isinstance(job, Job) or job.run]
+class _Offer(NamedTuple):
+    """A tab's latest request at one place, and all that its plan rests on."""
+
+    started: Started
+    orders: list[Order]
+    run_ids: set[str]
 
 
-def is_busy(place: str) -> bool:
-    return any(job.active for job in jobs_at(place))
+def run_panel(
+    place: str,
+    label: str,
+    orders: Sequence[Order],
+    work: Prompts | Study | Callable[[], Prompts | Study],
+    draw: Callable[[list[Job]], None],
+    *,
+    inputs: object = None,
+    can_check: bool = True,
+    every: float = 1.5,
+    help: str | None = None,
+) -> None:
+    """The button, the plan with its request for consent, and then `draw`, again and again while the jobs go on.
+
+    `inputs` is whatever decides the work, compared with `==`. It defaults to `work`, which suits a `Grid`.
+    """
+    asked = [(model, replace(settings, **_NO_TERMS)) for model, settings in orders]
+    inputs = asked, work if inputs is None else inputs
+    offers: dict[str, _Offer] = st.session_state.setdefault("offers", {})
+
+    def request(ask_first: bool) -> None:
+        if place in offers:
+            _withdraw(offers.pop(place).started)
+        started = begin(place, inputs, lambda: _start(orders, work, ask_first))
+        offers[place] = _Offer(started, list(orders), _run_ids())
+        st.rerun()
+
+    shown = find(place, inputs)
+    is_busy = bool(shown and shown.active)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        orders = _with_budget(orders, place)
+        run = st.button(
+            label, type="primary", icon=":material/play_arrow:", help=help, disabled=is_busy, key=f"run-{place}"
+        )
+        check = can_check and st.button("Check size and cost first", disabled=is_busy, key=f"check-{place}")
+    if can_check:
+        size = "" if isinstance(work, Study) or callable(work) else f"{len(work):,} trials. "
+        st.caption(f"{size}A paid run always asks first.")
+    if run or check:
+        request(ask_first=check)
+    if offer := offers.get(place):
+        has_changed = (offer.started.inputs, offer.orders) != (inputs, list(orders))
+        if _is_undecided(offer.started):
+            # A deleted run takes with it the cached replies that the plan counted on.
+            if has_changed or not offer.run_ids <= _run_ids():
+                request(ask_first=True)
+        elif has_changed and not any(map(has_begun, offer.started.jobs)):
+            # Its refusal was of other controls than these.
+            _withdraw(offers.pop(place).started)
+            shown = find(place, inputs)
+    if shown:
+        # Read first, so that a plan which is ready a moment later has the page drawn again.
+        state = _state(shown)
+        if offer and shown is offer.started:
+            _ask_consent(shown)
+        _watch(shown, state, draw, every)
 
 
-def start_at(place: str, start: Callable[[], list[Background]]) -> None:
-    space = workspace()
-    if any(job.active for job in space.jobs.get(place, ("", []))[1]):
-        raise WorkbenchError("Work that was started here is still going. Stop it, or wait for it to end.")
-    space.forget(place)
-    space.forget_old_jobs()
-    space.jobs[place] = tab_id(), start()
-    st.rerun()
+def _with_budget(orders: Sequence[Order], place: str) -> list[Order]:
+    """The budget and the price are asked for beside the cost that they bear on."""
+    if is_demo() or not any(is_remote(order.model) for order in orders):
+        return list(orders)
+    fields = {field.name: field for field in offered(RunSettings)}
+    label = "Budget for each model, $" if len(orders) > 1 else "Budget, $"
+    terms = {
+        "budget": setting_control(fields["budget"], place, label=label, placeholder="none", width=200),
+        "price": setting_control(fields["price"], place, placeholder="the known one", width=150),
+    }
+    return [Order(model, replace(settings, **terms) if is_remote(model) else settings) for model, settings in orders]
 
 
-def start(place: str, orders: Sequence[Order], prompts: Prompts, *, ask_first: bool = False) -> None:
+def is_remote(model: str) -> bool:
+    return split_name(model)[0] in REMOTE_PROVIDERS
+
+
+def _run_ids() -> set[str]:
+    return {run.run_id for run in workspace().store.runs()}
+
+
+def _waiting(started: Started) -> list[Job]:
+    return [job for job in started.jobs if isinstance(job, Job) and job.is_waiting]
+
+
+def _is_undecided(started: Started) -> bool:
+    """Whether a plan is waiting for a yes, or is still being made and may come to."""
+    return bool(_waiting(started)) or any(job.active and not has_begun(job) for job in started.jobs)
+
+
+def _withdraw(started: Started) -> None:
+    """What has begun goes on."""
+    for job in started.jobs:
+        if not has_begun(job) or job in _waiting(started):
+            job.stop()
+    if not any(map(has_begun, started.jobs)):
+        forget(started)
+
+
+def _ask_consent(started: Started) -> None:
+    """Drawn by the page itself, never in a callback or a fragment: a yes is then read after the controls are."""
+    plans = {job: job.plan for job in _waiting(started) if job.plan}
+    if not plans:
+        return
+    with st.container(border=True):
+        show(*map(plan_facts, plans.values()))
+        with st.container(horizontal=True):
+            label = "Yes, spend it" if any(plan.needs_consent for plan in plans.values()) else "Start"
+            if st.button(label, type="primary", key=f"approve-{started.ticket}-{len(plans)}"):
+                started.choices = address().choices
+                for job in plans:
+                    job.approve()
+                st.rerun()
+            if st.button("Cancel", key=f"cancel-{started.place}"):
+                _withdraw(st.session_state.offers.pop(started.place).started)
+                st.rerun()
+
+
+def _start(
+    orders: Sequence[Order], work: Prompts | Study | Callable[[], Prompts | Study], ask_first: bool
+) -> list[Job]:
     if not all(is_algorithm(order.model) for order in orders):
         not_in_demo("Any model but the baselines")
+    # A study remembers its rounds, so each model needs one of its own.
+    works = [work() if callable(work) else work for _ in orders]
     if is_demo():
-        _check_demo_caps(prompts)
+        _check_demo_caps(works[0])
     store = workspace().store
-    start_at(
-        place, lambda: [start_run(model, prompts, store, settings, ask_first=ask_first) for model, settings in orders]
-    )
+    return [
+        start_run(model, own, store, settings, ask_first=ask_first)
+        for (model, settings), own in zip(orders, works, strict=True)
+    ]
 
 
-def _check_demo_caps(prompts: Prompts) -> None:
+def _check_demo_caps(work: Prompts | Study) -> None:
+    """A study's size is not known beforehand, so its own controls must keep it small."""
+    prompts = [] if isinstance(work, Study) else work
     if len(prompts) > DEMO_TRIALS or sum(workspace().store.runs().values()) > DEMO_STORED_TRIALS:
         raise WorkbenchError(
             f"This demo allows {DEMO_TRIALS} trials a run and {DEMO_STORED_TRIALS:,} in all. "
@@ -75,62 +197,32 @@ def _check_demo_caps(prompts: Prompts) -> None:
         raise WorkbenchError(f"This demo runs programs of up to {DEMO_LENGTH:,} assignments. Choose a shorter one.")
 
 
-def run_buttons(place: str, label: str, order: Order, prompts: Prompts) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        run = st.button(
-            label, type="primary", icon=":material/play_arrow:", disabled=is_busy(place), key=f"run-{place}"
-        )
-        check = st.button("Check size and cost first", disabled=is_busy(place), key=f"check-{place}")
-        st.caption(f"{len(prompts):,} trials. A paid run always asks first.")
-    if run or check:
-        start(place, [order], prompts, ask_first=check)
+def task_panel(
+    place: str, label: str, inputs: object, make: Callable[[], Work], draw: Callable[[Work], None], every: float = 1.0
+) -> None:
+    """As `run_panel`, for work that needs no consent, such as training. One goes on at a time in each place."""
+    is_busy = any(each.active and each.place == place for each in workspace().started)
+    if st.button(label, type="primary", icon=":material/play_arrow:", disabled=is_busy, key=f"run-{place}"):
+        begin(place, inputs, lambda: [make().start()])
+        st.rerun()
+    if started := find(place, inputs):
+        _watch(started, _state(started), lambda tasks: draw(tasks[0]), every)
 
 
-def watch(place: str, kind: type[Work], draw: Callable[[list[Work]], None], every: float = 1.0) -> None:
-    """Draw the work at `place`, again and again for as long as some of it goes on."""
-    was_busy = is_busy(place)
+def _state(started: Started) -> object:
+    return started.active, _waiting(started)
 
-    @st.fragment(run_every=every if was_busy else None)
+
+def _watch(started: Started, state: object, draw: Callable[[list[Any]], None], every: float) -> None:
+    shown_in_place().append(started)
+
+    @st.fragment(run_every=every if started.active else None)
     def poll() -> None:
-        if is_busy(place) != was_busy:
+        if _state(started) != state:
             st.rerun()
-        if jobs := [job for job in jobs_at(place) if isinstance(job, kind)]:
+        # A plan that was cancelled has nothing to show, and one that is waiting is shown with its buttons.
+        if jobs := [job for job in started.jobs if job.active or job.failure or has_begun(job)]:
             with explained():
                 draw(jobs)
 
     poll()
-
-
-def show_progress(job: Background, text: str | None = None) -> None:
-    """A bar with Stop while the work goes on, and then the reason if it ended early."""
-    standing = job.standing()
-    if job.active or text:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.progress(standing.done / (standing.total or 1), plain(text or standing.text or f"Asking {job.title}"))
-            if job.active:
-                st.button("Stop", icon=":material/stop:", on_click=job.stop, key=f"stop-{id(job)}")
-    if job.failure:
-        st.error(plain(job.failure), icon=":material/error:")
-
-
-def show_standing(job: Job, with_progress: bool = True) -> None:
-    """The plan, the request for consent, the progress and the reason for an early end: whichever applies."""
-    if job.plan and job.plan.steps and (with_progress or job.is_waiting):
-        show(plan_facts(job.plan))
-    if job.is_waiting:
-        with st.container(horizontal=True):
-            label = "Yes, spend it" if job.plan and job.plan.needs_consent else "Start"
-            st.button(label, type="primary", on_click=job.approve, key=f"approve-{id(job)}")
-            st.button("Cancel", on_click=job.stop, key=f"cancel-{id(job)}")
-    show_progress(job, _progress_text(job) if job.total and with_progress else None)
-    for reason, count in job.common_reasons() if with_progress else ():
-        st.warning(plain(f"{count:,} not scored: {reason}"))
-
-
-def _progress_text(job: Job) -> str:
-    count = f"{job.done:,} of {job.total:,} trials"
-    if job.finished:
-        parts = ["Finished" if job.done == job.total else "Stopped; run it again to go on", count]
-    else:
-        parts = [count, job.standing().text]
-    return " · ".join(filter(None, [*parts, job.budget.spending]))

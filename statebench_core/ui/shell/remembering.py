@@ -1,18 +1,8 @@
-"""Widget arguments that say how long a value is remembered."""
+"""For what must not be in the address, such as a key."""
 
 from typing import Any
 
 
-def in_url(key: str) -> dict[str, Any]:
-    """In this page's address."""
-    return {"key": key, "bind": "query-params"}
-
-
 def kept(key: str) -> dict[str, Any]:
-    """Across pages, in this tab, and never in the address."""
+    """Widget arguments that keep a value across pages, in this tab, until a reload."""
     return {"key": key, "persist_state": "session"}
-
-
-def shared(key: str) -> dict[str, Any]:
-    """Across pages, and in the address."""
-    return in_url(key) | kept(key)

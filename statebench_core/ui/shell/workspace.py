@@ -1,7 +1,10 @@
 """Whose store and whose background work a page sees, and what a demo's visitors may do."""
 
 import os
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from uuid import uuid4
 
@@ -9,18 +12,19 @@ import streamlit as st
 
 from statebench_core.analysis.results import Results
 from statebench_core.errors import WorkbenchError
-from statebench_core.formats.format import Format
-from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
 from statebench_core.locations import DEMO_VARIABLE, home
 from statebench_core.problems.spec import MAX_LENGTH
 from statebench_core.runs.background import Background
 from statebench_core.store.store import Store
+from statebench_core.ui.shell.address import Choices
 
 DEMO_LENGTH = 2_048
 DEMO_TRIALS = 500
 DEMO_STORED_TRIALS = 5_000
-MAX_OWN_FORMATS = 20
-REMEMBERED_PLACES = 12
+DEMO_TEXTS = 300
+DEMO_JOBS = 4
+DEMO_VISITORS = 300
+_VISITOR_COOKIE = "statebench_visitor"
 
 
 def is_demo() -> bool:
@@ -37,60 +41,71 @@ def longest_length() -> int:
     return DEMO_LENGTH if is_demo() else MAX_LENGTH
 
 
-@dataclass
+@dataclass(eq=False)
+class Started:
+    """Background work, with the inputs that made it and the view that it was started from."""
+
+    place: str
+    inputs: object
+    jobs: Sequence[Background]
+    tab: str
+    page: str
+    choices: Choices
+    ticket: str = field(default_factory=lambda: uuid4().hex)
+
+    @property
+    def active(self) -> bool:
+        return any(job.active for job in self.jobs)
+
+
 class Workspace:
-    store: Store
-    results: Results
-    jobs: dict[str, tuple[str, list[Background]]] = field(default_factory=dict)
-    """By the place that shows them, with the tab that started them."""
+    def __init__(self, path: Path | str) -> None:
+        self._path = path
+        self.started: list[Started] = []
+        """Oldest first."""
 
-    def forget_old_jobs(self) -> None:
-        """Their results are in the store. The jobs themselves hold prompts and models, and would pile up."""
-        for place, (_, jobs) in list(self.jobs.items())[:-REMEMBERED_PLACES]:
-            if not any(job.active for job in jobs):
-                self.forget(place)
+    @cached_property
+    def store(self) -> Store:
+        """Opened on first use, so that a damaged one leaves the lessons working."""
+        return Store(self._path)
 
-    def forget(self, place: str) -> None:
-        for job in self.jobs.pop(place, ("", []))[1]:
-            job.stop()
-
-
-def _open(path: Path | str) -> Workspace:
-    store = Store(path)
-    return Workspace(store, Results(store))
+    @cached_property
+    def results(self) -> Results:
+        return Results(self.store)
 
 
 @st.cache_resource(show_spinner=False)
 def _shared(path: Path) -> Workspace:
-    return _open(path)
+    return Workspace(path)
+
+
+@st.cache_resource(show_spinner=False, max_entries=DEMO_VISITORS)
+def _visitors(visitor: str) -> Workspace:
+    return Workspace(":memory:")
+
+
+def _visitor() -> str:
+    cookie = str(st.context.cookies.get(_VISITOR_COOKIE))
+    return str(st.session_state.setdefault("visitor", cookie if re.fullmatch("[0-9a-f]{32}", cookie) else uuid4().hex))
+
+
+def visitor_script() -> str:
+    """A demo knows its visitors again by a cookie. In the address, a shared link would give their work away."""
+    return f"document.cookie = '{_VISITOR_COOKIE}={_visitor()}; path=/; SameSite=Lax';" if is_demo() else ""
 
 
 def workspace() -> Workspace:
     """One for the whole server, so that a reload finds its sweep again. In a demo, one for each visitor."""
-    if not is_demo():
-        return _shared(home() / "store.sqlite")
-    if "workspace" not in st.session_state:
-        st.session_state.workspace = _open(":memory:")
-    own: Workspace = st.session_state.workspace
-    return own
+    return _visitors(_visitor()) if is_demo() else _shared(home() / "store.sqlite")
+
+
+def keep_text(kind: str, text: str, name: str | None = None) -> str:
+    """Returns the id that an address names it by."""
+    texts = workspace().store.texts
+    if is_demo() and len(texts) >= DEMO_TEXTS:
+        raise WorkbenchError(f"This demo keeps {DEMO_TEXTS} edits a visitor. Install the workbench to make more.")
+    return texts.keep(kind, text, name)
 
 
 def tab_id() -> str:
     return str(st.session_state.setdefault("tab_id", uuid4().hex))
-
-
-def formats_on_offer() -> dict[str, Format]:
-    """The built-in formats and this tab's own. A name from a widget is looked up here, never taken for a path."""
-    return {name: load_format(name) for name in BUILTIN_FORMATS} | dict(st.session_state.get("own_formats", {}))
-
-
-def offer_format(format: Format) -> str:
-    """Returns the name that it is offered under."""
-    if format.name in BUILTIN_FORMATS and format == load_format(format.name):
-        return format.name
-    label = f"{format.name} (yours)"
-    own = st.session_state.setdefault("own_formats", {})
-    own[label] = format
-    if len(own) > MAX_OWN_FORMATS:
-        del own[next(iter(own))]
-    return label

@@ -8,7 +8,8 @@ from markupsafe import Markup
 from statebench_core.analysis.accuracy import counts_text, shortcut_advice
 from statebench_core.analysis.comparison import FormatComparison
 from statebench_core.analysis.curves import Layout, curve_points, natural_facet, placed
-from statebench_core.analysis.findings import comparable, describe_problems, format_studies, tier_sentence
+from statebench_core.analysis.findings import describe_problems, tier_sentence
+from statebench_core.analysis.format_studies import reported_comparisons
 from statebench_core.analysis.provenance import describe_trials
 from statebench_core.analysis.results import Results, overview
 from statebench_core.errors import WorkbenchError
@@ -39,7 +40,7 @@ def comparison_view(comparison: FormatComparison) -> Markup:
 
 def _format_sections(results: Results) -> Iterator[Markup]:
     example_shown = False
-    for label, comparison in comparable(format_studies(results)).items():
+    for label, comparison in reported_comparisons(results).items():
         yield tag("h2", f"Formats. {label}") + comparison_view(comparison)
         if len(comparison.tiers) > 1:
             for tier in comparison.tiers:

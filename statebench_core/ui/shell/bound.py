@@ -1,0 +1,262 @@
+"""Controls that show what the address says, and write the user's choice into it.
+
+`key` is the query parameter. `resets` names the parameters that lose their meaning when this one changes. `copy` tells
+apart two controls of one parameter on a page. Other keywords go to the widget.
+
+What the address asks for and a control cannot give is named, never replaced.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+import pandas as pd
+import streamlit as st
+
+from statebench_core.errors import WorkbenchError
+from statebench_core.ui.shell.address import Given, address
+from statebench_core.ui.shell.display import show_table
+from statebench_core.ui.shell.workspace import keep_text, workspace
+
+Option = TypeVar("Option", bound=str | int)
+Options = Sequence[Option] | Mapping[Option, str]
+"""A mapping goes from the id, which the address holds, to the label."""
+
+
+class NotHere(WorkbenchError):
+    """The address names something that this store or this control does not have."""
+
+    def __init__(self, key: str, label: str, asked: str, why: str = "which is not here") -> None:
+        super().__init__(f"This link gives {label} as “{asked[:80]}”, {why}.")
+        self.key = key
+
+
+def _draw(
+    widget: Callable[..., object],
+    key: str,
+    value: object,
+    written: Callable[[Any], Given],
+    /,
+    resets: Sequence[str] = (),
+    copy: str = "",
+    **arguments: Any,
+) -> None:
+    parameter, key = key, f"{key}-{copy}" if copy else key
+
+    def record() -> None:
+        address().go(dict.fromkeys(resets) | {parameter: written(st.session_state[key])})
+
+    # The browser knows an option by its label, so it must also be told when only the label has changed.
+    label = arguments["format_func"](value) if "format_func" in arguments and isinstance(value, str) else None
+    labels = st.session_state.setdefault("shown_labels", {})
+    if key not in st.session_state or st.session_state[key] != value or labels.get(key) != label:
+        st.session_state[key], labels[key] = value, label
+    widget(key=key, on_change=record, **arguments)
+
+
+def _unless(default: object) -> Callable[[Any], Given]:
+    """The address leaves out a default."""
+
+    def written(value: Any) -> Given:
+        if value == default or value is None:
+            return None
+        if isinstance(value, list):
+            return list(map(str, value))
+        return str(value).lower() if isinstance(value, bool) else str(value)
+
+    return written
+
+
+def _labelled(options: Options[Option]) -> dict[Option, str]:
+    return dict(options) if isinstance(options, Mapping) else {option: str(option) for option in options}
+
+
+def _spellings(labels: Mapping[Option, str]) -> dict[str, Option]:
+    return {label: option for option, label in labels.items()} | {str(option): option for option in labels}
+
+
+def select(
+    label: str,
+    options: Options[Option],
+    default: Option | None = None,
+    *,
+    key: str,
+    pin: bool = False,
+    aliases: Mapping[str, Option] | None = None,
+    widget: Callable[..., object] = st.selectbox,
+    **arguments: Any,
+) -> Option:
+    """The first option is the usual default. `pin` writes even the default out: use it where the store decides it.
+
+    `aliases` are other spellings that an address may use.
+    """
+    labels = _labelled(options)
+    default = next(iter(labels)) if default is None else default
+    asked = address().get(key)
+    value: Any = default
+    if asked:
+        value = {**(aliases or {}), **_spellings(labels)}.get(
+            asked, asked if arguments.get("accept_new_options") else None
+        )
+    if pin and value is not None:
+        address().pin({key: value})
+    if value is not None:
+        labels.setdefault(value, str(value))
+    elif widget is st.selectbox:
+        arguments["index"] = None
+    arguments["format_func"] = lambda option: labels.get(option, str(option))
+    _draw(partial(widget, label, list(labels)), key, value, _unless(None if pin else default), **arguments)
+    if value is None:
+        raise NotHere(key, label, str(asked))
+    chosen: Option = value
+    return chosen
+
+
+def segments(label: str, options: Options[Option], default: Option | None = None, **arguments: Any) -> Option:
+    return select(label, options, default, widget=partial(st.segmented_control, required=True), **arguments)
+
+
+def multiselect(
+    label: str,
+    options: Options[Option],
+    default: Sequence[Option] = (),
+    *,
+    key: str,
+    aliases: Mapping[str, Option] | None = None,
+    **arguments: Any,
+) -> list[Option]:
+    labels = _labelled(options)
+    spellings: dict[str, Any] = {**(aliases or {}), **_spellings(labels)}
+    asked = [text for text in address().choices.get(key, map(str, default)) if text]
+    if arguments.get("accept_new_options"):
+        spellings = {text: text for text in asked} | spellings
+    wanted = list(dict.fromkeys(spellings[text] for text in asked if text in spellings))
+    values = wanted[: arguments.get("max_selections")]
+    labels |= {value: str(value) for value in values if value not in labels}
+    arguments.setdefault("select_all", False)
+    arguments["format_func"] = lambda option: labels.get(option, str(option))
+    _draw(partial(st.multiselect, label, list(labels)), key, values, _unless(list(default)), **arguments)
+    if missing := [text for text in asked if text not in spellings]:
+        raise NotHere(key, label, ", ".join(missing))
+    if len(wanted) > len(values):
+        raise NotHere(key, label, ", ".join(asked), f"and it takes at most {len(values)}")
+    return values
+
+
+def number(
+    label: str,
+    low: float,
+    high: float | None,
+    default: float | None,
+    step: float | None = None,
+    *,
+    key: str,
+    widget: Callable[..., object] = st.number_input,
+    **arguments: Any,
+) -> Any:
+    """Of the type of `low`. With no default it can be left empty, and then gives None."""
+    asked = address().get(key)
+    try:
+        value = type(low)(asked) if asked else default
+        fits = value is None or (low <= value < float("inf") and (high is None or value <= high))
+    except ValueError:
+        fits = False
+    if default is None:
+        arguments["value"] = None
+    control = partial(widget, label, low, high, step=step)
+    _draw(control, key, value if fits else default, _unless(default), **arguments)
+    if not fits:
+        span = f"from {low:,} up" if high is None else f"from {low:,} to {high:,}"
+        raise NotHere(key, label, str(asked), f"and here it is a {'whole ' if type(low) is int else ''}number {span}")
+    return value
+
+
+def slider(label: str, low: float, high: float, default: float, step: float | None = None, **arguments: Any) -> Any:
+    return number(label, low, high, default, step, widget=st.slider, **arguments)
+
+
+def toggle(label: str, default: bool = False, *, key: str, **arguments: Any) -> bool:
+    asked = address().get(key) or str(default)
+    value = {"true": True, "false": False}.get(asked.lower())
+    _draw(partial(st.toggle, label), key, default if value is None else value, _unless(default), **arguments)
+    if value is None:
+        raise NotHere(key, label, asked, "and it is either true or false")
+    return value
+
+
+def text(
+    label: str, default: str = "", *, key: str, widget: Callable[..., object] = st.text_input, **arguments: Any
+) -> str:
+    """For a short text that may be seen in the address. Never for a key."""
+    asked = address().get(key)
+    value = default if asked is None else asked
+    _draw(partial(widget, label), key, value, _unless(default), **arguments)
+    return value
+
+
+def stored_text(kind: str, key: str, label: str) -> str | None:
+    """The text whose id the address has under `key`."""
+    if not (text_id := address().get(key)):
+        return None
+    if (found := workspace().store.texts.find(kind, text_id)) is None:
+        raise NotHere(key, label, text_id, "which was typed somewhere else and is not in this store")
+    return found
+
+
+def kept_text(
+    label: str,
+    default: str = "",
+    *,
+    key: str,
+    kind: str,
+    check: Callable[[str], object] = str,
+    widget: Callable[..., object] = st.text_area,
+    **arguments: Any,
+) -> str:
+    """The text goes into the store, and its id into the address. One that `check` refuses goes into neither."""
+    # What could not be kept stays in the box, with the reason, for as long as the address stays as it was.
+    refusals = st.session_state.setdefault("refused_texts", {})
+
+    def written(typed: str) -> Given:
+        refusals.pop(key, None)
+        try:
+            if typed == default:
+                return None
+            check(typed)
+            return keep_text(kind, typed)
+        except WorkbenchError as error:
+            refusals[key] = address().get(key), typed, error
+            return address().get(key)
+
+    problem: WorkbenchError | None = None
+    if key in refusals and refusals[key][0] == address().get(key):
+        _, value, problem = refusals[key]
+    else:
+        try:
+            value = stored_text(kind, key, label)
+        except NotHere as error:
+            value, problem = "", error
+    value = default if value is None else value
+    _draw(partial(widget, label), key, value, written, **arguments)
+    if problem:
+        raise problem
+    return str(value)
+
+
+def row(table: pd.DataFrame, ids: Sequence[str], name: str, *, key: str, label: str, **options: Any) -> str | None:
+    """A table in which one row can be ticked. `ids` has one for each row, and may go on beyond the table."""
+    asked, widget_key = address().get(key), f"table-{name}"
+
+    def ticked() -> list[int]:
+        return list(st.session_state[widget_key]["selection"]["rows"]) if widget_key in st.session_state else []
+
+    def record() -> None:
+        address().go({key: next((ids[position] for position in ticked()), None)})
+
+    rows = [position for position in range(len(table)) if ids[position] == asked][:1]
+    if rows != ticked():
+        st.session_state[widget_key] = {"selection": {"rows": rows}}
+    show_table(table, name, selectable=True, on_select=record, **options)
+    if asked and asked not in ids:
+        raise NotHere(key, label, asked)
+    return asked

@@ -1,0 +1,32 @@
+"""The pages, and links to them."""
+
+import streamlit as st
+
+from statebench_core.ui.shell.address import Choices, Given, address
+
+PAGES = {
+    "Home": ("app.py", "home"),
+    "Learn": ("pages/learn.py", "school"),
+    "Build": ("pages/build.py", "construction"),
+    "Probe": ("pages/probe.py", "troubleshoot"),
+    "Formats": ("pages/formats.py", "compare"),
+    "Curves": ("pages/curves.py", "show_chart"),
+    "Program": ("pages/program.py", "code"),
+    "Data": ("pages/data.py", "database"),
+    "Lab": ("pages/lab.py", "science"),
+}
+
+
+def link(page: str, label: str | None = None, **view: Given) -> None:
+    """It carries the problem and the model. With no `view`, it opens the page as this tab left it."""
+    link_to(page, address().for_link(page, view), label or page)
+
+
+def link_to(page: str, choices: Choices, label: str, key: str | None = None) -> None:
+    path, icon = PAGES[page]
+    icon = f":material/{icon}:"
+    if page == address().page and label != page:
+        # A link back to an earlier view of this page could not be told from a browser that lags behind.
+        st.button(label, key, icon=icon, type="tertiary", on_click=address().go_to, args=(choices,))
+    else:
+        st.page_link(path, label=label, icon=icon, query_params=choices or None)

@@ -1,0 +1,43 @@
+"""The formats that controls offer: the built-in ones, and those that the user has saved."""
+
+from statebench_core.errors import WorkbenchError
+from statebench_core.formats.format import Format
+from statebench_core.formats.loading import BUILTIN_FORMATS, format_from_text, load_format
+from statebench_core.store.texts import Text
+from statebench_core.ui.shell.address import address
+from statebench_core.ui.shell.workspace import keep_text, workspace
+
+FORMAT_TEXT = "format"
+
+
+def save_format(text: str) -> str:
+    """Under the name that the text gives it. Returns its id."""
+    return keep_text(FORMAT_TEXT, text, format_from_text(text).name)
+
+
+def saved_formats() -> dict[str, Text]:
+    """By id, with labels for names. One that was saved over stays only for the addresses that name it."""
+    try:
+        saved = workspace().store.texts.named(FORMAT_TEXT)
+    except WorkbenchError:
+        # The pages that show results say what is wrong with the store. The lessons do without it.
+        return {}
+    latest = {text.name: text for text in saved}
+    asked = {value for values in address().choices.values() for value in values}
+    offered = {}
+    for text in saved:
+        if text is latest[text.name]:
+            offered[text.text_id] = text._replace(name=f"{text.name} (yours)")
+        elif text.text_id in asked:
+            offered[text.text_id] = text._replace(name=f"{text.name} (yours, saved over: {text.text_id[:4]})")
+    return offered
+
+
+def format_labels() -> dict[str, str]:
+    """By id, as options for a control."""
+    return {name: name for name in BUILTIN_FORMATS} | {key: text.name for key, text in saved_formats().items()}
+
+
+def format_by_id(key: str) -> Format:
+    """For a key of `format_labels`. What an address says is never taken for a path."""
+    return load_format(key) if key in BUILTIN_FORMATS else format_from_text(saved_formats()[key].body)
