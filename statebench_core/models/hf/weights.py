@@ -93,8 +93,8 @@ def _unload_idle() -> None:
             del _resident[weights]
     if idle:
         gc.collect()
-    if any(weights.device != "cpu" for weights in idle):
-        torch.accelerator.empty_cache()
+    for device in {weights.device for weights in idle} - {"cpu"}:
+        torch.get_device_module(device).empty_cache()
 
 
 @lru_cache(maxsize=16)
