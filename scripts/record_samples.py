@@ -89,6 +89,8 @@ RECORDINGS = {
         mode="generate",
     )
     for name in BASELINES
+    # It is the exact one where nobody arrives.
+    if name != "opening-cast"
 }
 
 

@@ -3,17 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
-import orjson
 import pandas as pd
 
+from statebench_core.analysis.shortcuts import with_shortcuts
 from statebench_core.analysis.statistics import effective_count, wilson
 from statebench_core.models.base import is_algorithm
 
 METRICS = {"exact": "Exact match", "per-variable": "Per-variable accuracy"}
 _COLUMNS = {"exact": ("correct", "chance"), "per-variable": ("variable_accuracy", "variable_chance")}
-# Below these, guessers are known to work. Elsewhere the best of them must clear a 99.9% interval.
-_SAFE_VARIABLES, _SAFE_LENGTH, _Z_BEST_OF_MANY = 5, 64, 3.29
-_REMEDIES = {"last-lines": "use longer traces", "paired-swaps": "use five or more variables"}
 _QUESTION = ["problem_id", "tier", "format", "family"]
 
 
@@ -57,39 +54,7 @@ def accuracy_by(frame: pd.DataFrame, keys: Sequence[str], metric: str = "exact")
     unparsed = np.bincount(cell_of, (frame["outcome"] == "unparsed").to_numpy(), len(cells))
     cells["unparsed"] = unparsed.astype(int)
     cells["cut_off"] = np.bincount(cell_of, (frame["outcome"] == "cut-off").to_numpy(), len(cells)).astype(int)
-    return _with_shortcuts(cells, scored, cell_of[is_scored], metric)
-
-
-def _with_shortcuts(cells: pd.DataFrame, scored: pd.DataFrame, cell_of: np.ndarray, metric: str) -> pd.DataFrame:
-    """The best guesser's score on the very same problems, in settings that it is known or seen to beat."""
-    stored = scored["shortcuts"]
-    cells["shortcut"], cells["shortcut_name"], cells["shortcut_on"] = np.nan, "", ""
-    guessable = (stored != "{}").to_numpy()
-    if metric != "exact" or not guessable.any():
-        return cells
-    codes, distinct = pd.factorize(stored[guessable])
-    scores = pd.DataFrame(map(orjson.loads, distinct)).take(codes).groupby(cell_of[guessable])
-    means, sizes = scores.mean(), scores.size()
-    # In a cell that mixes in the easier tiers, the guessers' score would not be the cell's.
-    whole = cells.loc[means.index]
-    best = means.max(axis=1)
-    matched = (scored["tier"] == "solvable") & ~scored["strict"]
-    leaky = matched | (scored["variables"] < _SAFE_VARIABLES) | (scored["length"] < _SAFE_LENGTH)
-    is_known = leaky.groupby(cell_of).any()[means.index] & (best > whole["chance"] + 1e-9)
-    is_seen = wilson(best, whole["problems"], _Z_BEST_OF_MANY)[0] > whole["chance"]
-    beats = (is_known | is_seen) & (sizes == whole["scored"])
-    cells.loc[best.index[beats], "shortcut"] = best[beats]
-    cells.loc[best.index[beats], "shortcut_name"] = means.idxmax(axis=1)[beats]
-    settings = scored[["tier", "strict", "length"]].assign(cell=cell_of)[guessable].drop_duplicates()
-    for cell, rows in settings[settings["cell"].isin(best.index[beats])].groupby("cell"):
-        cells.loc[cells.index == cell, "shortcut_on"] = _describe_setting(rows)
-    return cells
-
-
-def _describe_setting(rows: pd.DataFrame) -> str:
-    tiers = sorted({"strict " * strict + tier for tier, strict in zip(rows["tier"], rows["strict"], strict=True)})
-    length = f" at length {rows['length'].iloc[0]:,}" * (rows["length"].nunique() == 1)
-    return " and ".join(tiers) + length
+    return with_shortcuts(cells, scored, cell_of[is_scored], metric)
 
 
 def who_answered(frame: pd.DataFrame) -> str:
@@ -102,6 +67,9 @@ def who_answered(frame: pd.DataFrame) -> str:
 
 def counts_text(frame: pd.DataFrame) -> str:
     """What goes beside every score."""
+    if "arrival" in frame:
+        # Along that axis, a trial has a row at each of several points.
+        frame = frame.drop_duplicates("trial_id")
     outcomes = frame["outcome"].value_counts()
     extras = [f"{outcomes[name]:,} {name}" for name in ("unparsed", "cut-off", "refused") if name in outcomes]
     scored = f"{frame['scored'].sum():,} scored" + (f" ({', '.join(extras)})" if extras else "")
@@ -112,18 +80,20 @@ def counts_text(frame: pd.DataFrame) -> str:
 
 
 def shortcut_advice(cells: pd.DataFrame) -> str:
-    """Empty unless a guesser beats chance somewhere."""
-    beaten = cells.dropna(subset="shortcut")
-    if beaten.empty:
-        return ""
-    best = beaten.nlargest(1, "shortcut").iloc[0]
-    remedy = _REMEDIES.get(best["shortcut_name"], "use longer traces and five or more variables")
-    if best["shortcut_name"] in ("scratch", "last-two-lines", "gap-and-offset") and best["shortcut_on"].startswith(
-        "solvable"
-    ):
-        remedy = "draw the deltas independently (strict)"
-    return (
-        f"A guesser that tracks no state ({best['shortcut_name']}) scores {best['shortcut']:.0%} on"
-        f" {best['shortcut_on']}. Where one beats chance, read scores against it. To defeat this one, {remedy};"
-        " the generate mode defeats them all."
-    )
+    """Empty unless a guesser beats chance somewhere, or has yet to be scored."""
+    sentences = []
+    if not (beaten := cells.dropna(subset="shortcut")).empty:
+        # R-trivial always has one, and would hide those that matter more.
+        is_harder = ~beaten["shortcut_on"].str.contains("r-trivial")
+        best = beaten.assign(is_harder=is_harder).sort_values(["is_harder", "shortcut_there"]).iloc[-1]
+        found = f"({best['shortcut_name']}) scores {best['shortcut_there']:.0%} on {best['shortcut_on']}"
+        if pd.notna(best["order_blind"]):
+            found += f", and one that ignores the order of the lines {best['order_blind']:.0%}"
+        sentences.append(f"A guesser that does not track the state {found}. Read scores against that, not chance.")
+        if not best["is_harder"]:
+            sentences.append("The order of the lines never matters on that tier.")
+        elif not best["shortcut_on"].startswith("sealed"):
+            sentences.append("On sealed problems such guessers' exact match is at chance.")
+    if cells["shortcut_due"].any():
+        sentences.append("Some trials of an earlier release have no shortcut yet. Read the store again for more.")
+    return " ".join(sentences)

@@ -9,6 +9,7 @@ from statebench_core.analysis.statistics import wilson
 from statebench_core.errors import WorkbenchError, check_range
 from statebench_core.formats.modes import parse_mode
 from statebench_core.formats.prompt import Prompt
+from statebench_core.problems.family import Family
 from statebench_core.problems.guessers import GUESSERS, LAST_LINES, Guess, chance, guesses, of_choice
 from statebench_core.problems.problem import Problem
 from statebench_core.problems.spec import MAX_LENGTH
@@ -19,7 +20,7 @@ GUESSER_NOTES = {name: guesser.note for name, guesser in GUESSERS.items()} | {
     "position": "Takes the position that has been right most often so far."
 }
 # Filler is left out, since no guesser reads it.
-_KIND = ["strict", "sealed"]
+_KIND = ["strict", "sealed", "newcomers", "upfront"]
 _CELL = ["tier", *_KIND, "variables", "length"]
 # With no options, chance is so near zero that a share too small to print would beat it.
 _LEAST_LEAD = 0.001
@@ -56,7 +57,7 @@ def _scores(problems: Iterable[Problem], has_options: bool, last_lines: int) -> 
     asked: dict[_Cell, dict[int, int | None]] = defaultdict(dict)
     for problem in problems:
         kind = [getattr(problem.family, name) for name in _KIND]
-        cell = (problem.tier, *kind, problem.variables, problem.length)
+        cell = (problem.tier, *kind, problem.opening_variables, problem.length)
         versions, version = asked[cell, problem.problem_id], hash(problem.options) if has_options else 0
         if version in versions or (has_options and problem.correct_option is None):
             continue
@@ -77,7 +78,8 @@ def _by_position(problem: Problem, earlier: Counter[int | None]) -> Guess:
 
 def kind_labels(report: pd.DataFrame) -> "pd.Series[str]":
     """Each row's tier, with whatever sets its problems apart from Ai2's."""
-    notes = [", ".join(name for name in _KIND if row[name]) for row in report[_KIND].to_dict("records")]
+    families = (Family(**dict(zip(_KIND, kind, strict=True))) for kind in report[_KIND].itertuples(index=False))
+    notes = [family.label.partition(", ")[2] for family in families]
     return report["tier"] + [f" ({note})" if note else "" for note in notes]
 
 

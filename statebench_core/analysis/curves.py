@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+import orjson
 import pandas as pd
 
 from statebench_core.analysis.accuracy import METRICS, accuracy_by
 from statebench_core.analysis.results import family_of, labels
-from statebench_core.errors import unknown
+from statebench_core.errors import WorkbenchError, unknown
 from statebench_core.problems.family import Family
 from statebench_core.problems.tiers import TIERS
 from statebench_core.runs.plan import Cell
@@ -21,6 +22,7 @@ AXES = {
     "filler": "Filler share",
     "dependency": "Dependency length",
     "sensitivity": "Sensitivity (coverage)",
+    "arrival": "Arrived by this share of the program",
 }
 GROUPINGS = {"model": "setup", "tier": "tier", "format": "format"}
 _MAX_EXACT_LENGTHS = 40
@@ -38,6 +40,8 @@ class Layout:
         for kind, (given, known) in (choices | {"facet": (self.facet or self.color, GROUPINGS)}).items():
             if given not in known:
                 raise unknown(kind, given, known)
+        if self.x == "arrival":
+            object.__setattr__(self, "metric", "per-variable")
 
 
 def natural_facet(frame: pd.DataFrame, color: str) -> str | None:
@@ -53,6 +57,8 @@ def placed(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     frame = frame[~frame["ad_hoc"]]
     if layout.x == "filler":
         frame = _on_every_level(frame)
+    if layout.x == "arrival":
+        frame = _for_each_arrival(frame)
     variant = labels(frame, FAMILY_COLUMNS, lambda rows: _family_variants(list(map(family_of, rows)), layout))
     if "model" not in (layout.color, layout.facet) and frame["setup"].nunique() > 1:
         variant = (frame["setup"] + ", " + variant).str.removesuffix(", ")
@@ -81,6 +87,22 @@ def _on_every_level(frame: pd.DataFrame) -> pd.DataFrame:
     plain, filled = frame[frame["filler"] == 0], frame[frame["filler"] > 0]
     starts = [plain.assign(filler_level=level) for level in filled["filler_level"].unique()]
     return pd.concat([filled, *starts], ignore_index=True) if starts else frame
+
+
+def _for_each_arrival(frame: pd.DataFrame) -> pd.DataFrame:
+    """A trial once for each time at which some of its variables arrive, scored on those alone."""
+    frame = frame.dropna(subset="by_arrival")
+    if frame.empty:
+        raise WorkbenchError("None of these scored trials has newcomers. Run some that do, or choose another axis.")
+    rows = frame.assign(group=list(map(orjson.loads, frame["by_arrival"]))).explode("group", ignore_index=True)
+    arrival, accuracy, chance = np.array(rows.pop("group").tolist()).T
+    return rows.assign(
+        arrival=arrival,
+        variable_accuracy=accuracy,
+        correct=(accuracy == 1).astype(float),
+        variable_chance=chance,
+        variable_shortcuts="{}",
+    )
 
 
 def _binned(values: "pd.Series[float]", axis: str) -> "pd.Series[float]":

@@ -12,6 +12,9 @@ from statebench_core.formats.prompt import Prompt
 from statebench_core.store.trial import Trial
 
 CAUSES = ("stale", "another variable's", "taken from filler", "never seen")
+# These arise only where the question lists no names, and no guess at a value leads to them.
+FORGOT, INVENTED = "forgot an entity", "invented one"
+_NEVER_GUESSED = (0.0,) * len(CAUSES)
 
 
 @dataclass(frozen=True)
@@ -38,10 +41,14 @@ def diagnose(trial: Trial) -> list[Mistake]:
     in_filler = _filler_values(prompt)
     mistakes = []
     for register, (name, given) in enumerate(zip(names, reading, strict=True)):
+        if given is None and not trial.key.lists_names:
+            how = "arrives at" if register in trace.newcomers else "is there from"
+            explanation = f"{name} {how} statement {trace.first_writes[register] + 1:,}"
+            mistakes.append(Mistake(name, "", FORGOT, explanation, _NEVER_GUESSED))
         if given is None or given == truth[register]:
             continue
         if given == "?" and given not in trial.format.values:
-            mistakes.append(Mistake(name, given, "no answer", "it gave no value for this", (0.0,) * len(CAUSES)))
+            mistakes.append(Mistake(name, given, "no answer", "it gave no value for this", _NEVER_GUESSED))
             continue
         by_anyone = set().union(*held)
         groups = [held[register] - {truth[register]}, by_anyone - held[register], in_filler - by_anyone]
@@ -59,6 +66,8 @@ def diagnose(trial: Trial) -> list[Mistake]:
         else:
             explanation = "only a filler line mentions it" if cause == CAUSES[2] else "no variable ever held it"
         mistakes.append(Mistake(name, given, cause, explanation, (*sizes, max(0.0, 1 - sum(sizes)))))
+    for name, given in trial.score.strangers:
+        mistakes.append(Mistake(name, given, INVENTED, f"{name} never appears in the program", _NEVER_GUESSED))
     return mistakes
 
 
@@ -72,7 +81,13 @@ def _filler_values(prompt: Prompt) -> set[str]:
 
 def cause_totals(trials: Iterable[Trial]) -> pd.DataFrame:
     """In a long trace most values were held at some time, so each total stands beside what guessing would give."""
-    mistakes = [mistake for trial in trials for mistake in diagnose(trial)]
+    mistakes: list[Mistake] = []
+    expected = dict.fromkeys(CAUSES, 0.0)
+    for trial in trials:
+        mistakes += diagnose(trial)
+        if not trial.key.lists_names:
+            expected |= {FORGOT: 0.0, INVENTED: 0.0}
     counts = Counter(mistake.cause for mistake in mistakes)
-    expected = [sum(mistake.guessing[index] for mistake in mistakes) for index in range(len(CAUSES))]
-    return pd.DataFrame({"cause": CAUSES, "observed": [counts[cause] for cause in CAUSES], "by guessing": expected})
+    expected |= {cause: sum(mistake.guessing[index] for mistake in mistakes) for index, cause in enumerate(CAUSES)}
+    rows = [(cause, counts[cause], guessed) for cause, guessed in expected.items()]
+    return pd.DataFrame(rows, columns=["cause", "observed", "by guessing"])

@@ -17,7 +17,7 @@ def scored_turns(trial: Trial) -> list[ScoredTurn]:
     """Each turn that has a reply, against the state at its end."""
     turns = turns_of(trial.prompt(), MODES[trial.mode], trial.protocol.turns)
     scores = [
-        score(call.reply, AnswerKey(trial.format, turn.names, turn.state, ()), turn.mode)
+        score(call.reply, AnswerKey(trial.format, turn.names, turn.state, (), trial.key.lists_names), turn.mode)
         for turn, call in zip(turns, trial.earlier_turns, strict=False)
     ]
     return list(map(ScoredTurn, turns, [*scores, trial.score] if trial.call else scores))

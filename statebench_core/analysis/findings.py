@@ -11,6 +11,7 @@ from statebench_core.analysis.accuracy import accuracy_by
 from statebench_core.analysis.comparison import FormatComparison
 from statebench_core.analysis.results import Results, read_frame
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.format import FINGERPRINT_DIGITS
 from statebench_core.problems.tiers import TIERS
 from statebench_core.store.columns import TABLE_COLUMNS
 from statebench_core.store.recorded import Recorded, bundled_runs
@@ -34,7 +35,11 @@ class Finding:
 
 
 def _with_several_formats(source: Store | Recorded, runs: Iterable[Run]) -> dict[Run, pd.DataFrame]:
-    several = (run for run in runs if source.table(_FORMAT_COLUMNS, run.run_id)["format_id"].nunique() > 1)
+    several = (
+        run
+        for run in runs
+        if source.table(_FORMAT_COLUMNS, run.run_id)["format_id"].str[:FINGERPRINT_DIGITS].nunique() > 1
+    )
     return {run: read_frame(source, run.run_id) for run in several}
 
 

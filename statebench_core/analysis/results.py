@@ -1,6 +1,6 @@
 """Trials as one table, with the labels that keep unlike results apart."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cache, cached_property
 from threading import Lock
@@ -8,6 +8,7 @@ from threading import Lock
 import pandas as pd
 
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.format import FINGERPRINT_DIGITS
 from statebench_core.problems.family import Family
 from statebench_core.problems.problem import AD_HOC_PREFIX
 from statebench_core.runs.runner import Job
@@ -124,10 +125,19 @@ def family_of(row: Row) -> Family:
 
 def _format_labels(rows: list[Row]) -> list[str]:
     """An edited format is not the format that it was edited from, whatever it is called."""
-    counts = Counter(row["format"] for row in rows)
+    ids = defaultdict(set)
+    for row in rows:
+        ids[row["format"]].add(row["format_id"])
 
     def label(name: str, format_id: str) -> str:
         # Ai2's rows each list their own names, which does not make each row a format.
-        return name if counts[name] == 1 or name.startswith("ai2:") else f"{name} ({format_id[:4]})"
+        if name.startswith("ai2:"):
+            return name
+        # A format is still itself where it has grown to take more variables.
+        origin = format_id[:FINGERPRINT_DIGITS]
+        marks = [origin[:4]] if not all(other.startswith(origin) for other in ids[name]) else []
+        if format_id != origin and sum(other.startswith(origin) for other in ids[name] - {origin}) > 1:
+            marks.append(format_id.removeprefix(origin))
+        return f"{name} ({' '.join(marks)})" if marks else name
 
     return [label(row["format"], row["format_id"]) for row in rows]

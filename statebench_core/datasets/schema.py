@@ -2,6 +2,9 @@
 
 import hashlib
 import struct
+from dataclasses import replace
+from functools import cache
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,7 +13,7 @@ import orjson
 from statebench_core.formats.prompt import Prompt
 from statebench_core.formats.statements import counted_lines, line_writer
 from statebench_core.hashing import digest
-from statebench_core.problems.family import PLAIN, Family
+from statebench_core.problems.family import MAX_NEWCOMERS, PLAIN, Family
 from statebench_core.problems.problem import Problem
 from statebench_core.problems.tiers import ai2_tier_id
 from statebench_core.problems.trace import State, Trace
@@ -27,9 +30,6 @@ def _operation_json(kind: int, target: int, operand: int) -> str:
     return f'{{"op":"{OPERATIONS[kind][0]}","target":{target},"{OPERATIONS[kind][1]}":{operand}}}'
 
 
-_KINDS = (PLAIN, Family(strict=True), Family(sealed=True))
-
-
 def instance_id(tier: str, trace: Trace, values: int, answer: State) -> str:
     scratch = trace.variables if trace.has_scratch else -1
     header = [trace.variables, values, scratch, len(answer), *range(len(answer)), len(answer), *answer, len(trace)]
@@ -42,13 +42,22 @@ def instance_id(tier: str, trace: Trace, values: int, answer: State) -> str:
 
 def example_id(problem_id: str, tier: str, family: Family = PLAIN) -> str:
     """Ai2's schema has columns for filler and for no other setting of a family, so the id carries those."""
-    marks = [name for name in ("strict", "sealed") if getattr(family, name)]
+    marks = [name for name in ("strict", "sealed", "upfront") if getattr(family, name)]
+    if family.newcomers:
+        marks.append(f"newcomers={family.newcomers}")
     return digest(problem_id, ai2_tier_id(tier), *marks)
 
 
-def family_in_id(given: str, problem_id: str, tier: str) -> Family:
+def family_in_id(given: str, problem_id: str, tier: str, variables: int) -> Family:
     """The inverse of `example_id`, by trial. An id that fits no family is taken for one of Ai2's."""
-    return next((family for family in _KINDS if example_id(problem_id, tier, family) == given), PLAIN)
+    return next((family for family in _families(variables) if example_id(problem_id, tier, family) == given), PLAIN)
+
+
+@cache
+def _families(variables: int) -> list[Family]:
+    casts = [(0, False), *product(range(1, min(variables - 2, MAX_NEWCOMERS) + 1), (False, True))]
+    kinds = (PLAIN, Family(strict=True), Family(sealed=True))
+    return [replace(kind, newcomers=newcomers, upfront=upfront) for newcomers, upfront in casts for kind in kinds]
 
 
 def problem_instance_id(problem: Problem) -> str:

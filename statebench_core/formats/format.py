@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -11,6 +11,7 @@ import orjson
 from statebench_core.errors import WorkbenchError
 from statebench_core.hashing import digest
 
+FINGERPRINT_DIGITS = 12
 PLACEHOLDER = re.compile(r"\{([a-z]+)\}")
 
 
@@ -46,35 +47,62 @@ class Format:
     hard: str = ""
     foreign: bool = False
     """Somebody else wrote the prompts, so a line that matches no statement is taken for filler."""
+    arrival: str = ""
+    more_variables: tuple[str, ...] = ()
+    grown_from: int = 0
+    """In the `grown` format, how many `variables` there were before."""
+
+    @cached_property
+    def grown(self) -> "Format":
+        """The format for a cast that grows, or outgrows `variables`.
+
+        Only here do `arrival` and `more_variables` enter the definition. So a file can gain them and keep the ids
+        of all the prompts that do not use them.
+        """
+        if self.grown_from or not (self.arrival or self.more_variables):
+            return self
+        everyone = self.variables + self.more_variables
+        return replace(self, variables=everyone, more_variables=(), grown_from=len(self.variables))
+
+    def suited_to(self, variables: int, has_newcomers: bool) -> "Format":
+        return self.grown if has_newcomers or variables > len(self.variables) else self
 
     @cached_property
     def definition(self) -> str:
         """All that shapes a prompt, as JSON. Stored with results, so that they outlive the file."""
-        fields = {key: value for key, value in asdict(self).items() if value and key != "description"}
+        unused = ("description",) if self.grown_from else ("description", "arrival", "more_variables")
+        fields = {key: value for key, value in asdict(self).items() if value and key not in unused}
         return orjson.dumps(fields, option=orjson.OPT_SORT_KEYS).decode()
 
     @classmethod
     def from_definition(cls, definition: str) -> "Format":
         fields: dict[str, Any] = {"instruction": "", "scratch": "", **orjson.loads(definition)}
         for key, value in fields.items():
-            texts = value if key in ("variables", "values") else [value]
-            if key != "foreign" and not (isinstance(texts, list) and all(isinstance(text, str) for text in texts)):
+            texts = value if key in ("variables", "more_variables", "values") else [value]
+            if key not in ("foreign", "grown_from") and not (
+                isinstance(texts, list) and all(isinstance(text, str) for text in texts)
+            ):
                 raise TypeError(f"{key} is not text")
         fields.update({key: tuple(value) for key, value in fields.items() if isinstance(value, list)})
         return cls(**fields)
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest(self.definition)[:12]
+        """A grown format's begins with that of the format that it grew from."""
+        own = digest(self.definition)[:FINGERPRINT_DIGITS]
+        if not self.grown_from:
+            return own
+        return replace(self, variables=self.variables[: self.grown_from], grown_from=0).fingerprint + own[:4]
 
     def names(self, variables: int, has_scratch: bool = True) -> tuple[str, ...]:
         """The name of each register, scratch last."""
-        if variables > len(self.variables):
+        names = self.suited_to(variables, has_newcomers=False).variables
+        if variables > len(names):
             raise WorkbenchError(
-                f"The {self.name} format has names for {len(self.variables)} variables, not {variables}. "
+                f"The {self.name} format has names for {len(names)} variables, not {variables}. "
                 "Ask for fewer, or add names to its `variables`."
             )
-        return self.variables[:variables] + ((self.scratch,) if has_scratch else ())
+        return names[:variables] + ((self.scratch,) if has_scratch else ())
 
     def vocabulary(self, count: int) -> Sequence[str]:
         """How the values 0 to `count - 1` are written."""

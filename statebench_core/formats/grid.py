@@ -60,7 +60,7 @@ class Grid:
         tiers: str | Iterable[str] = TIERS,
         formats: str | Path | Format | Iterable[str | Path | Format] = BUILTIN_FORMATS[0],
         variables: int | Iterable[int] = Spec.variables,
-        lengths: int | Iterable[int] | None = None,
+        lengths: int | Iterable[int] = DEFAULT_LENGTHS,
         problems: int = DEFAULT_PROBLEMS,
         seed: int = Spec.seed,
         values: int = Spec.values,
@@ -73,8 +73,8 @@ class Grid:
         self.tiers = tuple(dict.fromkeys(map(parse_tier, _listed("tiers", tiers))))
         self.formats = tuple(dict.fromkeys(map(load_format, _listed("formats", formats))))
         self.variables = tuple(sorted({Spec(variables=n).variables for n in _listed("variables", variables)}))
-        if lengths is None:
-            lengths = DEFAULT_SEALED_LENGTHS if self.family.sealed else DEFAULT_LENGTHS
+        if lengths is DEFAULT_LENGTHS and self.family.sealed:
+            lengths = DEFAULT_SEALED_LENGTHS
         self.lengths = tuple(sorted({Spec(length=n).length for n in _listed("lengths", lengths)}))
         # A size that the family refuses, or a format that cannot show it, should say so now and not during a run.
         self.spec(self.tiers[0], self.variables[0], self.lengths[0], 0)

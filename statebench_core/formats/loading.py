@@ -8,7 +8,7 @@ from typing import Any
 
 from statebench_core.errors import WorkbenchError, unknown
 from statebench_core.formats.format import Format
-from statebench_core.formats.validation import build_format
+from statebench_core.formats.validation import build_format, check_growth
 from statebench_core.textfiles import decode, read_limited, unify_line_ends, user_path
 
 BUILTIN_FORMATS = (
@@ -45,7 +45,7 @@ def builtin_text(name: str) -> str:
 
 @lru_cache
 def _builtin(name: str) -> Format:
-    return format_from_text(builtin_text(name), f"{name}.toml")
+    return build_format(tomllib.loads(builtin_text(name)))
 
 
 def _read_toml(text: str) -> dict[str, Any]:
@@ -65,9 +65,11 @@ def format_from_text(text: str, label: str = "The format") -> Format:
         line = text.count("\n", 0, deep.start()) + 1
         raise WorkbenchError(f"{label}, line {line} has a key with too many dots. Use the keys of a built-in format.")
     try:
-        return build_format(_read_toml(text))
+        format = build_format(_read_toml(text))
+        check_growth(format)
     except (ValueError, RecursionError) as error:
         hint = "Text goes in straight double quotes, one `key = value` a line."
         raise WorkbenchError(f"{label} is not valid TOML: {error}. {hint}") from None
     except WorkbenchError as error:
         raise WorkbenchError(f"{label}: {error}") from None
+    return format

@@ -7,6 +7,9 @@ from statebench_core.errors import unknown
 
 LETTERS = "ABCDEFGHIJ"
 GENERATE_QUESTION = "Work out every final value. End your reply with one line in this form:"
+OPEN_QUESTION = (
+    "Work out the final value for every name that has been given one. End your reply with one line in this form:"
+)
 CHOICE_QUESTION = "Which option is the final state? End your reply with one line in this form:"
 
 
@@ -15,7 +18,7 @@ class Mode:
     name: str
     description: str
     question: Callable[[Sequence[str], Sequence[str]], str]
-    """What follows the program, given the variables' names and the options."""
+    """What follows the program, given the names to list, if any, and the options."""
     has_options: bool
     """The answer is one of the options. Otherwise the model writes the state out."""
     has_reply: bool
@@ -23,11 +26,13 @@ class Mode:
 
 
 def answer_line(names: Sequence[str]) -> str:
+    if not names:
+        return "ANSWER: <name> = <value>; <name> = <value>; ..."
     return "ANSWER: " + "; ".join(f"{name} = <value>" for name in names)
 
 
 def _ask_for_state(names: Sequence[str], options: Sequence[str]) -> str:
-    return f"\n\n{GENERATE_QUESTION}\n{answer_line(names)}"
+    return f"\n\n{GENERATE_QUESTION if names else OPEN_QUESTION}\n{answer_line(names)}"
 
 
 def _ask_for_letter(names: Sequence[str], options: Sequence[str]) -> str:

@@ -11,7 +11,7 @@ from statebench_core.problems.trace import CONSTANT, COPY, INCREMENT, Line, Stat
 
 _NUMBER = r"-?[0-9]{1,12}"
 _SPACE = re.compile(r"\s*")
-_STATEMENT_KINDS = {"constant": CONSTANT, "copy": COPY, "increment": INCREMENT}
+_STATEMENT_KINDS = {"constant": CONSTANT, "copy": COPY, "increment": INCREMENT, "arrival": CONSTANT}
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,10 @@ class Statement:
     @property
     def is_filler(self) -> bool:
         return self.key not in _STATEMENT_KINDS
+
+    @property
+    def is_constant(self) -> bool:
+        return _STATEMENT_KINDS.get(self.key) == CONSTANT
 
 
 def any_of(words: Iterable[str]) -> str:
@@ -118,7 +122,7 @@ def parse_prompt(prefix: str, format: Format) -> Trace:
     lines: dict[int, Line] = {}
     for key, statement in distinct.items():
         fields = statement.fields
-        if statement.key == "constant":
+        if statement.is_constant:
             operand = read_value(fields["value"], format)
         elif statement.key == "copy":
             operand = registers.get(fields["source"], -1)

@@ -28,6 +28,11 @@ class Prompt:
     def names(self) -> tuple[str, ...]:
         return self.format.names(self.problem.variables, self.problem.trace.has_scratch)
 
+    @property
+    def names_asked(self) -> tuple[str, ...]:
+        """The names that the question lists. With newcomers it lists none: who is there is part of the answer."""
+        return () if self.problem.trace.newcomers else self.names
+
     def text(self, mode: str | Mode = "generate") -> str:
         """The message sent in `mode`. For likelihood it is the context that each choice continues."""
         mode = parse_mode(mode)
@@ -36,7 +41,7 @@ class Prompt:
                 f"The {mode.name} mode needs five different options, and this problem cannot have them. "
                 "Use the generate mode, or a generated problem with more variables or values."
             )
-        return self.prefix + mode.question(self.names, self.choices)
+        return self.prefix + mode.question(self.names_asked, self.choices)
 
     def __repr__(self) -> str:
         return f"<Prompt {self.format.name} for {self.problem!r}>"
@@ -44,6 +49,7 @@ class Prompt:
 
 def render(problem: Problem, format: Format) -> Prompt:
     trace = problem.trace
+    format = format.suited_to(trace.variables, bool(trace.newcomers))
     names = format.names(problem.variables, trace.has_scratch)
     paragraphs = [format.instruction]
     if format.values and problem.values:

@@ -33,7 +33,13 @@ def line_writer(write: Callable[[int, int, int], str]) -> LineWriter:
 
 def statement_lines(trace: Trace, format: Format, start: int = 0, stop: int | None = None) -> list[str]:
     names = format.names(trace.variables, trace.has_scratch)
-    return _statement_writer(format, names, trace.modulus)(trace.packed[start:stop])
+    texts = _statement_writer(format, names, trace.modulus)(trace.packed[start:stop])
+    if trace.newcomers and format.arrival:
+        for line in trace.arrivals.tolist():
+            if 0 <= line - start < len(texts):
+                value = format.spell(trace.operands.item(line))
+                texts[line - start] = fill(format.arrival, target=names[trace.targets[line]], value=value)
+    return texts
 
 
 @lru_cache(maxsize=32)

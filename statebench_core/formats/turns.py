@@ -36,7 +36,8 @@ def turns_of(prompt: Prompt, mode: Mode, count: int) -> list[Turn]:
     for statements, end in _cuts(prompt, count) if count > 1 else ():
         held = zip(prompt.names, problem.trace.state_after(statements), strict=True)
         known = {name: value for name, value in held if value is not None}
-        text = f"{_part(whole, start, end)}\n\n{INTERIM_QUESTION}\n{answer_line(list(known))}"
+        shape = answer_line([name for name in prompt.names_asked if name in known])
+        text = f"{_part(whole, start, end)}\n\n{INTERIM_QUESTION}\n{shape}"
         turns.append(Turn(text, GENERATE, whole[:end].rstrip(), statements, tuple(known), tuple(known.values())))
         start = end
     last = _part(whole, start, len(whole))

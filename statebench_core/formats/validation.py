@@ -16,6 +16,7 @@ from statebench_core.problems.trace import CONSTANT, COPY, INCREMENT, Trace
 MAX_TEXT = 2_000
 MAX_WORD = 60
 MAX_WORDS = 1_000
+_NAMES_CHECKED = 26
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 
 # The placeholders that each template must have, and those that it may have.
@@ -24,13 +25,14 @@ _PLACEHOLDERS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "statements.constant": (("target", "value"), ()),
     "statements.copy": (("target", "source"), ()),
     "statements.increment": (("target", "delta"), ("modulus",)),
+    "statements.arrival": (("target", "value"), ()),
     "answer.assertion": (("target", "value"), ()),
     "filler.easy": ((), ("number",)),
     "filler.medium": ((), ("number",)),
     "filler.hard": (("target", "value"), ()),
 }
 _TEXT_KEYS = ("name", "description", "instruction", "separator", "scratch", "answer.cue", *_PLACEHOLDERS)
-_LIST_KEYS = ("variables", "values")
+_LIST_KEYS = ("variables", "growth.more_variables", "values")
 _REQUIRED = {
     "name": '"my-format"',
     "instruction": '"Follow the steps in order."',
@@ -55,8 +57,16 @@ def build_format(document: dict[str, Any]) -> Format:
             raise WorkbenchError(f"`{key}` is missing. Add {leaf} = {example}{place}.")
     format = Format(**fields)
     _check_together(format)
-    _check_round_trip(format)
+    _check_round_trip(format, _NAMES_CHECKED)
     return format
+
+
+def check_growth(format: Format) -> None:
+    """Apart from the other checks because it is slow, and the built-in formats are known to pass."""
+    if format.grown is not format:
+        _words("growth.more_variables", [format.scratch, *format.grown.variables])
+        _check_together(format.grown)
+        _check_round_trip(format.grown, MAX_VARIABLES)
 
 
 def _flatten(document: dict[str, Any]) -> dict[str, Any]:
@@ -143,19 +153,21 @@ def _check_together(format: Format) -> None:
         raise WorkbenchError("`statements.increment` lacks {modulus}. Add it, to say where sums wrap around.")
 
 
-def _check_round_trip(format: Format) -> None:
+def _check_round_trip(format: Format, most_variables: int) -> None:
     """Templates that can be mistaken for one another would make baselines and diagnoses wrong."""
-    variables, values = min(len(format.variables), MAX_VARIABLES), len(format.values) or 2
+    variables, values = min(len(format.variables), most_variables), len(format.values) or 2
     registers = range(variables + 1)
     # Every name and every value takes a turn.
     opening = [(CONSTANT, turn % len(registers), turn % values) for turn in range(max(len(registers), values))]
     cases = [("statements.constant", opening, None)]
     cases += [("statements.copy", opening + [(COPY, registers[source - 1], source) for source in registers], None)]
     cases += [("statements.increment", [*opening, (INCREMENT, 0, 1), (INCREMENT, variables, 0)], None)]
+    if format.grown_from:
+        cases += [("statements.arrival", opening, None)]
     for key, lines, level in [*cases, *((f"filler.{level}", opening, level) for level in FILLER_LEVELS)]:
         if not getattr(format, key.partition(".")[2]):
             continue
-        trace = Trace.from_lines(lines, variables, values)
+        trace = Trace.from_lines(lines, variables, values, newcomers=(0,) if key == "statements.arrival" else ())
         family = Family(filler=0.1 if level else 0, filler_level=level)
         problem = Problem("check", "general", trace, trace.final_state, (), values, family)
         prompt = render(problem, format)

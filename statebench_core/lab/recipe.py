@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from statebench_core.errors import WorkbenchError, check_range, unknown
-from statebench_core.problems.spec import MAX_SEED, MAX_VARIABLES
+from statebench_core.problems.spec import MAX_SEED
 from statebench_core.problems.tiers import parse_tier
 
 ARCHITECTURES = {
@@ -36,7 +36,7 @@ _LEARNING_RATES = {
 _SOLVABLE_LEARNING_RATES = _LEARNING_RATES | {"gdn-signed": 0.02, "hybrid-positive": 0.01, "hybrid-signed": 0.02}
 
 _RANGES = {
-    "variables": (2, MAX_VARIABLES),
+    "variables": (2, 26),
     "values": (2, 1_000),
     "length": (SHORTEST, 4_000),
     "steps": (1, 10_000_000),

@@ -10,7 +10,7 @@ from statebench_core.formats.modes import LETTERS, Mode
 from statebench_core.hashing import derive_seed
 from statebench_core.models.base import Channel, Reply, Request
 from statebench_core.models.predictor import Predictor
-from statebench_core.problems.strategies import EVERY_KIND, Prediction, first_write, follow
+from statebench_core.problems.strategies import EVERY_KIND, Prediction, first_write, follow, opening_cast
 from statebench_core.problems.trace import CONSTANT, INCREMENT, Trace
 
 BASELINES = {
@@ -18,6 +18,7 @@ BASELINES = {
     "last-write": "Keeps the last constant that each variable is given.",
     "accumulate": "Follows each variable on its own, sums included, and ignores copies.",
     "exact": "Runs the whole program.",
+    "opening-cast": "Runs the whole program, but takes no notice of newcomers.",
     "random": "Guesses.",
     "window-16": "Runs only the last 16 statements. Any number works in place of 16.",
 }
@@ -32,6 +33,8 @@ def strategy(name: str) -> Callable[[Trace], Prediction]:
         return partial(follow, kinds=kinds[name])
     if name == "first-write":
         return first_write
+    if name == "opening-cast":
+        return opening_cast
     raise unknown("baseline", name, BASELINES)
 
 

@@ -1,10 +1,11 @@
 """Models that parse the prompt and predict a state: the baselines and the lab's networks."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from random import Random
 
+from statebench_core.formats.format import Format
 from statebench_core.formats.modes import CHOICE, GENERATE, LETTERS, LIKELIHOOD
 from statebench_core.formats.parsing import parse_prompt, parse_state
 from statebench_core.hashing import derive_seed
@@ -28,15 +29,20 @@ class Predictor(Model):
         rng = Random(derive_seed(self.name, request.text, request.repeat))
         program = read_program(request.prefix, request.format)
         state = self.predict(program, rng)
-        if request.in_conversation:
-            # Only the variables that have arrived so far are asked for.
-            held = dict(zip(request.format.names(program.variables, program.has_scratch), state, strict=True))
-            state = [held.get(name) for name in request.names]
         if not request.mode.has_options:
-            spelled = ("?" if value is None else request.format.spell(value) for value in state)
-            return Reply("ANSWER: " + "; ".join(map("{} = {}".format, request.names, spelled)))
+            return Reply("ANSWER: " + "; ".join(_pairs(state, program, request.format)))
         options = [parse_state(option, request.format, request.names) for option in request.options]
         return Reply(f"ANSWER: {LETTERS[nearest_option(state, options, rng)]}")
+
+
+def _pairs(state: Prediction, program: Trace, format: Format) -> Iterator[str]:
+    """A value that is unknown is marked as such, unless the model took no notice of the variable's arrival."""
+    names = format.names(program.variables, program.has_scratch)
+    for name, value, first_write in zip(names, state, program.first_writes.tolist(), strict=True):
+        if value is not None and first_write >= 0:
+            yield f"{name} = {format.spell(value)}"
+        elif 0 <= first_write < program.opening:
+            yield f"{name} = ?"
 
 
 def nearest_option(state: Prediction, options: Sequence[Sequence[int]], rng: Random) -> int:

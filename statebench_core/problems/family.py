@@ -7,6 +7,7 @@ from typing import Annotated
 from statebench_core.settings import Setting, check_settings
 
 MAX_FILLER = 0.9
+MAX_NEWCOMERS = 198
 FILLER_LEVELS = ("easy", "medium", "hard")
 
 
@@ -22,6 +23,12 @@ class Family:
     sealed: Annotated[
         bool, Setting("Sealed", "Use the workbench's own problems, which no shortcut solves, in place of Ai2's.")
     ] = False
+    newcomers: Annotated[
+        int, Setting("Newcomers", "Further variables, which arrive as the program goes on.", high=MAX_NEWCOMERS)
+    ] = 0
+    upfront: Annotated[
+        bool, Setting("Upfront", "The newcomers' control: the same statements, with their arrivals moved to the top.")
+    ] = False
 
     def __post_init__(self) -> None:
         check_settings(self)
@@ -33,6 +40,9 @@ class Family:
             parts.append("strict")
         if self.sealed:
             parts.append("sealed")
+        if self.newcomers:
+            count = "1 newcomer" if self.newcomers == 1 else f"{self.newcomers} newcomers"
+            parts.append(f"{count} upfront" if self.upfront else count)
         return ", ".join(parts)
 
 
@@ -44,4 +54,4 @@ def in_effect(family: Family, tier: str) -> Family:
     """Without the settings that change nothing on this tier, so that equal problems get equal ids."""
     level = (family.filler_level or "easy") if family.filler else None
     strict = family.strict and tier == "solvable" and not family.sealed
-    return replace(family, filler_level=level, strict=strict)
+    return replace(family, filler_level=level, strict=strict, upfront=family.upfront and family.newcomers > 0)

@@ -9,7 +9,15 @@ import numpy as np
 
 from statebench_core.problems.gaps import gap_and_offset
 from statebench_core.problems.problem import Problem
-from statebench_core.problems.strategies import EVERY_KIND, Prediction, agreement, first_write, follow, last_constants
+from statebench_core.problems.strategies import (
+    EVERY_KIND,
+    Prediction,
+    agreement,
+    first_write,
+    follow,
+    last_constants,
+    without_newcomers,
+)
 from statebench_core.problems.tiers import TIERS
 from statebench_core.problems.trace import CONSTANT, COPY, INCREMENT, State, Trace, pack, unpack
 
@@ -88,6 +96,11 @@ def _paired_swaps(trace: Trace, options: Options) -> list[int]:
     ]
 
 
+def _arrivals(trace: Trace, options: Options) -> list[int]:
+    first = first_write(trace)
+    return [sum([option[register] == first[register] for register in trace.newcomers]) for option in options]
+
+
 @dataclass(frozen=True)
 class Guesser:
     """One that can `predict` a state works in every mode. It takes the nearest option, unless it can `rank` them."""
@@ -97,6 +110,7 @@ class Guesser:
     rank: Callable[[Trace, Options], list[int]] | None = None
     tiers: tuple[str, ...] = TIERS
     """Leaves out a tier where it cannot apply, or is that tier's own rule and so no shortcut."""
+    needs_newcomers: bool = False
 
 
 GUESSERS = {
@@ -126,6 +140,13 @@ GUESSERS = {
         gap_and_offset,
         tiers=("solvable",),
     ),
+    "opening-cast": Guesser("Follows everybody but the newcomers.", without_newcomers, needs_newcomers=True),
+    "arrivals": Guesser(
+        "Supposes that newcomers keep the value that they arrive with.",
+        rank=_arrivals,
+        tiers=TIERS[1:],
+        needs_newcomers=True,
+    ),
 }
 
 
@@ -142,7 +163,7 @@ def guesses(problem: Problem, has_options: bool, last_lines: int = LAST_LINES) -
     shared = agreement(problem.answer, options) if has_options else []
     scores = {}
     for name, guesser in GUESSERS.items():
-        if problem.tier not in guesser.tiers:
+        if problem.tier not in guesser.tiers or (guesser.needs_newcomers and not trace.newcomers):
             continue
         if has_options and guesser.rank:
             scores[name] = of_choice(guesser.rank(trace, options), shared, trace.registers)
@@ -176,7 +197,3 @@ def chance(answer: State, options: Options, values: int | None) -> Guess:
         return Guess(1 / len(options), sum(agreement(answer, options)) / (len(answer) * len(options)))
     per_variable = 1 / values if values else 0.0
     return Guess(per_variable ** len(answer), per_variable)
-
-
-def guess_scores(problem: Problem, last_lines: int = LAST_LINES) -> dict[str, float]:
-    return {name: round(guess.exact, 4) for name, guess in guesses(problem, True, last_lines).items()}

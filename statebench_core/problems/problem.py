@@ -1,16 +1,18 @@
 """A problem: a trace, its answer and its options."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from random import Random
+from typing import Any
 
 import numpy as np
 
 from statebench_core.hashing import derive_seed
 from statebench_core.problems.family import PLAIN, Family, in_effect
-from statebench_core.problems.generation.cast import Size
-from statebench_core.problems.generation.options import rearranged_options, uniform_options
+from statebench_core.problems.generation.cast import Size, arrivals_upfront
+from statebench_core.problems.generation.newcomers import growing_options, growing_source
+from statebench_core.problems.generation.options import OPTION_COUNT, rearranged_options, uniform_options
 from statebench_core.problems.generation.published import generate_source
 from statebench_core.problems.generation.sealed import Siblings, seal
 from statebench_core.problems.metrics import Metrics, measure
@@ -37,6 +39,7 @@ class Problem:
 
     @property
     def variables(self) -> int:
+        """All of them, newcomers included."""
         return self.trace.variables
 
     @property
@@ -47,6 +50,27 @@ class Problem:
     def correct_option(self) -> int | None:
         return self.options.index(self.answer) if self.answer in self.options else None
 
+    @property
+    def opening_variables(self) -> int:
+        """Those that are not newcomers, which is what a spec and a trial call `variables`."""
+        return self.variables - self.family.newcomers
+
+    @property
+    def is_ad_hoc(self) -> bool:
+        return self.problem_id.startswith(AD_HOC_PREFIX)
+
+    def made_again(self, **changes: Any) -> "Problem":
+        """For a sealed problem or one with newcomers, which follow from their id, size and family alone."""
+        size = self.opening_variables, self.length, self.values or Spec.values
+        return make_problem(Spec(self.tier, *size, family=replace(self.family, **changes), source_id=self.problem_id))
+
+    @cached_property
+    def arrival_shares(self) -> tuple[float, ...]:
+        """For each register, the share of the updates that come before it arrives. Upfront, they are its twin's."""
+        trace = self.made_again(upfront=False).trace if self.family.upfront and not self.is_ad_hoc else self.trace
+        updates_before = trace.first_writes - trace.first_writes.argsort().argsort()
+        return tuple((updates_before / max(1, trace.length)).round(6).tolist())
+
     @cached_property
     def metrics(self) -> Metrics:
         return measure(self.trace)
@@ -56,31 +80,62 @@ class Problem:
 
 
 def make_problem(spec: Spec) -> Problem:
-    problem_id = spec.problem_id
     family = in_effect(spec.family, spec.tier)
     if family.sealed:
-        siblings = sealed_siblings(spec)
-        trace, answer = siblings.program(siblings.shown), siblings.options[siblings.shown]
-        return Problem(problem_id, spec.tier, trace, answer, siblings.options, spec.values, family, spec)
+        siblings = _siblings(spec)
+        trace, answer, options = siblings.program(siblings.shown), siblings.options[siblings.shown], siblings.options
+    elif family.newcomers:
+        trace, answer, options = _growing(spec, family.strict)
+    else:
+        trace, answer, options = _published(spec, family.strict)
+    if family.upfront:
+        trace = arrivals_upfront(trace)
+    return Problem(spec.problem_id, spec.tier, trace, answer, options, spec.values, family, spec)
+
+
+def _size(spec: Spec) -> Size:
+    return Size(spec.variables, spec.values, spec.length, spec.family.newcomers)
+
+
+def _siblings(spec: Spec) -> Siblings:
+    return seal(Random(derive_seed(spec.problem_id, "sealed", spec.tier)), spec.tier, _size(spec))
+
+
+def sealed_programs(spec: Spec) -> list[Trace]:
+    """The program behind each option."""
+    programs = list(map(_siblings(spec).program, range(OPTION_COUNT)))
+    return list(map(arrivals_upfront, programs)) if spec.family.upfront else programs
+
+
+_Parts = tuple[Trace, State, tuple[State, ...]]
+
+
+def _published(spec: Spec, strict: bool) -> _Parts:
+    problem_id = spec.problem_id
     source = _source(problem_id, spec.seed, spec.variables, spec.values, spec.length)
-    if family.strict:
+    if strict:
         deltas, rng = _strict_deltas(problem_id, len(source.trace), spec.values)
         trace = with_increments(source.trace, deltas)
-        answer = trace.final_state
-        options = uniform_options(rng, answer, spec.values)
+        return trace, trace.final_state, uniform_options(rng, trace.final_state, spec.values)
+    trace = derive_tier(source.trace, spec.tier)
+    if spec.tier == "r-trivial":
+        return trace, trace.final_state, draw_options(problem_id, spec.tier, trace, spec.values)
+    return trace, source.trace.final_state, source.options
+
+
+def _growing(spec: Spec, strict: bool) -> _Parts:
+    source = _growing_source(spec.problem_id, _size(spec))
+    if strict:
+        trace = with_increments(source, _strict_deltas(spec.problem_id, len(source), spec.values)[0])
     else:
-        trace = derive_tier(source.trace, spec.tier)
-        if spec.tier == "r-trivial":
-            answer, options = trace.final_state, draw_options(problem_id, spec.tier, trace, spec.values)
-        else:
-            answer, options = source.trace.final_state, source.options
-    return Problem(problem_id, spec.tier, trace, answer, options, spec.values, family, spec)
+        trace = derive_tier(source, spec.tier)
+    rng = Random(derive_seed(spec.problem_id, "options"))
+    return trace, trace.final_state, growing_options(rng, spec.tier, trace, spec.values, strict)
 
 
-def sealed_siblings(spec: Spec) -> Siblings:
-    """The five programs behind a sealed problem. They follow from its id and size, which a dataset's row also has."""
-    rng = Random(derive_seed(spec.problem_id, "sealed", spec.tier))
-    return seal(rng, spec.tier, Size(spec.variables, spec.values, spec.length))
+@lru_cache(maxsize=4)
+def _growing_source(problem_id: str, size: Size) -> Trace:
+    return growing_source(Random(derive_seed(problem_id, "newcomers")), size)
 
 
 def _strict_deltas(problem_id: str, lines: int, values: int) -> tuple[Column, Random]:

@@ -7,11 +7,11 @@ from typing import Any
 
 from statebench_core.errors import WorkbenchError, check_range
 from statebench_core.hashing import digest
-from statebench_core.problems.family import PLAIN, Family
+from statebench_core.problems.family import MAX_NEWCOMERS, PLAIN, Family
 from statebench_core.problems.tiers import TIERS, parse_tier
 from statebench_core.settings import offered
 
-MAX_VARIABLES = 26
+MAX_VARIABLES = 2 + MAX_NEWCOMERS
 MAX_VALUES = 10_000
 MIN_LENGTH = 3
 MAX_LENGTH = 1_000_000
@@ -52,6 +52,14 @@ class Spec:
             object.__setattr__(self, "tier", parse_tier(self.tier))
         if self.family.sealed:
             self._check_sealable()
+        if self.family.newcomers:
+            self._check_room_for_newcomers()
+
+    def _check_room_for_newcomers(self) -> None:
+        if (total := self.variables + self.family.newcomers) > MAX_VARIABLES:
+            raise WorkbenchError(f"Variables and newcomers come to {total}. Ask for at most {MAX_VARIABLES} in all.")
+        if self.length < (shortest := shortest_length(self.family)):
+            raise WorkbenchError(f"Newcomers need a line before them and a swap after. Use length {shortest} or more.")
 
     def _check_sealable(self) -> None:
         needs = [
@@ -82,4 +90,6 @@ class Spec:
 
 def shortest_length(family: Family) -> int:
     """The same on every tier."""
-    return SMALLEST_SEALED["length"] if family.sealed else MIN_LENGTH
+    if family.sealed:
+        return SMALLEST_SEALED["length"]
+    return MIN_LENGTH + 1 if family.newcomers else MIN_LENGTH

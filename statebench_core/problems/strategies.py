@@ -1,7 +1,9 @@
 """Ways to read a program that keep less than its whole state."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from operator import eq
+
+import numpy as np
 
 from statebench_core.problems.trace import CONSTANT, COPY, INCREMENT, Column, Trace
 
@@ -31,6 +33,22 @@ def follow(program: Trace, kinds: tuple[int, ...], window: int | None = None) ->
         elif (held := state[target]) is not None:
             state[target] = (held + operand) % program.modulus if program.modulus else held + operand
     return state
+
+
+def _follow_only(program: Trace, cast: Collection[int]) -> Prediction:
+    """Run the statements about `cast`. A value that is copied from anybody else is unknown."""
+    is_about_cast = np.isin(program.targets, list(cast))
+    return follow(program.select(is_about_cast.nonzero()[0]), EVERY_KIND)
+
+
+def opening_cast(program: Trace) -> Prediction:
+    """Follows those who have a value before the first update, and nobody else."""
+    return _follow_only(program, program.targets[: program.opening].tolist())
+
+
+def without_newcomers(program: Trace) -> Prediction:
+    """The same, for a trace that knows its newcomers even if they arrive at the top."""
+    return _follow_only(program, set(range(program.registers)).difference(program.newcomers))
 
 
 def agreement(state: Prediction, options: Sequence[Sequence[int]]) -> list[int]:

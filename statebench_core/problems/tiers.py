@@ -47,7 +47,9 @@ def with_increments(source: Trace, deltas: Column) -> Trace:
 
 
 def _rewritten(source: Trace, kinds: Column, operands: Column) -> Trace:
-    return Trace(kinds, source.targets, operands, source.variables, source.modulus, source.has_scratch)
+    return Trace(
+        kinds, source.targets, operands, source.variables, source.modulus, source.has_scratch, source.newcomers
+    )
 
 
 def classify(trace: Trace) -> tuple[str, int | None]:

@@ -1,7 +1,7 @@
 """A straight-line program over registers, held as three NumPy columns."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -25,6 +25,7 @@ class Trace:
 
     Registers 0 to `variables - 1` are ordinary. The scratch register, if any, comes after them.
     `modulus` is None where a program states none; increments then do not wrap.
+    `newcomers` are the ordinary registers that are not of the opening cast, in order of arrival.
     """
 
     kinds: Column
@@ -33,13 +34,19 @@ class Trace:
     variables: int
     modulus: int | None
     has_scratch: bool = True
+    newcomers: tuple[int, ...] = ()
 
     @classmethod
     def from_lines(
-        cls, lines: Iterable[Line], variables: int, modulus: int | None, has_scratch: bool = True
+        cls,
+        lines: Iterable[Line],
+        variables: int,
+        modulus: int | None,
+        has_scratch: bool = True,
+        newcomers: tuple[int, ...] = (),
     ) -> "Trace":
         kinds, targets, operands = np.array(list(lines), dtype=np.int64).reshape(-1, 3).T.copy()
-        return cls(kinds, targets, operands, variables, modulus, has_scratch)
+        return cls(kinds, targets, operands, variables, modulus, has_scratch, newcomers)
 
     def __len__(self) -> int:
         return len(self.kinds)
@@ -83,8 +90,10 @@ class Trace:
 
     def head(self, count: int) -> "Trace":
         """The program cut off after its first `count` lines."""
-        columns = self.kinds[:count], self.targets[:count], self.operands[:count]
-        return Trace(*columns, self.variables, self.modulus, self.has_scratch)
+        return self.select(slice(count))
+
+    def select(self, lines: Column | slice) -> "Trace":
+        return replace(self, kinds=self.kinds[lines], targets=self.targets[lines], operands=self.operands[lines])
 
     @cached_property
     def written(self) -> Column:
@@ -130,6 +139,17 @@ class Trace:
     def first_writes(self) -> Column:
         """For each register, the line that first writes it; -1 if none does."""
         return self.last_writes(np.arange(len(self) - 1, -1, -1))
+
+    @property
+    def arrivals(self) -> Column:
+        """The line at which each newcomer arrives, of those that have."""
+        lines: Column = self.first_writes[list(self.newcomers)]
+        return lines[lines >= 0]
+
+    def with_newcomers(self, count: int) -> "Trace":
+        """For a trace that was read back from text: the last `count` variables to be given a value are newcomers."""
+        in_order = self.first_writes[: self.variables].argsort()
+        return replace(self, newcomers=tuple(in_order[self.variables - count :].tolist()))
 
     @cached_property
     def opening(self) -> int:

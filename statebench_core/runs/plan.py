@@ -156,7 +156,7 @@ def plan_round(empty: Plan, batches: Round, store: Store, channel: Channel) -> P
         problem = prompt.problem
         # The same trials make the same run, so that repeating a command resumes it.
         plan.run_id = digest(plan.run_id, trial_id(key, problem, prompt.format, condition))
-        plan.cells[Cell(problem.tier, prompt.format.name, problem.variables, problem.length)] += 1
+        plan.cells[Cell(problem.tier, prompt.format.name, problem.opening_variables, problem.length)] += 1
         cached = key in keys or store.call(key) is not None
         requests = [request]
         if request.in_conversation and not cached:

@@ -11,6 +11,7 @@ from statebench_core.problems.trace import State
 from statebench_core.scoring.read_choice import read_choice
 from statebench_core.scoring.read_state import Reading, read_state
 from statebench_core.scoring.reply_text import split_reasoning
+from statebench_core.scoring.strangers import read_strangers
 
 # Raise this whenever reading changes: stores then rescore their replies when they are next opened.
 READER_VERSION = 3
@@ -25,6 +26,8 @@ class AnswerKey:
     names: tuple[str, ...]
     answer: State
     options: tuple[State, ...]
+    lists_names: bool = True
+    """False if the question leaves it to the model to say who is there."""
 
     def spelled(self, state: State) -> tuple[str, ...]:
         return tuple(map(self.format.spell, state))
@@ -37,6 +40,8 @@ class Score:
     reading: Reading | None = None
     picked: int | None = None
     detail: str = ""
+    strangers: tuple[tuple[str, str], ...] = ()
+    """Names that the answer invents, with the values that it gives them."""
 
     @property
     def letter(self) -> str | None:
@@ -55,7 +60,10 @@ def score(reply: Reply, key: AnswerKey, mode: Mode) -> Score:
 
     text = split_reasoning(reply.text)[1]
     if not mode.has_options:
-        if reading := read_state(text, key.format, key.names):
+        reading = read_state(text, key.format, key.names)
+        if not key.lists_names and (strangers := read_strangers(text, key.format, key.names)):
+            return _with_strangers(reading or (None,) * len(key.names), key, strangers)
+        if reading:
             return _compare(reading, key)
     else:
         picked = read_choice(text, len(key.options))
@@ -82,3 +90,11 @@ def _mentions(name: str, text: str) -> int:
 def _compare(reading: Reading, key: AnswerKey, picked: int | None = None) -> Score:
     right = sum(given == true for given, true in zip(reading, key.spelled(key.answer), strict=True))
     return Score("correct" if right == len(reading) else "wrong", right / len(reading), reading, picked)
+
+
+def _with_strangers(reading: Reading, key: AnswerKey, strangers: dict[str, str]) -> Score:
+    """Each counts as one more variable, and a wrong one."""
+    known = _compare(reading, key).variable_accuracy or 0.0
+    share = known * len(reading) / (len(reading) + len(strangers))
+    detail = f"The answer names {', '.join(strangers):.200}, which the program never does."
+    return Score("wrong", share, reading, detail=detail, strangers=tuple(strangers.items()))

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import orjson
@@ -148,10 +148,13 @@ def _with_whole_hash(trial: Trial) -> Trial:
 def _is_whole(trial: Trial) -> bool:
     states = (trial.answer, *trial.options)
     scores = trial.call.reply.option_scores if trial.call else ()
+    guessed = (orjson.loads(text or "{}").values() for text in (trial.shortcuts, trial.variable_shortcuts))
+    shares = chain(trial.arrival_shares, *guessed)
     return (
         trial.trial_id == trial_id(trial.call_key, trial, trial.format, trial.condition)
         and isinstance(orjson.loads(trial.settings), dict)
-        and all(0 <= value <= 1 for value in orjson.loads(trial.shortcuts).values())
+        and all(0 <= share <= 1 for share in shares)
+        and len(trial.arrival_shares) == (len(trial.answer) if trial.condition.family.newcomers else 0)
         and all(len(state) == len(trial.key.names) and all(type(value) is int for value in state) for state in states)
         and all(map(trial.key.spelled, states))
         and min(trial.variables - 1, trial.length, trial.tokens, trial.dependency, (trial.values or 1) - 1) >= 0
@@ -186,5 +189,10 @@ def _follows_recipe(trial: Trial) -> bool:
         if spec.length > _LONGEST_REBUILT:
             return True
     problem = trial.prompt().problem
-    rebuilt = problem.variables, problem.length, problem.trace.final_state, problem.options if trial.options else ()
+    rebuilt = (
+        problem.opening_variables,
+        problem.length,
+        problem.trace.final_state,
+        problem.options if trial.options else (),
+    )
     return rebuilt == (trial.variables, trial.length, trial.answer, trial.options)

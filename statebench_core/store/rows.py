@@ -9,6 +9,7 @@ import orjson
 
 from statebench_core.formats.format import Format
 from statebench_core.models.base import Reply
+from statebench_core.store.arrivals import by_arrival
 from statebench_core.store.columns import (
     CALL_COLUMNS,
     EXPORT_COLUMNS,
@@ -24,7 +25,7 @@ from statebench_core.store.trial import Call, Run, Trial, to_json
 
 # The fields that are stored as they are.
 _PLAIN = {field.name for field in fields(Trial)} & {column.name for column in TRIAL_COLUMNS}
-_PLAIN -= {"format", "answer", "options", "turns_so_far"}
+_PLAIN -= {"format", "answer", "options", "arrival_shares", "turns_so_far"}
 
 format_from_definition = lru_cache(maxsize=256)(Format.from_definition)
 
@@ -39,10 +40,18 @@ def trial_row(trial: Trial) -> Row:
         "variable_accuracy": trial.score.variable_accuracy,
         "chance": trial.chance,
         "variable_chance": trial.variable_chance,
+        "arrival_shares": to_json(trial.arrival_shares) if trial.arrival_shares else None,
+        "by_arrival": _by_arrival_cell(trial),
         "detail": trial.score.detail,
         "turns_so_far": _turns_cell(trial.turns_so_far),
     }
     return {name: getattr(trial, name) for name in _PLAIN} | trial.condition.row | derived
+
+
+def _by_arrival_cell(trial: Trial) -> str | None:
+    if not (trial.arrival_shares and trial.call):
+        return None
+    return to_json(by_arrival(trial.arrival_shares, trial.key, trial.score, trial.values))
 
 
 def call_row(call: Call | None) -> Row:
@@ -96,6 +105,7 @@ def trial_from_row(row: Mapping[str, Any]) -> Trial:
         format=format_from_definition(row["format_definition"]),
         answer=tuple(orjson.loads(row["answer"])),
         options=tuple(map(tuple, orjson.loads(row["options"]))),
+        arrival_shares=tuple(orjson.loads(row["arrival_shares"] or "[]")),
         call=call,
         turns_so_far=_turns_from_cell(row["turns_so_far"]),
         failure="error" if call else row["outcome"],

@@ -2,17 +2,20 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
+
+import orjson
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.locations import home
 from statebench_core.scoring.score import READER_VERSION
 from statebench_core.store.columns import CALL_COLUMNS, TABLE_COLUMNS, Column, arrow_type
-from statebench_core.store.database import Database, Unwritable
+from statebench_core.store.database import Database, StoreFault, Unwritable
 from statebench_core.store.migrations import TABLES
 from statebench_core.store.rows import call_from_row, call_row, trial_from_row, trial_row
+from statebench_core.store.shortcuts import Shortcuts, derived_again
 from statebench_core.store.texts import Texts
 from statebench_core.store.trial import IMPORTED, YOURS, Call, Run, Trial, checked_run_name, to_json
 
@@ -20,6 +23,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _PAGE = 500
+# How many lines of old problems one reading rebuilds for their shortcuts: a few seconds' work. Any problem costs a
+# hundred lines to set up.
+REBUILT_LINES, _SETTING_UP = 8_000_000, 100
 
 
 def _names(columns: Iterable[Column]) -> str:
@@ -33,7 +39,16 @@ def _insert(table: str) -> str:
 
 
 _ADD_CALL, _ADD_FORMAT, _ADD_RUN = (f"{_insert(table)} NOTHING" for table in ("calls", "formats", "runs"))
-_RESULT_COLUMNS = ("outcome", "variable_accuracy", "detail", "tokens", "tokens_exact", "turns_so_far", "reader_version")
+_RESULT_COLUMNS = (
+    "outcome",
+    "variable_accuracy",
+    "by_arrival",
+    "detail",
+    "tokens",
+    "tokens_exact",
+    "turns_so_far",
+    "reader_version",
+)
 _SET_RESULT = "SET " + ", ".join(f"{name} = :{name}" for name in _RESULT_COLUMNS)
 # A scored trial is final. One that failed gives way to the next attempt, unless it got further in its conversation.
 _ADD_TRIAL = (
@@ -52,7 +67,7 @@ class Store:
     def __init__(self, path: str | Path | None = None, untouched: bool = False) -> None:
         """Opening an `untouched` store neither creates nor changes its file. It is for reading."""
         location = None if path == ":memory:" else Path(path or home() / "store.sqlite").expanduser()
-        self._database = Database(location, untouched)
+        self._database, self._untouched = Database(location, untouched), untouched
         if self._select("SELECT 1 FROM trials WHERE reader_version < ? LIMIT 1", READER_VERSION):
             if untouched:
                 self._database.move_to_memory()
@@ -150,11 +165,36 @@ class Store:
             cursor = connection.execute(query, [run_id] if run_id else [])
             chunks = [pa.array(rows, stored) for rows in iter(lambda: cursor.fetchmany(20_000), [])]
         table: pd.DataFrame = pa.Table.from_struct_array(pa.concat_arrays(chunks or [pa.array([], stored)])).to_pandas()
+        if {"trial_id", *Shortcuts._fields} <= set(table) and table["variable_shortcuts"].hasnans:
+            self._fill_in_shortcuts(table, run_id)
         table["origin"] = YOURS
         if "trial_id" in table and self._select("SELECT 1 FROM runs WHERE origin = ?", IMPORTED):
             only_imported = [row[0] for row in self._select(f"{_OF_ORIGIN} EXCEPT {_OF_ORIGIN}", IMPORTED, YOURS)]
             table.loc[table["trial_id"].isin(only_imported), "origin"] = IMPORTED
         return table
+
+    def _fill_in_shortcuts(self, table: "pd.DataFrame", run_id: str | None) -> None:
+        """Here and not on opening, so that only a reader who wants them waits. The shortest problems come first."""
+        query = (
+            "SELECT length, json_group_array(trial_id) FROM trials WHERE variable_shortcuts IS NULL"
+            f" AND {_IN_RUN if run_id else 'TRUE'} GROUP BY length, problem_id, recipe, options, [values]"
+            " ORDER BY length, problem_id"
+        )
+        derived: dict[str, Shortcuts] = {}
+        lines = 0
+        for length, listed in self._select(query, *([run_id] if run_id else [])):
+            trial_ids = orjson.loads(listed)
+            if lines < REBUILT_LINES and (trial := self.trial(trial_ids[0])):
+                derived |= dict.fromkeys(trial_ids, derived_again(trial))
+                lines += _SETTING_UP + length
+        is_derived = table["trial_id"].isin(derived)
+        for position, column in enumerate(Shortcuts._fields):
+            table.loc[is_derived, column] = [derived[each][position] for each in table["trial_id"][is_derived]]
+        if not self._untouched:
+            # A store that cannot keep them derives them again the next time.
+            with suppress(StoreFault), self._database.writing() as connection:
+                update = "UPDATE trials SET shortcuts = ?, variable_shortcuts = ? WHERE trial_id = ?"
+                connection.executemany(update, [(*shortcuts, each) for each, shortcuts in derived.items()])
 
     def runs(self) -> dict[Run, int]:
         """Each run with its number of trials, newest first."""

@@ -17,13 +17,13 @@ from statebench_core.formats.protocol import Message, Protocol, with_replies
 from statebench_core.hashing import digest
 from statebench_core.models.base import Model, Reply, Request, Size
 from statebench_core.models.keys import storable
-from statebench_core.problems.guessers import HARD_TIERS, guess_scores
+from statebench_core.problems.guessers import chance
 from statebench_core.problems.problem import Problem, make_problem
 from statebench_core.problems.spec import Spec
-from statebench_core.problems.strategies import agreement
 from statebench_core.problems.trace import State
 from statebench_core.scoring.score import AnswerKey, Score, score
 from statebench_core.store.condition import Condition
+from statebench_core.store.shortcuts import shortcuts_of
 
 YOURS, IMPORTED, RECORDED = "yours", "imported", "recorded"
 MAX_RUN_NAME = 120
@@ -124,7 +124,10 @@ class Trial:
     tokens_exact: bool
     answer: State
     options: tuple[State, ...]
+    arrival_shares: tuple[float, ...]
+    """With newcomers, how far into the program each register arrives."""
     shortcuts: str
+    variable_shortcuts: str | None
     recipe: str
     """JSON: a generated problem's settings, or else the prompt itself."""
     prompt_hash: str
@@ -137,7 +140,7 @@ class Trial:
     @classmethod
     def unanswered(cls, prompt: Prompt, request: Request, key: str, condition: Condition, size: Size) -> "Trial":
         problem = prompt.problem
-        guessable = request.options and problem.tier in HARD_TIERS
+        shortcuts, variable_shortcuts = shortcuts_of(problem, bool(request.options))
         return cls(
             trial_id=trial_id(key, problem, prompt.format, condition),
             call_key=key,
@@ -146,7 +149,7 @@ class Trial:
             problem_id=problem.problem_id,
             tier=problem.tier,
             format=prompt.format,
-            variables=problem.variables,
+            variables=problem.opening_variables,
             values=problem.values,
             length=problem.length,
             dependency=problem.metrics.max_dependency,
@@ -155,7 +158,9 @@ class Trial:
             tokens_exact=size.exact,
             answer=problem.answer,
             options=problem.options if request.options else (),
-            shortcuts=to_json(guess_scores(problem) if guessable else {}),
+            arrival_shares=problem.arrival_shares if problem.family.newcomers else (),
+            shortcuts=shortcuts,
+            variable_shortcuts=variable_shortcuts,
             recipe=_recipe(prompt),
             prompt_hash=digest(_sent(request.messages))[:12],
         )
@@ -189,19 +194,19 @@ class Trial:
 
     @property
     def key(self) -> AnswerKey:
-        names = self.format.names(self.variables, has_scratch=len(self.answer) > self.variables)
-        return AnswerKey(self.format, names, self.answer, self.options)
+        newcomers = self.condition.family.newcomers
+        everyone = self.variables + newcomers
+        names = self.format.names(everyone, has_scratch=len(self.answer) > everyone)
+        return AnswerKey(self.format, names, self.answer, self.options, lists_names=not newcomers)
 
     @property
     def chance(self) -> float:
         """How often a blind guess is wholly right."""
-        return 1 / len(self.options) if self.options else self.variable_chance ** len(self.answer)
+        return chance(self.answer, self.options, self.values).exact
 
     @property
     def variable_chance(self) -> float:
-        if self.options:
-            return sum(agreement(self.answer, self.options)) / (len(self.answer) * len(self.options))
-        return 1 / self.values if self.values else 0.0
+        return chance(self.answer, self.options, self.values).per_variable
 
     @cached_property
     def score(self) -> Score:
@@ -217,14 +222,17 @@ class Trial:
     def reply(self) -> str:
         return self.call.reply.text if self.call else ""
 
-    def rebuilt_prompt(self) -> Prompt:
-        recipe = orjson.loads(self.recipe)
+    def rebuilt_problem(self) -> Problem:
+        recipe, family = orjson.loads(self.recipe), self.condition.family
         if "spec" in recipe:
-            return render(make_problem(Spec.from_flat(recipe["spec"])), self.format)
-        trace = parse_prompt(recipe["prefix"], self.format)
-        problem = Problem(
-            self.problem_id, self.tier, trace, self.answer, self.options, self.values, self.condition.family
-        )
+            return make_problem(Spec.from_flat(recipe["spec"]))
+        trace = parse_prompt(recipe["prefix"], self.format).with_newcomers(family.newcomers)
+        return Problem(self.problem_id, self.tier, trace, self.answer, self.options, self.values, family)
+
+    def rebuilt_prompt(self) -> Prompt:
+        recipe, problem = orjson.loads(self.recipe), self.rebuilt_problem()
+        if "spec" in recipe:
+            return render(problem, self.format)
         choices = tuple(recipe["choices"]) if self.options else ()
         return Prompt(problem, self.format, recipe["prefix"], recipe["completion"], choices)
 

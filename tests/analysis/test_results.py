@@ -96,8 +96,12 @@ def test_effective_length(store):
         ({"tiers": "general", "lengths": 1024, "variables": 4}, "choice", True),
         ({"tiers": "solvable", "lengths": 1024, "strict": True}, "choice", False),
         ({"tiers": "general", "lengths": 1024}, "choice", False),
-        ({"tiers": "solvable", "lengths": 8}, "generate", False),
-        ({"tiers": "aperiodic", "lengths": 8}, "choice", False),
+        ({"tiers": "solvable", "lengths": 1024}, "generate", True),
+        ({"tiers": "aperiodic", "lengths": 1024}, "generate", True),
+        ({"tiers": "general", "lengths": 1024}, "generate", False),
+        ({"tiers": "aperiodic", "lengths": 8}, "choice", True),
+        ({"tiers": ["aperiodic", "solvable", "general"], "sealed": True, "lengths": 16}, "choice", False),
+        ({"tiers": ["aperiodic", "solvable", "general"], "sealed": True, "lengths": 16}, "generate", False),
     ],
 )
 def test_the_best_shortcut_is_given_only_where_it_beats_chance(store, settings, mode, is_beaten):
@@ -153,9 +157,11 @@ def test_formats_from_separate_runs_are_compared_despite_a_stray_question(store)
 @pytest.mark.parametrize(
     ("settings", "advice"),
     [
-        ({"tiers": "solvable", "lengths": 1024}, "on solvable at length 1,024.* independently \\(strict\\);"),
-        ({"tiers": "solvable", "lengths": 8, "strict": True}, "on strict solvable at length 8.* use longer traces"),
-        ({"tiers": "general", "lengths": 1024, "variables": 4}, "on general at length 1,024.* five or more variables;"),
+        ({"tiers": "solvable", "lengths": 1024}, "gap-and-offset.* on solvable at length 1,024.* On sealed"),
+        ({"tiers": "solvable", "lengths": 8, "strict": True}, "on strict solvable at length 8"),
+        ({"tiers": "general", "lengths": 1024, "variables": 4}, "paired-swaps.* on general at length 1,024"),
+        ({"tiers": ["r-trivial", "general"], "lengths": 8}, "on general at length 8"),
+        ({"sealed": True, "lengths": 16}, "order-blind.* 100% on sealed r-trivial .* never matters"),
     ],
 )
 def test_the_advice_fits_the_guesser_that_it_names(store, settings, advice):

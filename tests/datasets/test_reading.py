@@ -141,7 +141,7 @@ def test_a_file_reads_the_same_however_it_was_saved(row, resave):
         (rendered() | {"formatter": "recipes"}, "not one of Ai2's"),
         (rendered() | {"num_values": 2**30}, "from 2 to 10,000"),
         (rendered() | {"surface_values": [f"v{index}" for index in range(5_000)]}, "may have 1,000 values"),
-        (rendered() | {"surface_variables": [f"v{index}" for index in range(5_000)]}, "more than 26 variables"),
+        (rendered() | {"surface_variables": [f"v{index}" for index in range(5_000)]}, "more than 200 variables"),
         (rendered() | {"prefix": "Go.\n\na <- 1; b <- what;"}, "not a statement"),
         (rendered() | {"completion": "a ?= 2;"}, "does not state each of a, b, TMP"),
         (rendered() | {"completion": "a ?= 7; b ?= 7; TMP ?= 7;"}, "the program ends in"),

@@ -38,7 +38,8 @@ def damaged_format_is_read(rng):
         assert_readable(error)
         return False
     stored = Format.from_definition(format.definition)
-    assert stored == replace(format, description="")
+    assert stored == replace(format, description="", arrival="", more_variables=())
+    assert Format.from_definition(format.grown.definition) == replace(format.grown, description="")
     assert stored.fingerprint == format.fingerprint
     for prompt in grid:
         assert parse_prompt(prompt.prefix, format).final_state == prompt.problem.answer

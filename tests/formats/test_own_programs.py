@@ -98,7 +98,7 @@ def test_a_stated_cycle_sets_the_modulus_and_cannot_be_reordered():
         ("x = 1\nx += 1\nx = (x + 1) % 5", "Line 3: all sums must wrap around at one"),
         ("a, b = 1, 2, 3", "Line 1: the left side needs"),
         ("x = 1\nX = 2", "Line 2: X differs from another name only in letter case"),
-        ("\n".join(f"v{index} = 1" for index in range(27)), "Line 27: this is more than 26 variables"),
+        ("\n".join(f"v{index} = 1" for index in range(201)), "Line 201: this is more than 200 variables"),
         ("x = 1\ny = \ud800", "Line 2: cannot read"),
         ("Paint cube 1 mud.\nPaint cube 2 red.", "Line 1 is not a statement of the cube-painting format"),
         ("Paint cube 1 red.\nAfter the last step:\nPaint cube 1 blue.", "Line 2 is not a statement"),

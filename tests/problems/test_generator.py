@@ -128,8 +128,8 @@ def test_other_names_of_tiers(name, tier):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"variables": 1}, "from 2 to 26"),
-        ({"variables": 27}, "from 2 to 26"),
+        ({"variables": 1}, "from 2 to 200"),
+        ({"variables": 201}, "from 2 to 200"),
         ({"variables": 4.0}, "whole number"),
         ({"values": 10_001}, "from 2 to 10,000"),
         ({"length": 2}, "from 3 to 1,000,000"),

@@ -12,7 +12,7 @@ from statebench_core.hashing import digest
 from statebench_core.models.baselines import LADDER, strategy
 from statebench_core.problems.family import Family
 from statebench_core.problems.guessers import guesses
-from statebench_core.problems.problem import make_problem, sealed_siblings
+from statebench_core.problems.problem import make_problem, sealed_programs
 from statebench_core.problems.spec import Spec, shortest_length
 from statebench_core.problems.strategies import EVERY_KIND, follow
 from statebench_core.problems.tiers import TIERS, classify
@@ -42,13 +42,9 @@ def cell(tier, length, variables=5):
     return [make_problem(Spec(tier, variables, length, index=index, family=SEALED)) for index in range(PROBLEMS)]
 
 
-def five_programs(spec):
-    return [sealed_siblings(spec).program(index) for index in range(5)]
-
-
 @given(specs())
 def test_the_options_are_the_ends_of_five_programs_and_one_is_shown(spec):
-    problem, programs = make_problem(spec), five_programs(spec)
+    problem, programs = make_problem(spec), sealed_programs(spec)
     assert len(set(problem.options)) == 5
     assert tuple(program.final_state for program in programs) == problem.options
     assert list(programs[problem.correct_option].lines()) == list(problem.trace.lines())
@@ -59,7 +55,7 @@ def test_the_options_are_the_ends_of_five_programs_and_one_is_shown(spec):
 
 @given(specs(TIERS[1:]))
 def test_the_five_differ_only_in_the_order_of_lines_before_the_last_third(spec):
-    first, *others = (list(program.lines()) for program in five_programs(spec))
+    first, *others = (list(program.lines()) for program in sealed_programs(spec))
     tail = -(-spec.length // 3)
     head = spec.variables + 1 + (spec.length // 3 if spec.length >= 40 else 0)
     for lines in others:
@@ -107,7 +103,7 @@ def test_every_guesser_is_at_chance(tier, variables, length):
 def test_a_guesser_is_right_on_exactly_one_of_the_five_programs(spec):
     """The claim without sampling error. Per variable, nothing beats the most central option, which needs no prompt."""
     problem = make_problem(spec)
-    shown = [replace(problem, trace=program, answer=program.final_state) for program in five_programs(spec)]
+    shown = [replace(problem, trace=program, answer=program.final_state) for program in sealed_programs(spec)]
     scores = [guesses(each, has_options=True) for each in shown]
     means = {name: np.mean([score[name] for score in scores], axis=0) for name in scores[0]}
     # Gap-and-offset reads order, and meets the stretch only if the whole tail happens to look like swaps.
@@ -121,7 +117,7 @@ def test_a_guesser_is_right_on_exactly_one_of_the_five_programs(spec):
 def test_where_a_value_is_first_and_last_mentioned_is_the_same_in_all_five(spec):
     mentions = [
         [dict(zip(operands, range(len(operands)), strict=True)) for operands in (column, column[::-1])]
-        for column in (program.operands.tolist() for program in five_programs(spec))
+        for column in (program.operands.tolist() for program in sealed_programs(spec))
     ]
     assert all(each == mentions[0] for each in mentions)
 

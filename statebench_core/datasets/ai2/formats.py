@@ -59,8 +59,10 @@ _SHAPES = {
 def own_format(row: Row, known: Mapping[str, Format]) -> Format | None:
     """Ours and Ai2's share some names, so it is the hash that marks a row as ours."""
     name, fingerprint = row["formatter"], row.get("formatter_config_hash")
-    if name in BUILTIN_FORMATS and load_format(name).fingerprint == fingerprint:
-        return load_format(name)
+    if name in BUILTIN_FORMATS:
+        for builtin in (load_format(name), load_format(name).grown):
+            if builtin.fingerprint == fingerprint:
+                return builtin
     return known.get(str(fingerprint))
 
 

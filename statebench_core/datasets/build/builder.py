@@ -111,7 +111,9 @@ def build_dataset(
         "splits": sizes,
         "split_guarantee": GUARANTEE if len(sizes) > 1 else "There is one split.",
         "tokenizer": rendering.tokenizer,
-        "formats": {format.fingerprint: orjson.loads(format.definition) for format in rendering.formats},
+        "formats": {
+            format.fingerprint: orjson.loads(format.definition) for format in _used(rendering.formats, sources)
+        },
     }
     try:
         folder.check_destination(out, manifest, overwrite)
@@ -128,6 +130,15 @@ def build_dataset(
     except OSError as error:
         raise cannot_write(out, error) from None
     return manifest
+
+
+def _used(formats: tuple[Format, ...], sources: Splits | list[Source]) -> list[Format]:
+    """With the grown ones that some rows will be in."""
+    if not isinstance(sources, Splits):
+        return list(formats)
+    newcomers = sources.grid.family.newcomers
+    totals = [variables + newcomers for variables in sources.grid.variables]
+    return [format.suited_to(total, newcomers > 0) for format in formats for total in totals]
 
 
 def in_batches(sources: Iterable[tuple[str, Source]]) -> Iterator[Batch]:

@@ -15,8 +15,8 @@ from statebench_core.formats.modes import LETTERS
 from statebench_core.formats.parsing import parse_prompt, parse_state
 from statebench_core.formats.prompt import Prompt
 from statebench_core.problems.family import FILLER_LEVELS, MAX_FILLER
-from statebench_core.problems.problem import Problem, draw_options, make_problem
-from statebench_core.problems.spec import MAX_VALUES, MAX_VARIABLES, Spec
+from statebench_core.problems.problem import Problem, draw_options
+from statebench_core.problems.spec import MAX_VALUES, MAX_VARIABLES
 from statebench_core.problems.tiers import derive_tier, parse_tier
 from statebench_core.problems.trace import COPY, State, Trace
 
@@ -129,7 +129,11 @@ def _problem(row: Row, trace: Trace, answer: State, options: tuple[State, ...]) 
     level = (row.get("filler_distraction") or "").strip().lower() or None
     if level not in (None, *FILLER_LEVELS):
         raise unknown("filler level", level, FILLER_LEVELS)
-    family = replace(family_in_id(row["example_id"], problem_id, tier), filler=filler, filler_level=level)
+    family = replace(
+        family_in_id(row["example_id"], problem_id, tier, trace.variables), filler=filler, filler_level=level
+    )
+    if family.newcomers:
+        trace = trace.with_newcomers(family.newcomers)
     values = _whole(row["num_values"]) if row.get("num_values") else trace.modulus
     if values is not None:
         check_range("The number of values", values, 2, MAX_VALUES)
@@ -140,7 +144,7 @@ def canonical_problem(row: Row) -> Problem:
     """Canonical rows have no options, so they get ours."""
     trace = canonical_trace(row)
     problem = _problem(row, trace, tuple(map(_whole, row["final_state"])), ())
-    if problem.family.sealed:
+    if problem.family.sealed or problem.family.newcomers:
         return replace(problem, options=_options_made_again(problem))
     if not trace.has_scratch or trace.variables < 2 or trace.targets[-1] == trace.variables:
         return problem
@@ -150,8 +154,7 @@ def canonical_problem(row: Row) -> Problem:
 
 def _options_made_again(problem: Problem) -> tuple[State, ...]:
     """These options come from the generator and not from the program. A row that was edited gets none."""
-    size = problem.variables, problem.length, problem.values or 0
-    again = make_problem(Spec(problem.tier, *size, family=problem.family, source_id=problem.problem_id))
+    again = problem.made_again()
     return again.options if np.array_equal(again.trace.packed, problem.trace.packed) else ()
 
 

@@ -7,7 +7,7 @@ from unicodedata import normalize
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format, fill
 from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
-from statebench_core.formats.modes import CHOICE_QUESTION, GENERATE_QUESTION
+from statebench_core.formats.modes import CHOICE_QUESTION, GENERATE_QUESTION, OPEN_QUESTION
 from statebench_core.formats.parsing import is_state, opens_with_statement, parse_prompt, scan
 from statebench_core.formats.prompt import Prompt, render
 from statebench_core.formats.typed.comments import without_comments
@@ -58,9 +58,9 @@ def _written_in(lines: list[str]) -> Format | None:
 def _follows_program(line: str, format: Format) -> bool:
     """A cue, an answer, an option or a question, as at the end of a prompt that was copied whole."""
     return (
-        line in ("", format.cue, GENERATE_QUESTION, CHOICE_QUESTION)
+        line in ("", format.cue, GENERATE_QUESTION, OPEN_QUESTION, CHOICE_QUESTION)
         or line.startswith("ANSWER:")
-        or is_state(_OPTION_LETTER.sub("", line), format)
+        or is_state(_OPTION_LETTER.sub("", line), format.grown)
     )
 
 
@@ -78,7 +78,9 @@ def _read_formatted(lines: list[str], format: Format) -> tuple[Trace, Format]:
         lines[first] = ""
 
     program = "\n".join(lines)
-    assigned = _assigned_names(program, format)
+    assigned = _assigned_names(program, format.grown)
+    if not assigned.isdisjoint(format.more_variables):
+        format = format.grown
     # A pasted program need not use the first names of the format, or all of them.
     used = tuple(name for name in format.variables if name in assigned)
     if not used:
@@ -100,7 +102,7 @@ def _assigned_names(program: str, format: Format) -> set[str]:
         fields, fault = statement.fields, ""
         if "modulus" in fields:
             moduli.add(int(fields["modulus"]))
-        if statement.key != "constant" and (read := fields.get("source", fields["target"])) not in assigned:
+        if not statement.is_constant and (read := fields.get("source", fields["target"])) not in assigned:
             fault = f"{read} has no value yet. Give it one first."
         elif len(moduli) > 1 or min(moduli, default=1) < 1:
             fault = "all sums must wrap around at one positive modulus. Make them agree."

@@ -46,5 +46,4 @@ def arrivals_upfront(trace: Trace) -> Trace:
     """The same statements, with every first assignment moved to the top."""
     is_update = np.ones(len(trace), dtype=bool)
     is_update[trace.first_writes] = False
-    order = is_update.argsort(kind="stable")
-    return Trace(trace.kinds[order], trace.targets[order], trace.operands[order], trace.variables, trace.modulus)
+    return trace.select(is_update.argsort(kind="stable"))

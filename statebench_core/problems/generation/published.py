@@ -22,7 +22,7 @@ def generate_source(
 ) -> Trace:
     """A general-tier trace with `length` assignments after the initial ones."""
     rng.randint(length, length)
-    reset_count = _draw_reset_count(rng, resets, length)
+    reset_count = draw_reset_count(rng, resets, length)
     swap_count, padding = divmod(length - reset_count, 3)
     scratch = variables
 
@@ -37,8 +37,7 @@ def generate_source(
     opening = [(CONSTANT, register, initial[register]) for register in order]
     opening += [(COPY, scratch, rng.randrange(variables)) for _ in range(padding)]
 
-    cutoff = max(1, min(swap_count, round(RESET_REACH * swap_count)))
-    reset_before = [index * cutoff // reset_count for index in range(reset_count)]
+    reset_before = reset_places(reset_count, swap_count)
     reset_lines = _draw_resets(rng, state, values, pairs, reset_before)
 
     # By column, swap and line: `TMP <- left`, `left <- right`, `right <- TMP`.
@@ -55,12 +54,18 @@ def generate_source(
     return Trace(columns[0], columns[1], columns[2], variables, values)
 
 
-def _draw_reset_count(rng: Random, resets: tuple[int, int], length: int) -> int:
+def draw_reset_count(rng: Random, resets: tuple[int, int], length: int) -> int:
     fewest, most = resets
     if fewest == most:
         return min(most, length - 3)
     log_count = rng.uniform(math.log(fewest), math.log(most + 1))
     return min(most, math.floor(math.exp(log_count)), length - 3)
+
+
+def reset_places(resets: int, swaps: int) -> list[int]:
+    """For each reset, the swap that it comes just before."""
+    cutoff = max(1, min(swaps, round(RESET_REACH * swaps)))
+    return [index * cutoff // resets for index in range(resets)]
 
 
 def index_drawer(rng: Random) -> Callable[[int], int]:

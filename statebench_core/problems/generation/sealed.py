@@ -162,7 +162,7 @@ class _Draft:
 
     def trace(self, lines: Column) -> Trace:
         kinds, targets, operands = lines.T.copy()
-        return Trace(kinds, targets, operands, self.size.scratch, self.size.values)
+        return Trace(kinds, targets, operands, self.size.scratch, self.size.values, newcomers=tuple(self.newcomers))
 
 
 _Programs = dict[State, Callable[[], Trace]]

@@ -10,6 +10,12 @@ from statebench_core.views.charts.curves import cell_tooltips, with_scores
 from statebench_core.views.charts.style import Chart, base_chart, finished, share_axis, share_tooltips
 from statebench_core.views.colors import ACCENT, MUTED, VERMILION
 
+_REFERENCES = (
+    ("chance", "chance", [5, 5]),
+    ("shortcut", "best shortcut", [2, 3]),
+    ("order_blind", "order-blind", [2, 3]),
+)
+
 
 def _interval_bars(table: pd.DataFrame, label: str, color: Any, tooltip: list[Any]) -> list[alt.Chart]:
     """Bars of `accuracy` in the table's order, with whiskers and the chance line."""
@@ -28,7 +34,7 @@ def _interval_bars(table: pd.DataFrame, label: str, color: Any, tooltip: list[An
         values.mark_circle(size=130, opacity=1),
     ]
     first = plain.transform_filter(alt.datum.is_first)
-    for column, text, dash in (("chance", "chance", [5, 5]), ("shortcut", "best shortcut", [2, 3])):
+    for column, text, dash in _REFERENCES:
         if column in table and table[column].notna().any():
             layers += [
                 first.mark_rule(color=MUTED, strokeDash=dash, strokeWidth=2).encode(x=x(column)),

@@ -14,6 +14,7 @@ from statebench_core.views.colors import MUTED, OUTCOME_COLORS
 
 PICK = "pick"
 _LOG_SCALES = {"length": "log", "tokens": "log", "dependency": "symlog"}
+_SHARE_AXES = ("filler", "sensitivity", "arrival")
 _CROSS = "M-1-.7L-.7-1L0-.3L.7-1L1-.7L.3 0L1 .7L.7 1L0 .3L-.7 1L-1 .7L-.3 0Z"
 _SHORTCUT_LEGEND = alt.Legend(title=None, symbolType=_CROSS, symbolFillColor=MUTED)
 _DASH_LEGEND = alt.Legend(
@@ -39,7 +40,7 @@ def _x_axis(points: pd.DataFrame, axis: str) -> alt.X:
     title = AXES[axis] + (" (log scale)" if kind != "linear" else "")
     if axis == "tokens" and not points["tokens_exact"].all():
         title = f"{AXES[axis]} (estimated; log scale)"
-    number_format = ".0%" if axis in ("filler", "sensitivity") else ",d"
+    number_format = ".0%" if axis in _SHARE_AXES else ",d"
     return alt.X(
         "drawn_at:Q",
         title=title,
@@ -136,7 +137,7 @@ def _panel_names(table: pd.DataFrame) -> "pd.Series[str]":
 def outcome_chart(mix: pd.DataFrame, axis: str) -> Chart:
     table = mix.assign(panel=_panel_names(mix), order=mix["outcome"].map(list(OUTCOME_COLORS).index))
     scale = alt.Scale(domain=list(OUTCOME_COLORS), range=list(OUTCOME_COLORS.values()))
-    number_format = ".0%" if axis in ("filler", "sensitivity") else ",d"
+    number_format = ".0%" if axis in _SHARE_AXES else ",d"
     bars = base_chart(table).encode(
         x=alt.X("x:O", title=AXES[axis], axis=alt.Axis(labelAngle=0, format=number_format, labelOverlap=True)),
         y=alt.Y("share:Q", **share_axis("Share of trials")),

@@ -12,6 +12,7 @@ from statebench_core.formats.modes import LETTERS
 from statebench_core.formats.parsing import scan, split_prompt
 from statebench_core.formats.prompt import Prompt
 from statebench_core.formats.tokens import estimate_tokens
+from statebench_core.teaching.distractors import distractor_notes
 from statebench_core.views.html.markup import badge, facts, note, stack, table, tag
 
 SHOWN_CHARACTERS = 6_000
@@ -84,6 +85,11 @@ def options_table(prompt: Prompt) -> Markup:
         label = f"{letter}\u00a0✓" if option == problem.answer else letter
         rows.append([tag("b", label), *map(value_cell, map(spell, option), map(spell, problem.answer))])
     return table(["", *prompt.names], rows, right=problem.correct_option)
+
+
+def distractors_table(prompt: Prompt) -> Markup:
+    notes = zip(LETTERS, distractor_notes(prompt), strict=False)
+    return table(["Option", "What leads to it"], [(tag("b", letter), text) for letter, text in notes if text])
 
 
 def metric_facts(prompt: Prompt, mode: str = "generate") -> Markup:

@@ -43,6 +43,8 @@ def _reading_table(trial: Trial) -> Markup:
         [name, value_cell(given, true), tag("span", true, css="mono"), note(causes.get(name, ""))][: len(header)]
         for name, given, true in zip(key.names, reading, key.spelled(key.answer), strict=True)
     ]
+    for name, given in trial.score.strangers:
+        rows.append([name, value_cell(given, ""), "–", note(causes[name])])
     return table(header, rows)
 
 
@@ -99,7 +101,8 @@ def answer_card(trial: Trial) -> Markup:
 
 
 def trial_view(trial: Trial) -> Markup:
-    about = note(f"{trial.format.name} · {trial.variables} variables · length {trial.length:,}")
+    everyone = trial.variables + trial.condition.family.newcomers
+    about = note(f"{trial.format.name} · {everyone} variables · length {trial.length:,}")
     sent = stack(tag("div", badge(trial.tier), about, css="heading"), sent_messages(trial), css="card")
     return tag("div", sent, answer_card(trial), css="columns")
 
