@@ -42,4 +42,15 @@ def test_guessing_is_seeded_and_near_chance():
 
 def test_a_model_is_given_neither_the_trace_nor_the_answer():
     given = {field.name for field in fields(Request)}
-    assert given == {"mode", "messages", "prefix", "options", "format", "names", "repeat"}
+    assert given == {
+        "mode",
+        "messages",
+        "prefix",
+        "options",
+        "format",
+        "names",
+        "repeat",
+        "temperature",
+        "in_conversation",
+        "unseen_tokens",
+    }
