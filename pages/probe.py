@@ -7,17 +7,21 @@ from statebench_core.ui.controls.lab_model import fit_button
 from statebench_core.ui.controls.model import model_controls
 from statebench_core.ui.controls.problem import problem_controls
 from statebench_core.ui.probe.panels import ask_panel, sweep_panel
+from statebench_core.ui.probe.remedies import remedies_panel
 from statebench_core.ui.shell.display import show
 from statebench_core.ui.shell.page import page, sections
 from statebench_core.views.html.problem import prompt_block
 
 with page("Probe", "Ask a model about one problem, or sweep a grid to find where it breaks. Every reply is saved."):
-    sweeping = sections("One problem", "Sweep", key="probe") == "Sweep"
+    section = sections("One problem", "Sweep", "Try remedies", key="probe")
+    sweeping = section == "Sweep"
     choice = problem_controls(sweeping)
     if sweeping:
         [order] = model_controls()
         fit_button(order.model, choice, "sweep")
         sweep_panel("sweep", "Run the sweep", order, grid_controls(choice, "sweep"))
+    elif section == "Try remedies":
+        remedies_panel(model_controls()[0], choice)
     else:
         orders = model_controls(several=True)
         fit_button(orders[0].model, choice)
