@@ -43,7 +43,7 @@ def gap_chart(contrast: Contrast, notes: Mapping[str, str] | None = None) -> Cha
             f"{column}:Q",
             title="Change in accuracy, in points, with 95% interval",
             axis=axis,
-            scale=alt.Scale(padding=14),
+            scale=alt.Scale(padding=14, nice=False),
         )
 
     color = alt.Color("verdict:N", scale=alt.Scale(domain=list(_VERDICTS), range=list(_VERDICTS.values())), title=None)
@@ -53,5 +53,5 @@ def gap_chart(contrast: Contrast, notes: Mapping[str, str] | None = None) -> Cha
         rows.mark_rule(strokeWidth=3, strokeCap="round").encode(x=x("low"), x2="high:Q", color=color),
         rows.mark_circle(size=150, opacity=1).encode(x=x("gap"), color=color, tooltip=tooltip),
     )
-    chart = finished(layers, table["panel"], height=110 + 50 * max(map(len, gaps)), least_width=720)
+    chart = finished(layers, table["panel"], height=150 + 56 * max(map(len, gaps)), least_width=720)
     return chart.resolve_scale(y="independent") if len(gaps) > 1 else chart
