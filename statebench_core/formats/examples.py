@@ -1,5 +1,6 @@
 """Short solved problems to show before a prompt."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 from statebench_core.formats.format import Format
@@ -12,6 +13,8 @@ from statebench_core.problems.problem import make_problem
 from statebench_core.problems.spec import Spec, shortest_length
 
 EXAMPLE_LENGTH = 10
+# Enough to show an arrival, and few enough for an example to stay short.
+EXAMPLE_NEWCOMERS = 2
 
 
 def examples_for(prompt: Prompt, count: int) -> list[Prompt]:
@@ -20,7 +23,9 @@ def examples_for(prompt: Prompt, count: int) -> list[Prompt]:
         return []
     problem, format = prompt.problem, prompt.format
     values = problem.values or len(format.values) or 100
-    examples = _examples(problem.tier, format, max(2, problem.variables), max(2, values), problem.family, count + 1)
+    variables = max(2, problem.variables - problem.family.newcomers)
+    family = replace(problem.family, newcomers=min(problem.family.newcomers, EXAMPLE_NEWCOMERS))
+    examples = _examples(problem.tier, format, variables, max(2, values), family, count + 1)
     # With few variables and values, another stream can still hit on the very same program.
     return [example for example in examples if example.prefix != prompt.prefix][:count]
 

@@ -12,7 +12,7 @@ from statebench_core.problems.tiers import TIERS
 from statebench_core.store.export import export_trials
 from statebench_core.store.importing import import_trials
 from statebench_core.store.store import Store
-from statebench_core.views.html.trial import trial_view
+from statebench_core.views.html.trial import answer_card, trial_view
 from tests.models.asking import ask, make_plan, problems, remote, run
 from tests.models.stand_in import Script, right_answer
 
@@ -122,6 +122,7 @@ def test_the_viewer_shows_where_the_values_drifted(server):
     view = trial_view(trial)
     assert (stretch in view, "&lt;i&gt;Be exact." in view, "&lt;b&gt;ANSWER" in view) == (True, True, True)
     assert last.turn.statements == 38
+    assert ("User, turn 3" in answer_card(trial, with_messages=True), "User," in answer_card(trial)) == (True, False)
 
 
 @pytest.mark.parametrize("mode", ["generate", "choice"])
@@ -132,7 +133,16 @@ def test_baselines_follow_conversations_and_examples(mode):
         assert name != "exact" or trial.outcome == "correct"
 
 
-@pytest.mark.parametrize("family", [{"sealed": True}, {"strict": True, "filler": 0.5}])
+@pytest.mark.parametrize(
+    "family",
+    [
+        {"sealed": True},
+        {"strict": True, "filler": 0.5},
+        {"newcomers": 30},
+        {"newcomers": 6, "upfront": True},
+        {"newcomers": 3, "sealed": True},
+    ],
+)
 def test_every_family_takes_worked_examples_and_the_most_turns_that_its_length_promises(family):
     grid = problems(3, tiers=list(TIERS), formats=["python", "cube-painting"], lengths=18, **family)
     job = run("baseline/exact", grid, turns=7, shots=1, stepwise=True)

@@ -7,6 +7,7 @@ from statebench_core.analysis.curves import Layout, curve_points, natural_facet,
 from statebench_core.analysis.results import job_frame
 from statebench_core.formats.grid import Prompts
 from statebench_core.formats.prompt import Prompt
+from statebench_core.formats.protocol import PLAIN_PROMPT
 from statebench_core.runs.runner import Job
 from statebench_core.ui.shell.display import show, show_chart, show_counts, show_table
 from statebench_core.ui.shell.jobs import Order, run_panel
@@ -24,7 +25,7 @@ def ask_panel(place: str, orders: list[Order], prompt: Prompt) -> None:
                 show_standing(job, with_progress=False)
                 channel = job.latest_channel
                 if job.latest:
-                    show(answer_card(job.latest))
+                    show(answer_card(job.latest, with_messages=job.latest.protocol != PLAIN_PROMPT))
                 elif channel.text or channel.reasoning:
                     so_far = reply_block("".join(channel.text), "".join(channel.reasoning))
                     show(stack(tag("div", job.title, css="heading"), so_far, css="card"))

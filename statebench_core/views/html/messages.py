@@ -49,7 +49,7 @@ def drift_table(trial: Trial) -> Markup:
         return [stated.get(name, "") for name in names]
 
     rows = [
-        [str(number), f"{scored.turn.statements:,}", *cells(scored), badge(scored.score.outcome)]
+        [str(number), f"{scored.turn.statements:,}", badge(scored.score.outcome), *cells(scored)]
         for number, scored in enumerate(turns, 1)
     ]
-    return stack(tag("div", drift_sentence(turns)), table(["Turn", "Statements", *names, ""], rows))
+    return stack(tag("div", drift_sentence(turns)), table(["Turn", "Up to", "", *names], rows))

@@ -72,9 +72,8 @@ def _usage(trial: Trial) -> str:
     parts = [f"{'' if trial.tokens_exact else 'about '}{trial.tokens:,} prompt tokens"]
     if trial.call:
         reply = trial.call.reply
-        if trial.call.earlier:
-            read = f" {reply.input_tokens:,} input tokens" if reply.input_tokens else ""
-            parts.append(f"over all {len(trial.call.earlier) + 1} turns:{read}")
+        if trial.call.earlier and reply.input_tokens:
+            parts.append(f"over all {len(trial.call.earlier) + 1} turns: {reply.input_tokens:,} input tokens")
         parts.append(f"{reply.output_tokens:,} output tokens" if reply.output_tokens else "")
         effort = orjson.loads(trial.settings).get("effort")
         if effort or reply.reasoning_tokens:
@@ -85,7 +84,7 @@ def _usage(trial: Trial) -> str:
     return " · ".join(filter(None, [f"{trial.mode} mode", trial.protocol.label, *parts]))
 
 
-def answer_card(trial: Trial) -> Markup:
+def answer_card(trial: Trial, with_messages: bool = False) -> Markup:
     reply = trial.call.reply if trial.call else None
     return stack(
         tag("div", badge(trial.outcome), trial.model, css="heading"),
@@ -95,6 +94,7 @@ def answer_card(trial: Trial) -> Markup:
         _reading_table(trial),
         _option_scores(trial),
         drift_table(trial),
+        folded("What was sent", sent_messages(trial)) if with_messages else "",
         note(_usage(trial)),
         css="card",
     )
