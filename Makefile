@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# default, cpu or none
+TORCH ?= default
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
@@ -10,9 +12,7 @@ run: install
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed. Try: make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install -c constraints.txt -e ".[local,notebook,dev]"
+	$(PYTHON) scripts/install.py $(TORCH)
 	touch $@
 
 test: install

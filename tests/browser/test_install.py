@@ -1,5 +1,7 @@
 """Each way of installing, in a clean environment outside the checkout and without torch."""
 
+import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -44,5 +46,24 @@ def test_an_installed_workbench_runs_and_serves_every_page(scripts, page, tmp_pa
 def test_the_light_route(scripts, page, tmp_path):
     install(scripts, "-r", "requirements.txt", cwd=ROOT)
     with served(tmp_path, command=[scripts / "streamlit", "run", ROOT / "app.py", "--server.port"]) as url:
+        page.goto(url)
+        sees(page, "for python against")
+
+
+@pytest.mark.skipif(not shutil.which("/usr/bin/python3"), reason="needs the system's Python")
+def test_make_installs_with_the_systems_python_where_torch_has_no_wheel(page, tmp_path):
+    checkout = tmp_path / "checkout"
+    shutil.copytree(ROOT, checkout, ignore=shutil.ignore_patterns(".git", ".venv", ".*_cache"))
+    (tmp_path / "no-torch.txt").write_text("torch<0.1\n")
+    environment = os.environ | {"PIP_CONSTRAINT": str(tmp_path / "no-torch.txt"), "PIP_NO_COMPILE": "0"}
+    made = subprocess.run(
+        ["make", "install", "PYTHON=/usr/bin/python3"], cwd=checkout, env=environment, capture_output=True, text=True
+    )
+    assert made.returncode == 0, made.stderr
+    before, _, after = made.stdout.partition("Successfully installed")
+    assert "GB" in before
+    assert "The tested versions could not be installed" not in before
+    assert "torch could not be installed" in after
+    with served(tmp_path, command=[checkout / ".venv/bin/statebench", "app", "--port"]) as url:
         page.goto(url)
         sees(page, "for python against")
