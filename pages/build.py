@@ -11,7 +11,7 @@ from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.display import hint, show
 from statebench_core.ui.shell.links import link
 from statebench_core.ui.shell.page import page
-from statebench_core.views.html.problem import metric_facts, options_table, prompt_block
+from statebench_core.views.html.problem import distractors_table, metric_facts, options_table, prompt_block
 
 _NO_OPTIONS = "Five different options cannot exist with so few values, so only the generate mode can ask this problem."
 
@@ -34,10 +34,14 @@ with page("Build", "Choose a problem in the sidebar, and see exactly what a mode
     st.caption(MODES[mode].description)
     if prompt.problem.family.filler:
         st.caption("Filler is shaded here. The model sees no shading.")
+    if prompt.problem.family.newcomers:
+        st.caption("Arrivals are in bold here, and ringed in the braid below. The model sees plain text.")
 
     st.subheader("The answer and its distractors", anchor=False)
     show(options_table(prompt))
-    if not prompt.choices:
+    if prompt.choices:
+        show(distractors_table(prompt))
+    else:
         hint(_NO_OPTIONS)
 
     st.subheader("Step through it", anchor=False)

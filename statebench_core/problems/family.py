@@ -21,10 +21,10 @@ class Family:
     )
     strict: Annotated[bool, Setting("Strict", "Draw the solvable tier's deltas independently.")] = False
     sealed: Annotated[
-        bool, Setting("Sealed", "Use the workbench's own problems, which no shortcut solves, in place of Ai2's.")
+        bool, Setting("Sealed", "Use the workbench's own problems, built to defeat shortcuts, in place of Ai2's.")
     ] = False
     newcomers: Annotated[
-        int, Setting("Newcomers", "Further variables, which arrive as the program goes on.", high=MAX_NEWCOMERS)
+        int, Setting("Newcomers", "More variables, which arrive later. Our task, not Ai2's.", high=MAX_NEWCOMERS)
     ] = 0
     upfront: Annotated[
         bool, Setting("Upfront", "The newcomers' control: the same statements, with their arrivals moved to the top.")

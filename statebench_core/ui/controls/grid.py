@@ -8,6 +8,7 @@ from statebench_core.datasets.ai2 import test_set
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format
 from statebench_core.formats.grid import Grid
+from statebench_core.problems.spec import shortest_length
 from statebench_core.problems.tiers import TIERS
 from statebench_core.ui.controls.problem import Choice
 from statebench_core.ui.shell import bound
@@ -35,6 +36,8 @@ def grid_controls(
 ) -> Grid | test_set.PublishedPrompts:
     """The axes of a sweep. The rest comes from the sidebar's `choice`."""
     spec = choice.spec
+    while min(lengths) < shortest_length(spec.family):
+        lengths = [2 * length for length in lengths]
     wide, narrow = st.columns([3, 2])
     with wide:
         chosen_tiers = bound.multiselect("Tiers", TIERS, tiers, key=f"{key}_tiers", select_all=True)

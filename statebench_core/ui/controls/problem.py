@@ -22,6 +22,11 @@ from statebench_core.ui.shell.own_formats import format_by_id, format_labels
 from statebench_core.ui.shell.workspace import longest_length
 
 _GENERATED, _PUBLISHED = "Generated", "Ai2's test set"
+_FAMILIES = {
+    "published": ("As published by Ai2", "To compare with their paper. Shortcuts solve three of the tiers."),
+    "strict": ("Independent deltas", "The same, but solvable cannot be read off its last lines."),
+    "sealed": ("Sealed", "Ours, for evidence of tracking. From length 16 and 4 variables."),
+}
 
 
 @dataclass(frozen=True)
@@ -77,10 +82,17 @@ def _generated_spec(sweeping: bool) -> Spec:
         )
     filler = bound.slider("Filler share", 0.0, MAX_FILLER, 0.0, 0.05, key="filler", help="Lines that change nothing.")
     level = bound.segments("Filler level", FILLER_LEVELS, "easy", key="level", width="stretch") if filler else None
-    others = [field for field in offered(Family) if not field.name.startswith("filler")]
-    kind = {field.name: setting_control(field) for field in others}
-    family = Family(filler=round(filler, 6), filler_level=level, **kind)
+    family = replace(_family_controls(), filler=round(filler, 6), filler_level=level)
     return Spec("general", variables, length, values, seed, index, family)
+
+
+def _family_controls() -> Family:
+    names = {flag: name for flag, (name, _) in _FAMILIES.items()}
+    chosen = bound.one_flag("Family", names, key="family", captions=[purpose for _, purpose in _FAMILIES.values()])
+    fields = {field.name: field for field in offered(Family)}
+    newcomers = setting_control(fields["newcomers"])
+    upfront = setting_control(fields["upfront"]) if newcomers else False
+    return Family(strict=chosen == "strict", sealed=chosen == "sealed", newcomers=newcomers, upfront=upfront)
 
 
 def _condition_control() -> int:

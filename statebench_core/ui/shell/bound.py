@@ -176,11 +176,34 @@ def slider(label: str, low: float, high: float, default: float, step: float | No
 
 
 def toggle(label: str, default: bool = False, *, key: str, **arguments: Any) -> bool:
-    asked = address().get(key) or str(default)
-    value = {"true": True, "false": False}.get(asked.lower())
+    value = _flag(key, default)
     _draw(partial(st.toggle, label), key, default if value is None else value, _unless(default), **arguments)
     if value is None:
-        raise NotHere(key, label, asked, "and it is either true or false")
+        raise _not_a_flag(key, label)
+    return value
+
+
+def _flag(key: str, default: bool = False) -> bool | None:
+    return {"true": True, "false": False}.get((address().get(key) or str(default)).lower())
+
+
+def _not_a_flag(key: str, label: str) -> NotHere:
+    return NotHere(key, label, str(address().get(key)), "and it is either true or false")
+
+
+def one_flag(label: str, options: Mapping[str, str], *, key: str, **arguments: Any) -> str:
+    """A choice among true-or-false parameters. The first option stands for none, and the last true one wins."""
+    none, *flags = options
+    value = next((flag for flag in reversed(flags) if _flag(flag)), none)
+
+    def record() -> None:
+        address().go({flag: "true" if flag == st.session_state[key] else None for flag in flags})
+
+    if st.session_state.get(key) != value:
+        st.session_state[key] = value
+    st.radio(label, list(options), format_func=options.__getitem__, key=key, on_change=record, **arguments)
+    if unreadable := [flag for flag in flags if _flag(flag) is None]:
+        raise _not_a_flag(unreadable[0], options[unreadable[0]])
     return value
 
 

@@ -20,6 +20,9 @@ _REFERENCES = (
 def _interval_bars(table: pd.DataFrame, label: str, color: Any, tooltip: list[Any]) -> list[alt.Chart]:
     """Bars of `accuracy` in the table's order, with whiskers and the chance line."""
     table = table.assign(is_first=table[label] == table[label].iloc[0])
+    if "order_blind" in table:
+        # Any closer, and the two labels would run together.
+        table["order_blind"] = table["order_blind"].where(table["shortcut"] - table["order_blind"] > 0.13)
     plain = base_chart(table)
     labels = alt.Axis(labelFontSize=14, labelLimit=420, labelOverlap=False)
     rows = plain.encode(y=alt.Y(f"{label}:N", sort=list(dict.fromkeys(table[label])), title=None, axis=labels))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import zip_longest
 
+import numpy as np
 from markupsafe import Markup, escape
 
 from statebench_core.errors import WorkbenchError
@@ -11,6 +12,7 @@ from statebench_core.formats.format import Format
 from statebench_core.formats.modes import LETTERS
 from statebench_core.formats.parsing import scan, split_prompt
 from statebench_core.formats.prompt import Prompt
+from statebench_core.formats.statements import statement_lines, with_filler
 from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.teaching.distractors import distractor_notes
 from statebench_core.views.html.markup import badge, facts, note, stack, table, tag
@@ -30,10 +32,21 @@ def head_and_tail(text: str, limit: int = SHOWN_CHARACTERS) -> tuple[str, str]:
     return head[:end].rstrip("\n"), tail[start:]
 
 
-def text_block(text: str, filler_of: Format | None = None, limit: int = SHOWN_CHARACTERS) -> Markup:
+def text_block(
+    text: str, filler_of: Format | None = None, limit: int = SHOWN_CHARACTERS, arrivals: Sequence[slice] = ()
+) -> Markup:
+    def marked(start: int, stop: int) -> Markup:
+        pieces = []
+        for arrival in arrivals:
+            if start <= arrival.start and arrival.stop <= stop:
+                pieces += [_with_filler_marked(text[start : arrival.start], filler_of)]
+                pieces += [tag("span", text[arrival], css="arrival")]
+                start = arrival.stop
+        return Markup().join([*pieces, _with_filler_marked(text[start:stop], filler_of)])
+
     head, tail = head_and_tail(text, limit)
     gap = tag("span", f"⋯ {len(text) - len(head) - len(tail):,} characters not shown ⋯", css="gap") if tail else ""
-    return tag("pre", _with_filler_marked(head, filler_of), gap, _with_filler_marked(tail, filler_of))
+    return tag("pre", marked(0, len(head)), gap, marked(len(text) - len(tail), len(text)))
 
 
 def _with_filler_marked(text: str, format: Format | None) -> Markup:
@@ -57,7 +70,19 @@ def _kind(line: str, format: Format) -> str:
 def prompt_block(prompt: Prompt, mode: str | None = None) -> Markup:
     """What `mode` sends, or with no mode the prefix alone."""
     text = prompt.text(mode) if mode else prompt.prefix
-    return text_block(text, prompt.format if prompt.problem.family.filler else None)
+    return text_block(text, prompt.format if prompt.problem.family.filler else None, arrivals=_arrival_places(prompt))
+
+
+def _arrival_places(prompt: Prompt) -> list[slice]:
+    """Where each newcomer's first statement is in the text."""
+    problem, format = prompt.problem, prompt.format
+    if not problem.trace.newcomers:
+        return []
+    lines, filler = with_filler(statement_lines(problem.trace, format), problem, format)
+    # One space or line break follows each line.
+    starts = np.cumsum([len(split_prompt(prompt.prefix, format)[0]), *(len(line) + 1 for line in lines)])
+    arrivals = np.delete(np.arange(len(lines)), list(filler))[problem.trace.arrivals]
+    return [slice(starts[line], starts[line + 1] - 1) for line in arrivals]
 
 
 def compact_prompt_block(prompt: Prompt) -> Markup:
