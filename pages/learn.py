@@ -1,15 +1,15 @@
 """A guided path through the four tiers."""
 
-from statebench_core.ui.learn import exercises, steps
+from statebench_core.ui.learn import algebra, architecture, exercises, ladder, programs
 from statebench_core.ui.shell.links import link
 from statebench_core.ui.shell.page import next_section_button, page, sections
 
 STEPS = {
-    "1. Four tiers": steps.one_trace,
-    "2. Step through": steps.step_through,
-    "3. The ladder": steps.ladder,
-    "4. The algebra": steps.algebra,
-    "5. Architecture": steps.architecture,
+    "1. Four tiers": programs.one_trace,
+    "2. Step through": programs.step_through,
+    "3. The ladder": ladder.ladder,
+    "4. The algebra": algebra.algebra,
+    "5. Architecture": architecture.architecture,
     "6. Try it": exercises.try_it,
 }
 

@@ -4,11 +4,12 @@ import streamlit as st
 
 from statebench_core.formats.typed.program import MAX_PROGRAM_CHARACTERS, parse_program, render_elsewhere
 from statebench_core.teaching.lessons import tier_reason
+from statebench_core.teaching.remarks import renaming_remark
 from statebench_core.ui.controls.model import model_controls
 from statebench_core.ui.controls.stepper import stepper_panel
 from statebench_core.ui.probe.panels import ask_panel
 from statebench_core.ui.shell import bound
-from statebench_core.ui.shell.display import plain, show
+from statebench_core.ui.shell.display import hint, plain, show
 from statebench_core.ui.shell.own_formats import format_by_id, format_labels
 from statebench_core.ui.shell.page import page
 from statebench_core.views.html.markup import badge, tag
@@ -49,11 +50,14 @@ with page(
         if tier == "general":
             st.caption("A swap written in one line is shown as three copies, through a spare variable.")
 
-    st.subheader("Step through it", anchor=False)
-    stepper_panel(typed.problem.trace, typed.format, "program")
-
-    st.subheader("Send it to a model", anchor=False)
     name = bound.select("Format", {"own": "its own notation"} | format_labels(), key="program_format", width=260)
     prompt = typed if name == "own" else render_elsewhere(typed.problem, format_by_id(name))
+    if renaming := renaming_remark(typed, prompt):
+        hint(renaming)
+
+    st.subheader("Step through it", anchor=False)
+    stepper_panel(prompt.problem.trace, prompt.format, "program")
+
+    st.subheader("Send it to a model", anchor=False)
     show(prompt_block(prompt, "generate"))
     ask_panel("program", model_controls(mode="generate"), prompt)

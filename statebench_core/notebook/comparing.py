@@ -28,11 +28,11 @@ class Compared:
         return self.sentence
 
     def _repr_html_(self) -> str:
-        from statebench_core.views.downloads import chart_svg
-        from statebench_core.views.html.markup import picture, tag
+        from statebench_core.views.figure import chart_picture
+        from statebench_core.views.html.markup import tag
 
         sentences = (tag("p", line) for line in self.sentence.splitlines())
-        return styled(*sentences, picture(chart_svg(self.chart()), "Each gap, with its interval"))
+        return styled(*sentences, chart_picture(self.chart(), "Each gap, with its interval"))
 
 
 def compare(results: "pd.DataFrame", by: str, reference: object = None) -> Compared:

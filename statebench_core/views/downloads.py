@@ -28,11 +28,9 @@ def _has_address_limit() -> bool:
     return resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY
 
 
-def _drawn(converter: str, chart: Chart, title: str, **options: Any) -> bytes:
+def _drawn(converter: str, chart: Chart, **options: Any) -> bytes:
     """The converter reserves gigabytes of address space, and aborts its process if a limit forbids that."""
     options["vl_spec"] = chart.to_dict()
-    if title:
-        options["vl_spec"]["title"] = {"text": title, "anchor": "start", "fontSize": 16, "offset": 12}
     if not _has_address_limit():
         picture: str | bytes = getattr(vl_convert, converter)(**options)
         return picture.encode() if isinstance(picture, str) else picture
@@ -46,12 +44,12 @@ def _drawn(converter: str, chart: Chart, title: str, **options: Any) -> bytes:
     return apart.stdout
 
 
-def chart_svg(chart: Chart, title: str = "") -> str:
-    return _drawn("vegalite_to_svg", chart, title).decode()
+def chart_svg(chart: Chart) -> str:
+    return _drawn("vegalite_to_svg", chart).decode()
 
 
-def chart_png(chart: Chart, title: str = "") -> bytes:
-    return _drawn("vegalite_to_png", chart, title, scale=2)
+def chart_png(chart: Chart) -> bytes:
+    return _drawn("vegalite_to_png", chart, scale=2)
 
 
 def table_csv(table: pd.DataFrame) -> bytes:

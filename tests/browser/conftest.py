@@ -63,6 +63,13 @@ def _browsing(browser):
     assert not elsewhere, "the app must work with no network"
 
 
+@pytest.fixture(scope="module")
+def module_url(browser, tmp_path_factory):
+    """One app for a file's tests, where none of them minds what the others store."""
+    with served(tmp_path_factory.mktemp("app")) as url:
+        yield url
+
+
 @pytest.fixture
 def context(browser):
     with _browsing(browser) as opened:

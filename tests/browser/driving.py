@@ -123,3 +123,14 @@ def opened(context, url):
 
 def query(page):
     return dict(parse_qsl(urlsplit(page.url).query))
+
+
+def clipped(svg):
+    """The texts of an SVG that reach beyond its sides."""
+    return svg.evaluate("""svg => {
+      const frame = svg.getBoundingClientRect();
+      return [...svg.querySelectorAll('text')].filter(text => {
+        const box = text.getBoundingClientRect();
+        return box.width && (box.left < frame.left - 1 || box.right > frame.right + 1);
+      }).map(text => text.textContent);
+    }""")

@@ -107,7 +107,9 @@ def test_a_teacher_walks_the_whole_lesson(page, app_url):
     page.locator("button:visible").filter(has_text="solvable").last.click()
     sees(page, re.compile("(Yes|No), it is"))
     settled(page, "learn-6")
-    assert "Answer key" in saved(page, "Printable worksheet with its key").read_text(encoding="utf-8")
+    press(page, "Printable worksheet with its key")
+    assert "Answer key" in saved(page, "Save sheet 0").read_text(encoding="utf-8")
+    page.keyboard.press("Escape")
 
     page.get_by_role("link", name="bring your own program").click()
     sees(page, "Its tier is")

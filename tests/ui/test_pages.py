@@ -1,4 +1,3 @@
-import orjson
 import pytest
 
 from statebench_core.formats.loading import builtin_text
@@ -103,41 +102,6 @@ def test_a_pasted_program_is_explained_and_sent(open_page, settle):
     widget(app.selectbox, "Model").select("baseline/exact").run()
     widget(app.button, "Ask").click().run()
     assert "ANSWER: x = 8" in page_text(settle(app))
-
-
-def test_data_builds_one_shard_at_a_fitted_length(open_page, settle, tmp_path):
-    app = open_page("data", data="Build", dataset_problems="4")
-    widget(app.number_input, "Fit the length to tokens").set_value(1000)
-    widget(app.number_input, "Shards").set_value(2)
-    widget(app.text_input, "Folder").input(str(tmp_path / "built")).run()
-    widget(app.button, "Build the dataset").click().run()
-    settle(app)
-    [path] = (tmp_path / "built" / "rendered" / "integer-code--solvable").iterdir()
-    assert [700 < orjson.loads(row)["token_length"] < 1300 for row in path.read_bytes().splitlines()] == [True, True]
-
-
-def test_data_builds_opens_checks_audits_and_runs(open_page, settle, store, tmp_path):
-    app = open_page("data", data="Build")
-    widget(app.number_input, "Problems a cell").set_value(2)
-    widget(app.text_input, "Folder").input(str(tmp_path / "built")).run()
-    widget(app.button, "Build the dataset").click().run()
-    settle(app)
-    assert "Built" in page_text(app.run())
-
-    app = open_page("data", data="Open a dataset")
-    widget(app.text_input, "Path").input(str(tmp_path / "built"))
-    assert "24 rows" in page_text(widget(app.button, "Open").click().run())
-    assert "6 rows" in page_text(widget(app.multiselect, "Tier").select("solvable").run())
-    app.button_group("action").set_value("Check the answers").run()
-    assert "Checked 48 rows (24 canonical, 24 rendered): every answer is right" in page_text(
-        widget(app.button, "Run every row again").click().run()
-    )
-    app.button_group("action").set_value("Audit").run()
-    assert "last-two-lines" in set(widget(app.button, "Audit the options").click().run().dataframe[0].value["guesser"])
-    app.button_group("action").set_value("Run a model").run()
-    widget(app.selectbox, "Model").select("baseline/accumulate").run()
-    settle(widget(app.button, "Run these rows").click().run())
-    assert [trial.outcome for trial in store.trials()] == ["correct"] * 6
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,10 @@ pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reas
 
 def test_a_chart_drawn_in_another_process_is_the_same(monkeypatch):
     chart = alt.Chart(alt.InlineData([{"x": 1}])).mark_bar().encode(x="x:Q")
-    pictures = downloads.chart_svg(chart, "Größe"), downloads.chart_png(chart)
+    chart = chart.properties(title="Größe")
+    pictures = downloads.chart_svg(chart), downloads.chart_png(chart)
     monkeypatch.setattr(downloads, "_has_address_limit", lambda: True)
-    assert (downloads.chart_svg(chart, "Größe"), downloads.chart_png(chart)) == pictures
+    assert (downloads.chart_svg(chart), downloads.chart_png(chart)) == pictures
 
 
 def test_a_limit_on_virtual_memory_gives_one_message_and_leaves_no_file():

@@ -1,6 +1,7 @@
 """Building a dataset from the Data page, in the background."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import streamlit as st
@@ -13,12 +14,26 @@ from statebench_core.formats.fitting import MAX_FIT_TOKENS, fit_grid
 from statebench_core.formats.grid import MAX_PROBLEMS, Grid
 from statebench_core.locations import home
 from statebench_core.runs.background import Background, Standing
+from statebench_core.textfiles import user_path
+from statebench_core.ui.data.opening import view_of
+from statebench_core.ui.shell import bound
+from statebench_core.ui.shell.address import address
 from statebench_core.ui.shell.display import plain
 from statebench_core.ui.shell.jobs import task_panel
 from statebench_core.ui.shell.progress import show_progress
 from statebench_core.ui.shell.workspace import not_in_demo
 
 Sources = tuple[Splits | list[test_set.Source], str]
+
+
+@dataclass(frozen=True)
+class _Size:
+    """What the form adds to the grid."""
+
+    all_published: bool = False
+    validation: int = 0
+    train: int = 0
+    tokens: int | None = None
 
 
 class _Build(Background):
@@ -42,46 +57,56 @@ class _Build(Background):
 def _show_build(build: _Build) -> None:
     show_progress(build)
     if build.is_built:
-        st.success(plain(f"Built `{build.out}`. Look at it under “Open a dataset”."))
+        st.success(plain(f"Built `{build.out}`."))
+        if st.button("Open it", icon=":material/folder_open:"):
+            address().go(view_of(build.out))
+            st.rerun()
     elif build.finished and not build.failure:
         st.info("Stopped. Nothing was written.")
 
 
-def _source_controls(prompts: Grid | test_set.PublishedPrompts, tokenizer: str | None) -> Callable[[], Sources]:
-    """The sources and their description come on demand, since fitting a length can take a while."""
+def _size_controls(prompts: Grid | test_set.PublishedPrompts) -> _Size:
     if not isinstance(prompts, Grid):
         help = "Several gigabytes as JSONL; choose Parquet."
-        if st.toggle("All 4,080 sources, whatever the grid says", help=help):
-            return lambda: (test_set.select_published(), f"--preset {test_set.PRESET}")
-        return lambda: (list(prompts.sources), f"--preset {test_set.PRESET}, narrowed")
-    validation = st.number_input("Validation problems a cell", 0, MAX_PROBLEMS, 0)
-    train = st.number_input("Training problems a cell", 0, MAX_PROBLEMS, 0)
-    tokens = st.number_input("Fit the length to tokens", 1, MAX_FIT_TOKENS, None, placeholder="no: use Lengths")
+        return _Size(bound.toggle("All 4,080 sources, whatever the grid says", key="build_all", help=help))
+    return _Size(
+        validation=bound.number("Validation problems a cell", 0, MAX_PROBLEMS, 0, key="build_validation"),
+        train=bound.number("Training problems a cell", 0, MAX_PROBLEMS, 0, key="build_train"),
+        tokens=bound.number(
+            "Fit the length to tokens", 1, MAX_FIT_TOKENS, None, key="build_tokens", placeholder="no: use Lengths"
+        ),
+    )
 
-    def sources() -> Sources:
-        lengths = (fit_grid(prompts, tokens, token_counter(tokenizer)),) if tokens else prompts.lengths
-        splits = Splits(prompts.with_lengths(*lengths), validation, train)
-        return splits, splits.flags()
 
-    return sources
+def _sources(prompts: Grid | test_set.PublishedPrompts, size: _Size, tokenizer: str | None) -> Sources:
+    if size.all_published:
+        return test_set.select_published(), f"--preset {test_set.PRESET}"
+    if not isinstance(prompts, Grid):
+        return list(prompts.sources), f"--preset {test_set.PRESET}, narrowed"
+    lengths = (fit_grid(prompts, size.tokens, token_counter(tokenizer)),) if size.tokens else prompts.lengths
+    splits = Splits(prompts.with_lengths(*lengths), size.validation, size.train)
+    return splits, splits.flags()
 
 
 def build_panel(prompts: Grid | test_set.PublishedPrompts) -> None:
     not_in_demo("Building datasets")
-    sizes, files, place = (st.container(horizontal=True, vertical_alignment="bottom") for _ in range(3))
-    help = "Any Hugging Face tokenizer, such as allenai/Olmo-3-1025-7B."
-    tokenizer = files.text_input("Tokenizer", placeholder="none: estimate", help=help).strip() or None
-    parquet = files.selectbox("Files", ["JSONL", "Parquet"]) == "Parquet"
-    shards = files.number_input("Shards", 1, 10_000, 1, help="To spread one dataset over several machines.")
-    shard = files.number_input("Build shard", 1, shards, 1) if shards > 1 else 1
-    with sizes:
-        chosen_sources = _source_controls(prompts, tokenizer)
-    out = Path(place.text_input("Folder", str(home() / "datasets" / "my-dataset")).strip().strip('"') or ".")
-    overwrite = place.checkbox("Replace a dataset that is there")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        size = _size_controls(prompts)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        help = "Any Hugging Face tokenizer, such as allenai/Olmo-3-1025-7B."
+        tokenizer = bound.text("Tokenizer", key="build_tokenizer", placeholder="none: estimate", help=help).strip()
+        parquet = bound.select("Files", ["JSONL", "Parquet"], key="build_files") == "Parquet"
+        help = "To spread one dataset over several machines."
+        shards = bound.number("Shards", 1, 10_000, 1, key="build_shards", resets=("build_shard",), help=help)
+        shard = bound.number("Build shard", 1, shards, 1, key="build_shard") if shards > 1 else 1
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        folder = bound.text("Folder", str(home() / "datasets" / "my-dataset"), key="build_folder")
+        overwrite = bound.toggle("Replace a dataset that is there", key="build_overwrite")
+    out = user_path(folder.strip().strip('"') or ".")
+    rendering = Rendering(tuple(prompts.tiers), tuple(prompts.formats), tokenizer or None)
 
     def build(progress: Callable[[int, int], None]) -> None:
-        sources, settings = chosen_sources()
-        rendering = Rendering(tuple(prompts.tiers), tuple(prompts.formats), tokenizer)
+        sources, settings = _sources(prompts, size, tokenizer or None)
         build_dataset(
             out,
             sources,
@@ -93,8 +118,5 @@ def build_panel(prompts: Grid | test_set.PublishedPrompts) -> None:
             progress=progress,
         )
 
-    def make() -> _Build:
-        st.session_state.data_path = str(out)
-        return _Build(out, build)
-
-    task_panel("building", "Build the dataset", (prompts, out), make, _show_build, every=0.5)
+    inputs = prompts, size, tokenizer, parquet, shard, shards, out, overwrite
+    task_panel("building", "Build the dataset", inputs, lambda: _Build(out, build), _show_build, every=0.5)

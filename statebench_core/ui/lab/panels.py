@@ -80,9 +80,10 @@ def eigenvalue_panel() -> None:
     sides = {"Model": "gdn-signed-general", "Compared with": "gdn-positive-general"}
     for side, (column, (label, usual)) in enumerate(zip(st.columns(2), sides.items(), strict=True)):
         with column:
-            log = logs[bound.select(label, names, usual if usual in names else None, key=f"eigenvalues-{side + 1}")]
-            numbers = pd.DataFrame(log.eigenvalues, columns=Spread._fields)
-            description = "Each head's eigenvalue on the three lines of a swap"
+            name = bound.select(label, names, usual if usual in names else None, key=f"eigenvalues-{side + 1}")
+            log = logs[name]
+            numbers = pd.DataFrame(log.eigenvalues, columns=Spread._fields).assign(model=name)
+            description = f"{name}: each head's eigenvalue on the three lines of a swap"
             show_chart(eigenvalue_chart(log), f"lab-eigenvalues-{side + 1}", description, numbers)
     st.caption("Marks are medians over validation problems; bars run from the 5th to the 95th percentile.")
 

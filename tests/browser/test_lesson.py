@@ -1,0 +1,54 @@
+"""The lesson says what is true of the example on screen, on a phone too."""
+
+from playwright.sync_api import expect
+
+from tests.browser.driving import choose, clipped, goes_back, opened, press, reloads, sees, settled
+
+
+def test_the_ladders_sentence_follows_its_length(page, module_url):
+    page.goto(f"{module_url}/learn")
+    for explained in ("Line 5 is a reset", "That is what %", "is a spare variable"):
+        sees(page, explained)
+    press(page, "3. The ladder")
+    sees(page, "last 7 of 134 lines")
+    press(page, "16")
+    sees(page, "lines 1, 2, 6")
+    reloads(page)
+    sees(page, "lines 1, 2, 6")
+    sees(opened(page.context, page.url), "lines 1, 2, 6")
+    goes_back(page)
+    sees(page, "last 7 of 134 lines")
+
+
+def test_no_heading_or_legend_is_lost_on_a_phone(page, module_url):
+    page.set_viewport_size({"width": 375, "height": 800})
+    page.goto(f"{module_url}/learn?step=3.+The+ladder")
+    headings = page.get_by_test_id("stVegaLiteChart").first.locator(".role-axis-label text[opacity='1']")
+    expect(headings).to_contain_text(["r-trivial", "aperiodic", "solvable", "general"])
+    for path in ("lab", "lab?lab=Eigenvalues", ""):
+        page.goto(f"{module_url}/{path}")
+        chart = page.locator('[data-testid="stVegaLiteChart"] svg.marks').first
+        expect(chart.locator("text").first).to_be_attached()
+        settled(page)
+        assert clipped(chart) == [], path
+
+
+def test_a_typed_program_comes_back_and_its_renaming_is_shown(page, module_url):
+    page.goto(f"{module_url}/program?model=baseline/last-write")
+    page.get_by_label("Your program", exact=True).fill("b = 1\nc = b")
+    page.keyboard.press("Control+Enter")
+    stepper_names = page.locator(".sb .state .muted")
+    expect(stepper_names).to_have_text(["b", "c"])
+    choose(page, "Format", "python")
+    press(page, "Ask")
+    sees(page, "no answer")
+    reloads(page)
+    for tab in (page, opened(page.context, page.url)):
+        sees(tab, "no answer")
+        expect(tab.get_by_test_id("stAlertContentInfo").locator("code")).to_have_text(["b", "a", "c", "b"])
+        expect(tab.locator(".sb .state .muted")).to_have_text(["a", "b"])
+        expect(tab.locator(".sb .card td:first-child")).to_have_text(["a", "b"])
+    settled(page, "program-renamed")
+    goes_back(page)
+    expect(stepper_names).to_have_text(["b", "c"])
+    expect(page.get_by_label("Your program", exact=True)).to_have_value("b = 1\nc = b")
