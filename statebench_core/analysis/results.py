@@ -1,7 +1,7 @@
 """Trials as one table, with the labels that keep unlike results apart."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, cached_property
 from threading import Lock
 
@@ -13,12 +13,15 @@ from statebench_core.problems.family import Family
 from statebench_core.problems.problem import AD_HOC_PREFIX
 from statebench_core.runs.runner import Job
 from statebench_core.scoring.score import SCORED_OUTCOMES
-from statebench_core.store.columns import FAMILY_COLUMNS, SETUP_COLUMNS, TABLE_COLUMNS, Row
+from statebench_core.store.columns import CALL_COLUMNS, FAMILY_COLUMNS, SETUP_COLUMNS, TABLE_COLUMNS, Row
 from statebench_core.store.condition import Setup, setup_labels
 from statebench_core.store.recorded import Recorded, bundled_runs
 from statebench_core.store.store import Store
 from statebench_core.store.trial import RECORDED, YOURS, Run, Trial
 
+SPENDING = ["input_tokens", "output_tokens", "reasoning_tokens", "seconds", "cost"]
+_COLUMNS = (*TABLE_COLUMNS, *(column for column in CALL_COLUMNS if column.name in SPENDING))
+_TRIAL_ID = [column for column in TABLE_COLUMNS if column.name == "trial_id"]
 _NUMBERS = {column.name: column.type for column in TABLE_COLUMNS if column.type is not str and not column.optional}
 
 
@@ -40,7 +43,7 @@ class Results:
         with self._lock:
             version = [source.version() for source in self.sources.values()]
             if not self._cached or self._cached[0] != version:
-                self._cached = version, labelled(_merged([source.table() for source in self.sources.values()]))
+                self._cached = version, labelled(_merged([source.table(_COLUMNS) for source in self.sources.values()]))
             return self._cached[1]
 
     def runs(self) -> dict[Run, int]:
@@ -63,12 +66,20 @@ class Results:
 
 
 def read_frame(source: Store | Recorded, run_id: str | None = None) -> pd.DataFrame:
-    return labelled(source.table(run_id=run_id))
+    return labelled(source.table(_COLUMNS, run_id))
+
+
+def with_run_names(frame: pd.DataFrame, source: Store | Recorded, runs: Iterable[Run]) -> pd.DataFrame:
+    """A trial that is in several of the runs gets the first one's name."""
+    names: dict[str, str] = {}
+    for run in reversed(list(runs)):
+        names |= dict.fromkeys(source.table(_TRIAL_ID, run.run_id)["trial_id"].tolist(), run.name)
+    return frame.assign(run_name=frame["trial_id"].map(names).astype("str"))
 
 
 def job_frame(job: Job) -> pd.DataFrame:
     """The job's own trials. Its run may hold more, from other commands under the same name."""
-    table = job.store.table(run_id=job.run.run_id if job.run else "none yet")
+    table = job.store.table(_COLUMNS, job.run.run_id if job.run else "none yet")
     return labelled(table[table["trial_id"].isin(job.trial_ids.copy())])
 
 
@@ -98,6 +109,7 @@ def labelled(table: pd.DataFrame) -> pd.DataFrame:
     """Add what analysis groups by. `setup` and `family` label the two parts of the condition."""
     frame = table.astype(_NUMBERS).reset_index(drop=True)
     frame["values"] = frame["values"].astype("float64").fillna(0).astype("int64")
+    frame[SPENDING] = frame.reindex(columns=SPENDING).astype("float64")
     frame["filler_level"] = frame["filler_level"].astype("str").fillna("none")
     frame["scored"] = frame["outcome"].isin(SCORED_OUTCOMES)
     frame["correct"] = (frame["outcome"] == "correct").astype("float64").where(frame["scored"])

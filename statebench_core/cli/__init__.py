@@ -16,6 +16,8 @@ _COMMANDS = {
     "app": ("app", "app"),
     "sample": ("sample", "sample"),
     "run": ("run", "run"),
+    "horizon": ("horizon", "horizon"),
+    "scorecard": ("horizon", "scorecard"),
     "models": ("run", "models"),
     "results": ("results", "results"),
     "compare": ("compare", "compare"),

@@ -7,6 +7,7 @@ from statebench_core.notebook import displays
 from statebench_core.notebook.charts import compare_formats, curves
 from statebench_core.notebook.comparing import compare
 from statebench_core.notebook.datasets import Grid, audit, build_dataset, check_dataset, load_dataset
+from statebench_core.notebook.horizon import horizon, scorecard
 from statebench_core.notebook.problems import explore, problem, render, step_through
 from statebench_core.notebook.running import plan, results, run, trial
 from statebench_core.notebook.scoring import score
@@ -29,6 +30,7 @@ __all__ = [
     "curves",
     "explore",
     "export_results",
+    "horizon",
     "import_results",
     "load_dataset",
     "parse_program",
@@ -40,6 +42,7 @@ __all__ = [
     "run",
     "runs",
     "score",
+    "scorecard",
     "step_through",
     "train",
     "trial",

@@ -63,7 +63,7 @@ def run(given: _Arguments) -> "pd.DataFrame":
 
     prompts, settings = checked_prompts(given.prompts), part_of(given, RunSettings)
     with carried_out(given.model, prompts, given.version, given.store, settings) as job:
-        return _arranged(job_frame(job))
+        return _arranged(job_frame(job).assign(run_name=job.run.name if job.run else ""))
 
 
 @contextmanager
@@ -158,10 +158,11 @@ def checked_prompts(prompts: Prompt | Prompts) -> Prompts:
 
 def results(run: str | None = None, *, samples: bool = False, store: str | Path | None = None) -> "pd.DataFrame":
     """One row a trial: your own, or with `samples` the recorded ones. `run` is a run's name or id."""
-    from statebench_core.analysis.results import read_frame
+    from statebench_core.analysis.results import read_frame, with_run_names
 
     with reading(samples, store) as source:
-        return _arranged(read_frame(source, find_runs(source, run)[0].run_id if run else None))
+        runs = find_runs(source, run)
+        return _arranged(with_run_names(read_frame(source, runs[0].run_id if run else None), source, runs))
 
 
 def _arranged(frame: "pd.DataFrame") -> "pd.DataFrame":

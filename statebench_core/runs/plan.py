@@ -16,6 +16,7 @@ from statebench_core.hashing import digest
 from statebench_core.models.base import Channel, Model, Request, Size
 from statebench_core.models.pricing import Tariff, dollars, find_tariff
 from statebench_core.runs.conversation import Conversation
+from statebench_core.runs.forecast import Forecast, NewCall
 from statebench_core.runs.rounds import Round
 from statebench_core.runs.run_settings import RunSettings
 from statebench_core.settings import as_flags, part_of
@@ -67,6 +68,10 @@ class Plan:
     tokens_exact: bool = True
     least_cost: float = 0.0
     most_cost: float = 0.0
+    priced_calls: Counter[NewCall] = field(default_factory=Counter)
+    forecast: Forecast | None = None
+    notes: dict[str, str] = field(default_factory=dict)
+    """What a study adds to the summary."""
 
     def questions(self) -> Iterator[Question]:
         model_settings = to_json(self.model.settings(self.mode))
@@ -102,6 +107,12 @@ class Plan:
     def cost(self) -> str:
         if not self.new:
             return "nothing new to pay for"
+        if likely := self.forecast:
+            basis = "1 earlier reply" if likely.replies == 1 else f"{likely.replies:,} earlier replies"
+            if likely.is_rough:
+                basis += " at other lengths or settings"
+            expected = dollars(min(likely.cost, self.most_cost))
+            return f"about {expected} expected from its {basis}, and at most {dollars(self.most_cost)}"
         if self.tariff:
             return f"from about {dollars(self.least_cost)} to at most {dollars(self.most_cost)}"
         return "free" if self.model.free else "unknown"
@@ -121,7 +132,7 @@ class Plan:
             facts["Budget"] = "none" if self.settings.budget is None else dollars(self.settings.budget)
         if self.objections:
             facts["Turned down"] = f"{self.objections.total():,}: {self.objections.most_common(1)[0][0]}"
-        return facts
+        return facts | self.notes
 
     @property
     def command(self) -> str:
@@ -174,14 +185,14 @@ def plan_round(empty: Plan, batches: Round, store: Store, channel: Channel) -> P
             keys.add(key)
             plan.cached += condition.setup.protocol.turns - len(requests)
             for request, size in zip(requests, sizes, strict=True):
-                _count_new_call(plan, request, size)
+                _count_new_call(plan, question, request, size)
     if plan.objections.total() == total:
         raise WorkbenchError(plan.objections.most_common(1)[0][0])
     channel.status = ""
     return plan
 
 
-def _count_new_call(plan: Plan, request: Request, size: Size) -> None:
+def _count_new_call(plan: Plan, question: Question, request: Request, size: Size) -> None:
     plan.new += 1
     plan.input_tokens += size.tokens
     plan.tokens_exact &= size.exact and not request.in_conversation
@@ -190,6 +201,8 @@ def _count_new_call(plan: Plan, request: Request, size: Size) -> None:
         readings = 1 if request.mode.has_reply else len(request.options)
         plan.least_cost += readings * plan.tariff.quote(size.tokens, shortest_answer)
         plan.most_cost += plan.tariff.ceiling(request, plan.model.max_output_tokens)
+        problem = question.prompt.problem
+        plan.priced_calls[NewCall(question.condition.setup, problem.tier, problem.length, size.tokens, readings)] += 1
     elif plan.settings.budget is not None and not plan.model.free:
         raise WorkbenchError(
             f"No price is known for {plan.model.name}, so a budget cannot be kept. Give its price in dollars per "

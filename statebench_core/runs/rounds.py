@@ -9,6 +9,7 @@ from statebench_core.formats.grid import Prompts
 from statebench_core.formats.protocol import Protocol
 
 if TYPE_CHECKING:
+    from statebench_core.runs.plan import Plan
     from statebench_core.runs.runner import Job
 
 
@@ -29,3 +30,6 @@ class Study(ABC):
     @abstractmethod
     def next_round(self, job: "Job") -> Round:
         """Empty when the study is over. The job has the `trials` so far, the `model` and the `budget`."""
+
+    def amend(self, plan: "Plan") -> None:  # noqa: B027
+        """Add what only the study knows to a round's plan, before anybody sees it."""

@@ -16,6 +16,7 @@ from statebench_core.models.pricing import dollars
 from statebench_core.runs.attempts import make_call, taking_turn
 from statebench_core.runs.background import Background, Standing
 from statebench_core.runs.budget import Budget, BudgetReached
+from statebench_core.runs.forecast import forecast
 from statebench_core.runs.lookup import find_model
 from statebench_core.runs.naming import choose_run
 from statebench_core.runs.plan import Plan, Question, Step, empty_plan, plan_round
@@ -150,7 +151,12 @@ class Job(Background):
         self.model = find_model(self._model, self.settings) if isinstance(self._model, str) else self._model
         self.plan = empty_plan(self.model, self.settings, self.channel)
         for batches in self._rounds():
-            yield plan_round(self.plan, batches, self.store, self.channel)
+            plan = plan_round(self.plan, batches, self.store, self.channel)
+            if plan.tariff and plan.new and not self._has_consent:
+                plan.forecast = forecast(self.model, plan.tariff, plan.priced_calls, self.store)
+            if isinstance(self.subject, Study):
+                self.subject.amend(plan)
+            yield plan
 
     def _rounds(self) -> Iterator[Round]:
         if isinstance(self.subject, Study):

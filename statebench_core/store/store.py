@@ -4,14 +4,15 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import orjson
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.locations import home
 from statebench_core.scoring.score import READER_VERSION
-from statebench_core.store.columns import CALL_COLUMNS, TABLE_COLUMNS, Column, arrow_type
+from statebench_core.store.columns import CALL_COLUMNS, SETUP_COLUMNS, TABLE_COLUMNS, Column, arrow_type
+from statebench_core.store.condition import Setup
 from statebench_core.store.database import Database, StoreFault, Unwritable
 from statebench_core.store.migrations import TABLES
 from statebench_core.store.rows import call_from_row, call_row, trial_from_row, trial_row
@@ -59,6 +60,17 @@ _ADD_TRIAL = (
 _WITH_CALLS = "LEFT JOIN calls ON calls.call_key = trials.call_key AND trials.outcome NOT IN ('too-long', 'error')"
 _IN_RUN = "trial_id IN (SELECT trial_id FROM run_trials WHERE run_id = ?)"
 _OF_ORIGIN = "SELECT trial_id FROM runs CROSS JOIN run_trials USING (run_id) WHERE origin = ?"
+
+
+class Usage(NamedTuple):
+    """The answered calls of one setup, tier and length, in all."""
+
+    setup: Setup
+    tier: str
+    length: int
+    calls: int
+    output_tokens: float
+    example_id: str
 
 
 class Store:
@@ -195,6 +207,15 @@ class Store:
             with suppress(StoreFault), self._database.writing() as connection:
                 update = "UPDATE trials SET shortcuts = ?, variable_shortcuts = ? WHERE trial_id = ?"
                 connection.executemany(update, [(*shortcuts, each) for each, shortcuts in derived.items()])
+
+    def usage(self, model: str) -> list[Usage]:
+        """Of the replies that came with their token counts."""
+        keys = ", ".join(f"[{name}]" for name in (*SETUP_COLUMNS, "tier", "length"))
+        query = (
+            f"SELECT {keys}, sum(turns), total(output_tokens), min(trial_id) FROM trials {_WITH_CALLS}"
+            f" WHERE model = ? AND input_tokens AND output_tokens IS NOT NULL GROUP BY {keys}"
+        )
+        return [Usage(Setup.from_row(row), *row[-5:]) for row in self._select(query, model)]
 
     def runs(self) -> dict[Run, int]:
         """Each run with its number of trials, newest first."""

@@ -32,8 +32,8 @@ def test_a_dry_run_shows_the_plan_and_needs_no_key(server, cli, store, monkeypat
     assert (finished.code, len(server.calls)) == (0, 1)
     assert (facts["New calls"], facts["Cached calls"], facts["Will not fit"]) == ("2", "1", "3")
     assert facts["Input tokens"].endswith("(estimate)")
-    assert facts["Cost"].startswith("from about $0.00")
-    assert "to at most $0.01" in facts["Cost"]
+    assert facts["Cost"].startswith("about $0.00")
+    assert "expected from its 1 earlier reply, and at most $0.01" in facts["Cost"]
 
 
 @pytest.mark.parametrize("provider", PAID)

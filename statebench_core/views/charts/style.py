@@ -23,7 +23,7 @@ def on_a_phone(narrow: int, otherwise: int) -> alt.ExprRef:
     return alt.ExprRef(f"windowSize()[0] < 640 ? {narrow} : {otherwise}")
 
 
-_CONFIG = alt.Config(
+CONFIG = alt.Config(
     axis=alt.AxisConfig(labelFontSize=13, titleFontSize=14, titleFontWeight="normal", labelLimit=260),
     legend=alt.LegendConfig(
         orient="top", columns=on_a_phone(2, 0), labelFontSize=14, labelLimit=340, symbolSize=130, symbolOpacity=1
@@ -85,7 +85,7 @@ def finished(chart: Any, panels: Iterable[str] = (), height: int = 440, least_wi
     else:
         chart = chart.properties(width=720, height=height)
     # Each of Altair's `configure_*` methods would copy the whole chart.
-    chart.config = _CONFIG
+    chart.config = CONFIG
     styled: Chart = chart
     return styled
 

@@ -1,0 +1,1 @@
+"""Where accuracy falls halfway from 100% to chance."""

@@ -1,0 +1,1 @@
+"""The search for the length at which a model breaks."""
