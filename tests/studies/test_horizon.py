@@ -31,6 +31,7 @@ def paid(server):
 
 
 @pytest.mark.parametrize(("baseline", "solved"), [("first-write", 1), ("last-write", 2), ("accumulate", 3)])
+@pytest.mark.slow
 def test_each_baseline_is_beyond_the_limit_on_its_own_tiers_and_below_on_the_rest(baseline, solved):
     found = sb.horizon(f"baseline/{baseline}", max_length=100)
     beyond, below = found.table[:solved], found.table[solved:]
@@ -42,6 +43,7 @@ def test_each_baseline_is_beyond_the_limit_on_its_own_tiers_and_below_on_the_res
 
 
 @pytest.mark.parametrize("mode", ["generate", "choice"])
+@pytest.mark.slow
 def test_a_window_has_the_horizon_of_its_size(mode):
     row = sb.horizon("baseline/window-110", tiers="general", mode=mode).table.iloc[0]
     assert row["low"] <= 104 <= row["high"] <= 2 * row["low"]
@@ -81,6 +83,7 @@ def test_the_budget_covers_the_whole_search_and_a_larger_one_goes_on(paid, serve
     assert in_one_go.table[VERDICT].equals(whole.table[VERDICT])
 
 
+@pytest.mark.slow
 def test_attempts_that_gave_nothing_and_replies_with_no_bill_use_up_the_budget_too(paid, server):
     server.queue(Script(ending="cut"), Script(fading, input_tokens=0))
     paid(budget=0.4, concurrency=1)
@@ -96,6 +99,7 @@ def test_a_budget_too_small_for_one_call_says_so(paid, server):
     assert not server.calls
 
 
+@pytest.mark.slow
 def test_a_search_stopped_within_a_round_resumes_to_the_same_end(paid, server, store, tmp_path):
     settings = RunSettings(base_url=server.url, max_output_tokens=10_000, concurrency=1)
 
@@ -144,6 +148,7 @@ def test_failed_calls_are_not_taken_for_wrong_answers(fails_over, status):
     assert "calls failed" in found._repr_html_()
 
 
+@pytest.mark.slow
 def test_it_takes_a_protocol_and_the_problem_flags(cli):
     flags = ("--tiers", "general", "--formats", "python,spreadsheet", "--max-length", 30, "--json")
     finished = cli("horizon", "baseline/exact", *flags, "--no-sealed", "--turns", 5, "--filler", 0.2, "--repeats", 2)
@@ -173,6 +178,7 @@ def test_a_search_that_cannot_be_is_refused(cli, flags, cause):
     assert cause in finished.err
 
 
+@pytest.mark.slow
 def test_a_paid_search_waits_for_consent_and_ends_well_at_its_budget(cli, server):
     command = ("horizon", "server/tiny", "--base-url", server.url, "--price", "2,10", "--max-output-tokens", 100)
     assert "nothing limits what the later rounds cost" in cli(*command, "--dry-run").out
@@ -181,3 +187,8 @@ def test_a_paid_search_waits_for_consent_and_ends_well_at_its_budget(cli, server
     assert finished.code == 0
     assert "A larger budget goes on from here" in finished.err
     assert len(finished.out.splitlines()) == 1 + len(sb.TIERS)
+
+
+def test_a_format_that_grows_to_take_newcomers_keeps_its_curve():
+    table = sb.horizon("baseline/exact", tiers="general", newcomers=30, max_length=400).table
+    assert table[["format", "status", "low", "variables"]].to_numpy().tolist() == [["integer-code", "beyond", 400, 5]]
