@@ -31,6 +31,7 @@ def page_text(app):
         for kind in ("markdown", "caption", "subheader", "info", "warning", "error", "success", "text")
         for element in app.get(kind)
     ]
+    said += [element.proto.text for element in app.get("progress")]
     return " ".join(
         [*said, *(element.proto.body for element in app.get("html") if "<style>" not in element.proto.body)]
     ).replace("\\", "")

@@ -7,6 +7,7 @@ import pytest
 from statebench_core.lab.checkpoints import user_folder
 from statebench_core.lab.curriculum import standard_test
 from statebench_core.ui.lab import training as lab_training
+from statebench_core.ui.shell.workspace import workspace
 from tests.helpers import page_text
 from tests.models.asking import until
 
@@ -30,7 +31,7 @@ def press(app, label):
 
 
 def finish(app):
-    until(lambda: not lab_training.is_busy("training"))
+    until(lambda: not any(started.active for started in workspace().started))
     app.run()
     assert not app.exception
 
@@ -46,7 +47,7 @@ def test_training_shows_its_progress_and_adds_its_curve(open_page, monkeypatch):
     pytest.importorskip("torch")
     monkeypatch.setattr(lab_training, "standard_test", lambda recipe: standard_test(recipe, problems=1))
     app = open_page("lab", lab="Train one now")
-    app.number_input(key="lab-steps-general").set_value(2)
+    app.number_input(key="lab-steps").set_value(2)
     press(app, "Train")
     finish(app)
     assert "lab/my-gdn-signed-general" in app.success[0].value

@@ -32,3 +32,28 @@ def test_a_key_typed_for_a_provider_never_goes_to_a_typed_address(open_page, set
     widget(app.selectbox, "Model").select("server/tiny").run()
     assert "✓ correct" in page_text(settle(widget(app.button, "Ask").click().run()))
     assert "typed-for-openai-only" not in str([call.headers for call in server.calls])
+
+
+@pytest.mark.parametrize("as_id", [False, True])
+def test_a_link_cannot_say_where_a_key_goes(open_page, server, monkeypatch, store, as_id):
+    monkeypatch.setenv("STATEBENCH_SERVER_KEY", "this-users-own-key")
+    # A text of another kind, such as a pasted program, is no address either.
+    app = open_page(
+        "probe", model="server/tiny", base_url_server=store.texts.keep("program", server.url) if as_id else server.url
+    )
+    assert "was typed somewhere else" in page_text(app)
+    assert "Ask" not in [button.label for button in app.button]
+    assert not server.requests
+
+
+def test_a_typed_address_outlives_a_reload_and_neither_a_key_nor_a_password_is_kept(open_page, server, store):
+    app = open_page("probe", model="server/tiny")
+    widget(app.text_input, "Address for server/").input(server.url.replace("://", "://me:secret@")).run()
+    assert "Leave passwords" in page_text(app)
+    assert not len(store.texts)
+    widget(app.text_input, "Address for server/").input(server.url).run()
+    widget(app.text_input, "Key for server/").input("typed-in-this-tab").run()
+    again = open_page("probe", **app.query_params)
+    assert widget(again.text_input, "Address for server/").value == server.url
+    assert not widget(again.text_input, "Key for server/").value
+    assert set(app.query_params) == {"model", "base_url_server"}

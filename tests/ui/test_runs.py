@@ -1,0 +1,115 @@
+"""A result on screen is of the inputs on screen, and a run is never taken for another."""
+
+from dataclasses import replace
+
+import pytest
+
+from statebench_core.analysis.results import Results
+from statebench_core.formats.grid import Grid
+from statebench_core.formats.loading import load_format
+from statebench_core.formats.typed.program import parse_program, render_elsewhere
+from statebench_core.lab.checkpoints import read_logs, shipped_folder
+from statebench_core.lab.curriculum import standard_test
+from statebench_core.store.export import export_trials
+from statebench_core.store.importing import import_trials
+from statebench_core.store.recorded import bundled_runs
+from statebench_core.store.selection import entries
+from statebench_core.store.store import Store
+from statebench_core.ui.lab.panels import current_points
+from tests.helpers import page_text, record, widget
+from tests.models.stand_in import Script
+
+SMALL = {"probe": "Sweep", "sweep_tiers": "general", "sweep_lengths": "8", "sweep_problems": "2"}
+GRID = Grid(tiers="general", lengths=8, problems=2)
+
+
+def press(app, label, settle):
+    return settle(widget(app.button, label).click().run())
+
+
+def test_a_result_leaves_with_its_inputs_comes_back_with_them_and_goes_with_its_run(open_page, settle, store):
+    app = press(open_page("probe", model="baseline/exact", **SMALL), "Run the sweep", settle)
+    assert "Finished · 2 of 2" in page_text(app)
+    assert "Finished" not in page_text(app.number_input("seed").set_value(1).run())
+    assert "Finished · 2 of 2" in page_text(app.number_input("seed").set_value(0).run())
+    store.delete_run(next(iter(store.runs())).run_id)
+    assert "Finished" not in page_text(app.run())
+
+
+def test_a_run_in_which_every_call_failed_is_not_called_finished(open_page, settle, server):
+    server.default = Script(ending="cut")
+    app = press(open_page("probe", model="openai/gpt-6-luna", **SMALL), "Run the sweep", settle)
+    text = page_text(press(app, "Yes, spend it", settle))
+    assert "Failed: no trial got a reply" in text
+    assert "Finished" not in text
+    assert "went on attempts that gave no reply" in page_text(open_page("curves", view="Runs"))
+
+
+def test_a_plan_that_counted_on_a_deleted_run_is_made_again(open_page, settle, server, store):
+    app = press(open_page("probe", model="openai/gpt-6-luna", **SMALL), "Run the sweep", settle)
+    press(press(app, "Yes, spend it", settle), "Check size and cost first", settle)
+    assert "nothing new to pay for" in page_text(app)
+    store.delete_run(next(iter(store.runs())).run_id)
+    assert "to at most $" in page_text(press(app, "Start", settle))
+    assert len(server.calls) == 2
+
+
+def test_a_budget_with_no_known_price_points_to_the_price_box(open_page, settle, server):
+    app = press(open_page("probe", model="openai/unheard-of", budget="5", **SMALL), "Run the sweep", settle)
+    assert "in the box “Price”, as in 2,10" in page_text(app)
+    assert "--price" not in page_text(app)
+    assert not widget(app.text_input, "Price").input("2,10").run().error
+    assert "to at most $" in page_text(press(app, "Run the sweep", settle))
+
+
+def test_nothing_is_compared_while_the_edited_format_is_invalid(open_page):
+    app = open_page("formats", section="Run it live", live_editing="true")
+    widget(app.text_area, "Format file").input("name = ").run()
+    assert "Nothing is compared while" in page_text(app)
+    assert "Compare the formats" not in [button.label for button in app.button]
+
+
+def test_two_models_draws_what_its_verdict_tests(open_page, store):
+    record(store, "baseline/exact", GRID)
+    record(store, "baseline/last-write", GRID)
+    app = open_page("curves", view="Two models", metric="per-variable")
+    assert "Per-variable" not in app.get("vega_lite_chart")[0].proto.spec
+    assert "this view shows exact match" in page_text(app)
+
+
+def test_an_imported_run_is_called_imported(open_page, store, tmp_path):
+    colleague = Store(":memory:")
+    record(colleague, "baseline/exact", GRID, name="theirs")
+    export_trials(tmp_path / "run.csv", entries(colleague, colleague.runs()))
+    import_trials(tmp_path / "run.csv", store)
+    app = open_page("curves")
+    assert {"Imported: theirs", "Yours and imported"} <= set(app.selectbox("show").options)
+    assert "2 imported" in page_text(app)
+
+
+def test_typed_programs_are_compared_across_formats(open_page, store):
+    problems = [parse_program(f"x = 1; y = {value}; x = y").problem for value in (2, 3)]
+    for name in ("python", "spreadsheet"):
+        record(store, "baseline/exact", [render_elsewhere(problem, load_format(name)) for problem in problems])
+    app = open_page("formats")
+    [label] = [option for option in app.selectbox("study").options if "typed programs" in option]
+    assert "0 of 2** problems flipped" in page_text(app.selectbox("study").select(label).run())
+
+
+def test_recorded_results_take_in_none_of_the_users_trials(store):
+    pytest.importorskip("torch")
+    before = current_points()
+    recipe = read_logs(shipped_folder())["gdn-signed-general"].recipe
+    length = standard_test(recipe).lengths[0]
+    asked = Grid(tiers="general", lengths=length, variables=recipe.variables, values=recipe.values, problems=1, seed=77)
+    record(store, "lab/gdn-signed-general", asked)
+    assert current_points()["score"].tolist() == before["score"].tolist()
+
+
+def test_a_recorded_trial_that_the_user_repeated_keeps_its_own_reply(store):
+    results = Results(store)
+    run, trial = next(entries(bundled_runs(), [run for run in bundled_runs().runs() if run.name == "generate"]))
+    repeated = trial.answered(replace(trial.call, reply=replace(trial.call.reply, text="mine")))
+    store.save([(replace(run, origin="yours"), repeated)])
+    assert results.trial(trial.trial_id, "yours").call.reply.text == "mine"
+    assert results.trial(trial.trial_id, "recorded").call == trial.call
