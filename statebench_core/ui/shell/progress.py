@@ -74,8 +74,8 @@ def running_strip() -> None:
     def elsewhere() -> list[Started]:
         return [each for each in in_sight() if each.active and each not in in_place and each not in listed]
 
-    # A class at a demo would keep the server busy with asking, and its runs take seconds.
-    @st.fragment(run_every=2 if elsewhere() or not is_demo() else None)
+    # An idle page looks now and then for what other tabs start. A whole class at a demo would keep the server busy.
+    @st.fragment(run_every=2 if elsewhere() else None if is_demo() else 5)
     def poll() -> None:
         # Work that ends stays listed until the page next changes, so that its end is seen.
         listed.extend(elsewhere())
