@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 from statebench_core.errors import WorkbenchError, unknown
@@ -59,6 +60,20 @@ def build_format(document: dict[str, Any]) -> Format:
     _check_together(format)
     _check_round_trip(format, _NAMES_CHECKED)
     return format
+
+
+def file_entries(format: Format) -> dict[str, dict[str, object]]:
+    """What `build_format` would make this format from, by table. Keys that go above the first table are under ""."""
+    if count := format.grown_from:
+        format = replace(
+            format, variables=format.variables[:count], more_variables=format.variables[count:], grown_from=0
+        )
+    tables: dict[str, dict[str, object]] = {"": {}}
+    for key in (*_TEXT_KEYS, *_LIST_KEYS):
+        table, _, leaf = key.rpartition(".")
+        if value := getattr(format, leaf):
+            tables.setdefault(table, {})[leaf] = value
+    return tables
 
 
 def check_growth(format: Format) -> None:

@@ -85,4 +85,5 @@ def test_a_format_that_was_saved_over_still_opens_from_its_own_address(open_page
 @pytest.mark.parametrize("name", ["python", "cube-painting", "integer-code"])
 def test_a_stored_format_is_written_back_as_the_file_that_gives_it(name):
     format = format_from_text(builtin_text(name))
-    assert format_from_text(editable_text(format)).definition == format.definition
+    assert format_from_text(editable_text(format)) == format
+    assert format_from_text(editable_text(format.grown)) == format

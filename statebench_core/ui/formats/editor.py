@@ -10,6 +10,7 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format
 from statebench_core.formats.loading import BUILTIN_FORMATS, MAX_FORMAT_BYTES, builtin_text, format_from_text
 from statebench_core.formats.prompt import render
+from statebench_core.formats.validation import file_entries
 from statebench_core.problems.problem import make_problem
 from statebench_core.problems.spec import Spec
 from statebench_core.textfiles import decode
@@ -37,10 +38,12 @@ def _renamed(text: str, name: str) -> str:
 
 def editable_text(format: Format) -> str | None:
     """A format file that gives this very format, if there can be one."""
-    stored = orjson.loads(format.definition)
-    text = "".join(f"{_line(key, stored[key])}\n" for key in vars(format) if key in stored)
+    text = ""
+    for table, entries in file_entries(format).items():
+        heading = [f"\n[{table}]"] if table else []
+        text += "\n".join([*heading, *(_line(key, value) for key, value in entries.items()), ""])
     with suppress(WorkbenchError):
-        if format_from_text(text).fingerprint == format.fingerprint:
+        if format.fingerprint.startswith(format_from_text(text).fingerprint):
             return text
     return None
 
