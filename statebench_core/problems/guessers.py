@@ -1,5 +1,6 @@
 """Guessers that answer without tracking the state. Where one beats chance, a score is no proof of tracking."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -19,7 +20,7 @@ from statebench_core.problems.strategies import (
     without_newcomers,
 )
 from statebench_core.problems.tiers import TIERS
-from statebench_core.problems.trace import CONSTANT, COPY, INCREMENT, State, Trace, pack, unpack
+from statebench_core.problems.trace import COPY, INCREMENT, State, Trace
 
 HARD_TIERS = ("solvable", "general")
 LAST_LINES = 8
@@ -48,7 +49,7 @@ def _last_two_lines(trace: Trace, options: Options) -> list[int]:
 
 
 def _values_seen(trace: Trace, options: Options) -> list[int]:
-    seen = {unpack(line)[2] for line in _constant_counts(trace)}
+    seen = {value for _, value in _assignments(trace)}
     return [sum(map(seen.__contains__, option)) for option in options]
 
 
@@ -61,24 +62,22 @@ def _window(trace: Trace) -> Prediction:
 
 
 @lru_cache(maxsize=1)
-def _constant_counts(trace: Trace) -> dict[int, int]:
-    """How often each line that assigns a constant occurs. The lines are packed, and sorted to hide their order."""
-    lines, counts = np.unique(trace.packed[trace.constants], return_counts=True)
-    return dict(zip(lines.tolist(), counts.tolist(), strict=True))
+def _assignments(trace: Trace) -> Counter[tuple[int, int]]:
+    """How often each target is given each constant."""
+    lines = trace.constants
+    return Counter(zip(trace.targets[lines].tolist(), trace.operands[lines].tolist(), strict=True))
 
 
 def _commonest_constants(trace: Trace) -> Prediction:
-    counts = _constant_counts(trace)
-    state: list[int | None] = [None] * trace.registers
-    for line in sorted(counts, key=counts.__getitem__):
-        _, target, value = unpack(line)
-        state[target] = value
-    return state
+    counts = _assignments(trace)
+    # Sorting by the assignment itself breaks ties without a look at the order.
+    commonest = dict(sorted(sorted(counts), key=counts.__getitem__))
+    return list(map(commonest.get, range(trace.registers)))
 
 
 def _lines_seen(trace: Trace, options: Options) -> list[int]:
-    seen = _constant_counts(trace)
-    return [sum([pack(CONSTANT, *pair) in seen for pair in enumerate(option)]) for option in options]
+    pairs = _assignments(trace)
+    return [len(pairs.keys() & enumerate(option)) for option in options]
 
 
 def _paired_swaps(trace: Trace, options: Options) -> list[int]:

@@ -70,7 +70,8 @@ class Trace:
     @cached_property
     def constants(self) -> Column:
         """The lines that assign a constant."""
-        return np.flatnonzero(self.kinds == CONSTANT)
+        lines: Column = (self.kinds == CONSTANT).nonzero()[0]
+        return lines
 
     def lines(self, start: int = 0, stop: int | None = None) -> Iterable[Line]:
         columns = (self.kinds, self.targets, self.operands)
@@ -184,10 +185,6 @@ class Trace:
         if -1 in lines.tolist():
             raise WorkbenchError("A variable of this program is never assigned. Give each one a value.")
         return tuple(written[lines].tolist())
-
-
-def pack(kind: int, target: int, operand: int) -> int:
-    return (operand * _MAX_REGISTERS + target) * _KINDS + kind
 
 
 def unpack(packed: int) -> Line:

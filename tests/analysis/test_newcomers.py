@@ -103,7 +103,7 @@ def test_accuracy_is_drawn_against_the_time_of_arrival(store):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_conversation_names_nobody_and_asks_only_for_those_who_have_arrived(store, kind):
-    record(store, "baseline/exact", Grid(**SMALL | kind, formats="people-in-rooms"), turns=4)
+    record(store, "baseline/exact", Grid(**SMALL | kind, formats="people-in-rooms"), turns=4, shots=1)
     for trial in store.trials():
         turns = scored_turns(trial)
         assert [scored.score.outcome for scored in turns] == ["correct"] * 4

@@ -40,11 +40,20 @@ def length_chart(points: pd.DataFrame, trained_to: int) -> Chart:
     marks = base_chart(table).encode(x=x, y=alt.Y("accuracy:Q", **y), detail="model:N", color=color)
     shares = style.share_tooltips("accuracy", "low", "high")
     training = base_chart(pd.DataFrame({"x": [SHORTEST], "end": [trained_to]})).encode(x=x)
-    chance = base_chart(table.loc[~table["own"]].drop_duplicates("length")[["x", "chance"]])
+    references = table.loc[~table["own"]].sort_values("length").drop_duplicates("length")
+    chance = base_chart(references[["x", "chance"]])
+    # A line needs two points.
+    guessed = references[["x", "shortcut"]].dropna()
+    guessed = guessed if len(guessed) > 1 else guessed[:0]
+    shortcut, last_shortcut = (
+        base_chart(rows).encode(x=x, y=alt.Y("shortcut:Q", **y)) for rows in (guessed, guessed.tail(1))
+    )
     chart = alt.layer(
         training.mark_rect(color=MUTED, opacity=0.16).encode(x2="end:Q"),
         training.mark_text(text="training lengths", color=MUTED, angle=270, dy=14, fontSize=13),
         chance.mark_line(color=MUTED, strokeDash=[5, 5], strokeWidth=1).encode(x=x, y=alt.Y("chance:Q", **y)),
+        shortcut.mark_line(color=MUTED, strokeDash=[2, 4], strokeWidth=2),
+        last_shortcut.mark_text(text="best shortcut", color=MUTED, align="right", dy=-11, fontSize=13),
         marks.mark_rule(opacity=0.45, strokeWidth=1.5).encode(y=alt.Y("low:Q", **y), y2="high:Q"),
         marks.mark_line().encode(strokeWidth=alt.StrokeWidth("stroke:Q", scale=None)),
         marks.mark_point(filled=True, size=80, opacity=1).encode(
