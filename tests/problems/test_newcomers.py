@@ -131,5 +131,5 @@ def test_what_cannot_be_is_refused(given, message):
 def test_stored_recipes_keep_giving_the_same_problems():
     problems = [problem_of(kind, tier=tier, newcomers=3, length=60) for kind in KINDS for tier in TIERS]
     assert (
-        digest(*[(list(problem.trace.lines()), problem.options) for problem in problems]) == "47cc6e4f075a7f3520d8bc15"
+        digest(*[(list(problem.trace.lines()), problem.options) for problem in problems]) == "15a6bf0816420b1ee925d98f"
     )

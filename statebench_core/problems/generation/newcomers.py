@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
+from math import perm
 from random import Random
 
 import numpy as np
@@ -13,8 +14,8 @@ from statebench_core.problems.generation.published import PUBLISHED_RESETS, draw
 from statebench_core.problems.strategies import without_newcomers
 from statebench_core.problems.trace import CONSTANT, COPY, Line, State, Trace
 
-# Tries at five different options: from one pool of values, and then from all values.
-_POOL_DRAWS, _LAST_DRAWS = 30, 200
+# Tries at five different options, before more values are let in.
+_DRAWS = 100
 
 
 def growing_source(rng: Random, size: Size) -> Trace:
@@ -85,7 +86,7 @@ def growing_options(rng: Random, tier: str, trace: Trace, values: int, strict: b
     """Five states that the opening cast and the arrivals fit equally well; empty where there are too few values.
 
     They differ only in what the opening cast does not settle. Except on r-trivial, where it is the answer, a newcomer
-    has the value that it arrived with in all of them or in none.
+    has the value that it arrived with in all of them or in none, and as many such values are with the opening cast.
     """
     answer, last = trace.final_state, trace.targets.item(-1)
     settled = without_newcomers(trace)
@@ -100,16 +101,28 @@ def growing_options(rng: Random, tier: str, trace: Trace, values: int, strict: b
     if is_tied and settled[-1] is not None:
         varied = [register for register in varied if register != last]
 
-    def attempt(draw: Callable[[], list[int]], draws: int) -> tuple[State, ...]:
+    def attempt(draw: Callable[[], list[int] | None]) -> tuple[State, ...]:
         found = {answer: None}
-        for _ in range(draws):
-            drawn = dict(zip(varied, draw(), strict=True))
-            if all(value != barred.get(register) for register, value in drawn.items()):
+        for _ in range(_DRAWS):
+            if drawn := dict(zip(varied, draw() or (), strict=False)):
                 state = [drawn.get(register, value) for register, value in enumerate(answer)]
                 found[(*state[:-1], state[last] if is_tied else state[-1])] = None
             if len(found) == OPTION_COUNT:
                 return tuple(rng.sample(list(found), OPTION_COUNT))
         return ()
+
+    own, arrived = [answer[register] for register in varied], set(barred.values())
+
+    def arrivals_seen(drawn: list[int]) -> list[tuple[bool, bool]]:
+        """For each value that somebody arrived with: whether a newcomer has it, and whether it is its own."""
+        pairs = zip(varied, drawn, strict=True)
+        return sorted(
+            (register in barred, value == barred.get(register)) for register, value in pairs if value in arrived
+        )
+
+    def rearranged(pool: list[int]) -> list[int] | None:
+        drawn = rng.sample(pool, len(varied))
+        return drawn if arrivals_seen(drawn) == arrivals_seen(own) else None
 
     def any_but_barred(register: int) -> int:
         if register not in barred:
@@ -117,11 +130,11 @@ def growing_options(rng: Random, tier: str, trace: Trace, values: int, strict: b
         return (barred[register] + rng.randrange(1, values)) % values
 
     if not strict:
-        pool = [answer[register] for register in varied]
         # Too few values to rearrange borrow ones that nobody holds now, the most recently written first.
-        written = trace.operands[trace.kinds == CONSTANT][::-1].tolist()
-        spare = [value for value in dict.fromkeys(written + different_values(rng, 40, values)) if value not in answer]
-        for borrowed in range({1: 4, 2: 1}.get(len(pool), 0), OPTION_COUNT + 1):
-            if options := attempt(partial(rng.sample, pool + spare[:borrowed], len(varied)), _POOL_DRAWS):
+        written, taken = trace.operands[trace.constants][::-1].tolist(), arrived.union(answer)
+        spare = [value for value in dict.fromkeys(written + different_values(rng, 40, values)) if value not in taken]
+        for pool in (own + spare[:borrowed] for borrowed in range(OPTION_COUNT)):
+            if perm(len(pool), len(own)) >= OPTION_COUNT and (options := attempt(partial(rearranged, pool))):
                 return options
-    return attempt(lambda: list(map(any_but_barred, varied)), _LAST_DRAWS)
+    # With independent deltas, and for the few problems where no rearrangement will do.
+    return attempt(lambda: list(map(any_but_barred, varied)))

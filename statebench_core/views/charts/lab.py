@@ -41,6 +41,7 @@ def length_chart(points: pd.DataFrame, trained_to: int) -> Chart:
     shares = style.share_tooltips("accuracy", "low", "high")
     training = base_chart(pd.DataFrame({"x": [SHORTEST], "end": [trained_to]})).encode(x=x)
     references = table.loc[~table["own"]].sort_values("length").drop_duplicates("length")
+    references = references.assign(x=references["length"])
     chance = base_chart(references[["x", "chance"]])
     # A line needs two points.
     guessed = references[["x", "shortcut"]].dropna()
