@@ -10,6 +10,7 @@ from statebench_core.ui.probe.panels import ask_panel, sweep_panel
 from statebench_core.ui.probe.remedies import remedies_panel
 from statebench_core.ui.shell.display import show
 from statebench_core.ui.shell.page import page, sections
+from statebench_core.ui.why.maps import problem_map_panel
 from statebench_core.views.html.problem import prompt_block
 
 with page("Probe", "Ask a model about one problem, or sweep a grid to find where it breaks. Every reply is saved."):
@@ -27,5 +28,6 @@ with page("Probe", "Ask a model about one problem, or sweep a grid to find where
         fit_button(orders[0].model, choice)
         prompt = choice.prompt()
         ask_panel("probe", orders, prompt)
+        problem_map_panel("probe-map", orders[0], prompt)
         st.subheader("The problem", anchor=False)
         show(prompt_block(prompt))

@@ -9,6 +9,9 @@ import pandas as pd
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import FINGERPRINT_DIGITS
+from statebench_core.formats.modes import BELIEFS
+from statebench_core.formats.variants.cuts import CUT_PREFIX
+from statebench_core.formats.variants.mixtures import MIXTURE_PREFIX
 from statebench_core.problems.family import Family
 from statebench_core.problems.problem import AD_HOC_PREFIX
 from statebench_core.runs.runner import Job
@@ -105,9 +108,16 @@ def _merged(tables: list[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat([own.drop(shared.index[failed]), kept], ignore_index=True)
 
 
+def _without_workings(table: pd.DataFrame) -> pd.DataFrame:
+    """Belief maps, and anatomy's mixed formats, are stored as trials. They are no results of their own."""
+    is_map = (table["mode"] == BELIEFS.name) | table["problem_id"].astype("str").str.startswith(CUT_PREFIX)
+    is_working = is_map | table["format"].astype("str").str.startswith(MIXTURE_PREFIX)
+    return table[~is_working] if is_working.any() else table
+
+
 def labelled(table: pd.DataFrame) -> pd.DataFrame:
     """Add what analysis groups by. `setup` and `family` label the two parts of the condition."""
-    frame = table.astype(_NUMBERS).reset_index(drop=True)
+    frame = _without_workings(table).astype(_NUMBERS).reset_index(drop=True)
     frame["values"] = frame["values"].astype("float64").fillna(0).astype("int64")
     frame[SPENDING] = frame.reindex(columns=SPENDING).astype("float64")
     frame["filler_level"] = frame["filler_level"].astype("str").fillna("none")

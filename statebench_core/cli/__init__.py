@@ -21,6 +21,8 @@ _COMMANDS = {
     "models": ("run", "models"),
     "results": ("results", "results"),
     "compare": ("compare", "compare"),
+    "beliefs": ("why", "beliefs"),
+    "anatomy": ("why", "anatomy"),
     "runs": ("results", "runs"),
     "report": ("results", "report"),
     "export": ("results", "export"),

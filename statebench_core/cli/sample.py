@@ -16,19 +16,24 @@ from statebench_core.problems.family import Family
 from statebench_core.problems.problem import make_problem
 from statebench_core.problems.spec import Spec
 
+TierFlag = Annotated[str, Option(help="r-trivial, aperiodic, solvable or general.")]
+LengthFlag = Annotated[int, Option(help="Assignments after the initial ones.")]
+IndexFlag = Annotated[int, Option(help="Which of the seed's problems.")]
+FitFlag = Annotated[int | None, Option(help="Choose the length that fits about this many tokens.")]
+
 
 @with_flags
 def sample(
     *,
-    tier: Annotated[str, Option(help="r-trivial, aperiodic, solvable or general.")] = Spec.tier,
+    tier: TierFlag = Spec.tier,
     format: Annotated[str, Option(help="A built-in format, or a TOML file.")] = "integer-code",
     variables: int = Spec.variables,
-    length: Annotated[int, Option(help="Assignments after the initial ones.")] = Spec.length,
+    length: LengthFlag = Spec.length,
     seed: int = Spec.seed,
-    index: Annotated[int, Option(help="Which of the seed's problems.")] = 0,
+    index: IndexFlag = 0,
     values: int = Spec.values,
     family: Family,
-    fit_tokens: Annotated[int | None, Option(help="Choose the length that fits about this many tokens.")] = None,
+    fit_tokens: FitFlag = None,
     json: Annotated[bool, Option("--json", help="Print a row in Ai2's rendered schema.")] = False,
 ) -> None:
     """Print one problem and its answer."""

@@ -52,11 +52,20 @@ LIKELIHOOD = Mode(
     has_reply=False,
 )
 MODES = {mode.name: mode for mode in (GENERATE, CHOICE, LIKELIHOOD)}
+# Only a belief map asks in this way, so it is not among the modes on offer.
+BELIEFS = Mode(
+    "beliefs",
+    "The probability of each variable's true value is read after each line.",
+    lambda names, options: "",
+    has_options=False,
+    has_reply=False,
+)
+STORED_MODES = MODES | {BELIEFS.name: BELIEFS}
 
 
 def parse_mode(mode: str | Mode) -> Mode:
     if isinstance(mode, Mode):
         return mode
-    if (name := str(mode).strip().lower()) not in MODES:
+    if (name := str(mode).strip().lower()) not in STORED_MODES:
         raise unknown("mode", mode, MODES)
-    return MODES[name]
+    return STORED_MODES[name]

@@ -1,6 +1,7 @@
 """A trained network as an ordinary model, `lab/NAME`."""
 
 import hashlib
+from collections.abc import Sequence
 from random import Random
 
 import safetensors.torch
@@ -68,3 +69,7 @@ class LabModel(Predictor):
 
     def predict(self, program: Trace, rng: Random) -> State:
         return self._network.final_states([program])[0]
+
+    def chances(self, program: Trace, counts: Sequence[int], rng: Random) -> list[list[dict[int, float]]]:
+        states = self._network.probabilities(program, counts).tolist()
+        return [[dict(enumerate(register)) for register in state] for state in states]

@@ -1,6 +1,7 @@
 """One network for all six architectures: only the layers that mix statements differ."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -75,14 +76,27 @@ class Network(nn.Module):
         encoded = np.stack([encode(program, self.recipe) for program in programs])
         return torch.from_numpy(encoded).to(self.readout.weight.device)
 
-    @torch.inference_mode()
-    def final_states(self, programs: Sequence[Trace]) -> list[tuple[int, ...]]:
-        """The prediction for each of some equally long programs."""
+    def _windows(self, programs: Sequence[Trace]) -> Iterator[Tensor]:
         tokens = self.tokens(programs)
         memories: list[Memory | None] = []
         for window in torch.split(tokens, WINDOW if self.recipe.recurrent else tokens.shape[1], dim=1):
             logits, memories = self(window, memories)
+            yield logits
+
+    @torch.inference_mode()
+    def final_states(self, programs: Sequence[Trace]) -> list[tuple[int, ...]]:
+        """The prediction for each of some equally long programs."""
+        [logits] = deque(self._windows(programs), maxlen=1)
         return [tuple(state) for state in logits[:, -1].argmax(1).tolist()]
+
+    @torch.inference_mode()
+    def probabilities(self, program: Trace, counts: Sequence[int]) -> Tensor:
+        """After each of these ascending numbers of statements, as (counts, registers, values)."""
+        kept, read = [], 0
+        for [logits] in self._windows([program]):
+            kept.append(logits[[count - read - 1 for count in counts if read < count <= read + len(logits)]])
+            read += len(logits)
+        return torch.cat(kept).softmax(1).transpose(1, 2)
 
 
 def best_device() -> torch.device:

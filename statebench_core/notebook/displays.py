@@ -1,12 +1,19 @@
 """How problems, prompts, plans and trials show themselves. Attached here, so that they need not import views."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from statebench_core.formats.loading import load_format
 from statebench_core.formats.prompt import Prompt, render
 from statebench_core.problems.problem import Problem
 from statebench_core.runs.plan import Plan
 from statebench_core.store.trial import Trial
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from statebench_core.views.charts.style import Chart
 
 
 def styled(*markup: object) -> str:
@@ -22,6 +29,27 @@ class Html:
 
     def _repr_html_(self) -> str:
         return styled(self.markup)
+
+
+@dataclass(frozen=True, repr=False)
+class StudyResult(ABC):
+    """What a study returns."""
+
+    table: "pd.DataFrame"
+    sentence: str
+
+    @abstractmethod
+    def chart(self) -> "Chart": ...
+
+    def __repr__(self) -> str:
+        return self.sentence
+
+    def _repr_html_(self) -> str:
+        from statebench_core.views.figure import chart_picture
+        from statebench_core.views.html.markup import tag
+
+        sentences = (tag("p", line) for line in self.sentence.splitlines())
+        return styled(*sentences, chart_picture(self.chart(), "A chart of the findings above"))
 
 
 def _prompt_html(prompt: Prompt) -> str:

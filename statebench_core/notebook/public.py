@@ -13,6 +13,7 @@ from statebench_core.notebook.running import plan, results, run, trial
 from statebench_core.notebook.scoring import score
 from statebench_core.notebook.stored import export_results, import_results, report, runs
 from statebench_core.notebook.training import train
+from statebench_core.notebook.why import anatomy, beliefs
 from statebench_core.problems.tiers import TIERS
 
 displays.attach()
@@ -22,7 +23,9 @@ __all__ = [
     "TIERS",
     "Grid",
     "WorkbenchError",
+    "anatomy",
     "audit",
+    "beliefs",
     "build_dataset",
     "check_dataset",
     "compare",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statebench_core.formats.modes import MODES
+from statebench_core.formats.modes import STORED_MODES
 from statebench_core.models.base import Model, Request
 from statebench_core.models.pricing import Tariff
 from statebench_core.store.condition import Setup
@@ -50,7 +50,8 @@ def forecast(model: Model, tariff: Tariff, calls: Mapping[NewCall, int], store: 
         used.update(closest)
         lengths, output_at = [usage.length for usage in closest], _output_by_length(closest)
         for call, count in counts.items():
-            written = min(round(output_at(call.length)), model.max_output_tokens) if MODES[setup.mode].has_reply else 0
+            has_reply = STORED_MODES[setup.mode].has_reply
+            written = min(round(output_at(call.length)), model.max_output_tokens) if has_reply else 0
             cost += count * call.readings * tariff.quote(round(scale * call.tokens), written)
             is_rough |= not same_setup or not min(lengths) / 2 <= call.length <= max(lengths) * 2
     return Forecast(cost, sum(usage.calls for usage in used), is_rough)
@@ -78,5 +79,5 @@ def _tokenizer_scale(model: Model, history: Sequence[Usage], store: Store) -> fl
     trial = store.trial(max(simple, key=lambda usage: usage.length).example_id) if simple else None
     if not trial:
         return 1.0
-    request = Request.of(trial.rebuilt_prompt(), MODES[trial.mode], protocol=trial.protocol)
+    request = Request.of(trial.rebuilt_prompt(), STORED_MODES[trial.mode], protocol=trial.protocol)
     return trial.tokens / model.size(request).tokens

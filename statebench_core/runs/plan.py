@@ -146,9 +146,9 @@ class Plan:
         return "\n".join(f"{label}: {value}" for label, value in self.summary().items())
 
 
-def empty_plan(model: Model, settings: RunSettings, channel: Channel) -> Plan:
+def empty_plan(model: Model, settings: RunSettings, channel: Channel, mode: Mode | None = None) -> Plan:
     """Learn all about the model that planning needs, once for every round."""
-    mode = parse_mode(settings.mode) if settings.mode else model.modes[0]
+    mode = mode or parse_mode(settings.mode or model.modes[0])
     model.connect(mode, channel)
     return Plan(model, mode, settings, find_tariff(model, settings.price))
 

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from statebench_core.formats.grid import Prompts
+from statebench_core.formats.modes import Mode
 from statebench_core.formats.protocol import Protocol
+from statebench_core.models.base import Model
+from statebench_core.runs.run_settings import RunSettings
 
 if TYPE_CHECKING:
     from statebench_core.runs.plan import Plan
@@ -26,6 +29,10 @@ Round = Sequence[Batch]
 class Study(ABC):
     label: str
     """Tells its run from others, in the run's default name and in its id."""
+
+    def mode_for(self, model: Model, settings: RunSettings) -> Mode | None:
+        """In place of the run's own."""
+        return None
 
     @abstractmethod
     def next_round(self, job: "Job") -> Round:

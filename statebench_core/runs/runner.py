@@ -149,7 +149,8 @@ class Job(Background):
     def plans(self) -> Iterator[Plan]:
         self.channel.status = f"Getting {self.title} ready"
         self.model = find_model(self._model, self.settings) if isinstance(self._model, str) else self._model
-        self.plan = empty_plan(self.model, self.settings, self.channel)
+        mode = self.subject.mode_for(self.model, self.settings) if isinstance(self.subject, Study) else None
+        self.plan = empty_plan(self.model, self.settings, self.channel, mode)
         for batches in self._rounds():
             plan = plan_round(self.plan, batches, self.store, self.channel)
             if plan.tariff and plan.new and not self._has_consent:

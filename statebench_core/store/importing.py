@@ -10,7 +10,7 @@ from pathlib import Path
 import orjson
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.formats.modes import LETTERS, MODES, parse_mode
+from statebench_core.formats.modes import LETTERS, STORED_MODES, parse_mode
 from statebench_core.hashing import digest
 from statebench_core.problems.family import in_effect
 from statebench_core.problems.spec import Spec
@@ -159,7 +159,7 @@ def _is_whole(trial: Trial) -> bool:
         and all(map(trial.key.spelled, states))
         and min(trial.variables - 1, trial.length, trial.tokens, trial.dependency, (trial.values or 1) - 1) >= 0
         and len(trial.options) <= len(LETTERS)
-        and bool(trial.options) == MODES[trial.mode].has_options
+        and bool(trial.options) == STORED_MODES[trial.mode].has_options
         and len(scores) in (0, len(trial.options))
         and bool(trial.outcome)
         and len(trial.earlier_turns) < trial.protocol.turns

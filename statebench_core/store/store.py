@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import orjson
 
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.modes import BELIEFS
+from statebench_core.formats.variants.cuts import CUT_PREFIX
 from statebench_core.locations import home
 from statebench_core.scoring.score import READER_VERSION
 from statebench_core.store.columns import CALL_COLUMNS, SETUP_COLUMNS, TABLE_COLUMNS, Column, arrow_type
@@ -224,8 +226,10 @@ class Store:
         return {Run(*row[:-1]): row[-1] for row in self._select(query)}
 
     def runs_with_several_formats(self) -> set[str]:
-        query = "SELECT run_id FROM run_trials CROSS JOIN trials USING (trial_id) GROUP BY run_id"
-        return {row[0] for row in self._select(f"{query} HAVING min(format_id) != max(format_id)")}
+        """Belief maps do not count."""
+        query = "SELECT run_id FROM run_trials CROSS JOIN trials USING (trial_id)"
+        query += " WHERE mode != ? AND problem_id NOT LIKE ? GROUP BY run_id HAVING min(format_id) != max(format_id)"
+        return {row[0] for row in self._select(query, BELIEFS.name, f"{CUT_PREFIX}%")}
 
     def running(self, run_id: str) -> AbstractContextManager[None]:
         """For as long as the run takes calls, so that nobody deletes it meanwhile."""

@@ -10,7 +10,7 @@ import orjson
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format
-from statebench_core.formats.modes import MODES
+from statebench_core.formats.modes import STORED_MODES
 from statebench_core.formats.parsing import parse_prompt
 from statebench_core.formats.prompt import Prompt, render
 from statebench_core.formats.protocol import Message, Protocol, with_replies
@@ -212,7 +212,7 @@ class Trial:
     def score(self) -> Score:
         if self.call is None:
             return Score(self.failure, variable_accuracy=None, detail=self.reason)
-        return score(self.call.reply, self.key, MODES[self.mode])
+        return score(self.call.reply, self.key, STORED_MODES[self.mode])
 
     @property
     def outcome(self) -> str:
@@ -237,7 +237,7 @@ class Trial:
         return Prompt(problem, self.format, recipe["prefix"], recipe["completion"], choices)
 
     def _script(self, prompt: Prompt) -> tuple[Message, ...]:
-        return self.protocol.messages(prompt, MODES[self.mode], self.condition.setup.chats)
+        return self.protocol.messages(prompt, STORED_MODES[self.mode], self.condition.setup.chats)
 
     def hash_of(self, prompt: Prompt) -> str:
         return digest(_sent(self._script(prompt)))[:12]

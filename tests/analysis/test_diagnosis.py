@@ -5,12 +5,10 @@ import pytest
 from statebench_core.analysis.diagnosis import cause_totals, diagnose
 from statebench_core.formats.grid import Grid
 from statebench_core.formats.loading import load_format
-from statebench_core.formats.parsing import parse_prompt
 from statebench_core.formats.typed.program import parse_program
 from statebench_core.problems.problem import Problem
 from statebench_core.problems.tiers import TIERS
 from statebench_core.problems.trace import CONSTANT, COPY, Trace
-from statebench_core.studies.locating import locate, prefixes
 from statebench_core.teaching import lessons
 from statebench_core.teaching.feedback import feedback
 from tests.helpers import record
@@ -37,18 +35,6 @@ def test_a_guesser_matches_what_guessing_would_give(store):
     totals = cause_totals(store.trials())
     assert totals["observed"].tolist() == pytest.approx(totals["by guessing"].tolist(), abs=25)
     assert totals["observed"].sum() == pytest.approx(totals["by guessing"].sum())
-
-
-def test_prefixes_are_the_same_text_cut_short():
-    [prompt] = Grid(tiers="solvable", formats="cube-painting", lengths=40, problems=1, filler=0.5)
-    for part in prefixes(prompt):
-        assert prompt.prefix.startswith(part.prefix.removesuffix(f"\n\n{prompt.format.cue}"))
-        assert parse_prompt(part.prefix, part.format).final_state == part.problem.answer
-
-
-def test_locating_finds_the_first_copy_for_a_model_that_ignores_copies(store):
-    record(store, "baseline/last-write", prefixes(parse_program("a = 1\nb = 2\na = 3\nb = a\na = 4")))
-    assert locate(store.trials())[0] == "It is right after 3 statements and first wrong after 4."
 
 
 @pytest.mark.parametrize(

@@ -53,14 +53,6 @@ def test_filters_and_layout_come_from_the_url(open_page, store, axis):
     assert "Per-variable accuracy" in app.get("vega_lite_chart")[0].proto.spec
 
 
-def test_locating_asks_about_prefixes_and_keeps_them_off_the_curves(open_page, settle, store):
-    record(store, "baseline/last-write", Grid(tiers="general", lengths=128, problems=1))
-    app = open_page("curves", view="Diagnosis")
-    widget(app.button, "Locate where it loses track").click().run()
-    assert "right after 6 statements and first wrong after" in page_text(settle(app))
-    assert "1 attempted" in page_text(open_page("curves"))
-
-
 def test_a_run_is_renamed_and_deleted_only_after_confirmation(open_page, store):
     record(store, "baseline/exact", GRID)
     app = open_page("curves", view="Runs")

@@ -7,10 +7,11 @@ from typing import Any
 
 import transformers
 
-from statebench_core.formats.modes import CHOICE, GENERATE, LIKELIHOOD, Mode
+from statebench_core.formats.modes import BELIEFS, CHOICE, GENERATE, LIKELIHOOD, Mode
 from statebench_core.formats.protocol import Protocol, without_question
 from statebench_core.hashing import derive_seed
 from statebench_core.models.base import CallFailed, Channel, Model, ModelOptions, Reply, Request, Size, TooLong
+from statebench_core.models.hf.beliefs import map_beliefs
 from statebench_core.models.hf.files import locate
 from statebench_core.models.hf.likelihood import Scorer, common_length
 from statebench_core.models.hf.memory import is_out_of_memory
@@ -26,7 +27,7 @@ _OPEN_REASONING = re.compile(r"<(\w+:)?think(ing)?>$|\[THINK\]$")
 class HuggingFaceModel(Model):
     """`connect` sets `tokenizer`, `weights` and `window`."""
 
-    modes = (LIKELIHOOD, GENERATE, CHOICE)
+    modes = (LIKELIHOOD, GENERATE, CHOICE, BELIEFS)
 
     def __init__(self, location: str, options: ModelOptions) -> None:
         self.name = f"hf/{location}"
@@ -43,7 +44,7 @@ class HuggingFaceModel(Model):
         # A recurrent model has no limit of its own.
         self.window: int = getattr(self._config, "max_position_embeddings", None) or 2**31
         self.chats = self._options.chat and self.tokenizer.has_chat_template
-        self.reads_format = not mode.has_options and not self.chats
+        self.reads_format = mode is BELIEFS or not (mode.has_options or self.chats)
         self.max_output_tokens = self._options.max_output_tokens or min(GENEROUS_CAP, self.window // 4)
 
     def load(self, channel: Channel) -> None:
@@ -82,7 +83,10 @@ class HuggingFaceModel(Model):
 
     def size(self, request: Request) -> Size:
         encode = self.tokenizer.encode
-        if not request.mode.has_reply:
+        if request.mode is BELIEFS:
+            pieces = request.format.assertion_pieces(request.names)
+            room = max(len(encode(f" {head}{tail}")) for head, tail in pieces) + VALUE_TOKENS
+        elif not request.mode.has_reply:
             room = max(len(encode(f" {option}")) for option in request.options)
         elif self.chats:
             room = self.max_output_tokens
@@ -93,11 +97,21 @@ class HuggingFaceModel(Model):
             room = sum(len(encode(f" {head}{tail}")) + VALUE_TOKENS for head, tail in pieces)
         return Size.within(self.window, len(self._context(request)), room, exact=True)
 
+    def objection(self, request: Request) -> str:
+        if request.mode is BELIEFS and "{target}" not in request.format.assertion.partition("{value}")[0]:
+            return (
+                f"The assertion of the {request.format.name} format gives the value before it names the variable, "
+                "so no belief can be read from it. Reword it, or use --mode generate."
+            )
+        return ""
+
     def answer(self, request: Request, channel: Channel) -> Reply:
         context = self._context(request)
         try:
             with self.weights.in_use(channel) as loaded:
-                if request.mode.has_reply:
+                if request.mode is BELIEFS:
+                    reply = map_beliefs(loaded.network, self.tokenizer, request, channel)
+                elif request.mode.has_reply:
                     reply = self._write(loaded.network, request, context, channel)
                 else:
                     reply = self._score(loaded.scorer, request, context, channel)

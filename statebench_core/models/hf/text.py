@@ -1,12 +1,16 @@
 """A model's tokenizer and chat template: text to tokens and back."""
 
-from functools import lru_cache
+import re
+from functools import cached_property, lru_cache
 
 from jinja2 import TemplateError
 from transformers import AutoTokenizer
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.models.hf.files import Source
+
+# Vocabularies write white space as one of these letters and signs.
+_CLOSES_A_WORD = re.compile(r"[ĠĊĉč▁]|\W")
 
 
 class Tokenizer:
@@ -42,6 +46,11 @@ class Tokenizer:
             )
         except WorkbenchError:
             return False
+
+    @cached_property
+    def closers(self) -> list[int]:
+        """The tokens that end the word or number before them."""
+        return sorted(token for text, token in self._tokenizer.get_vocab().items() if _CLOSES_A_WORD.match(text))
 
     def encode(self, text: str) -> list[int]:
         tokens: list[int] = self._tokenizer(text, add_special_tokens=False).input_ids

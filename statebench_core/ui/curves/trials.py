@@ -1,21 +1,13 @@
-"""A list of trials, one of them opened, and the search for where its model lost track."""
+"""A list of trials, and one of them opened."""
 
-from dataclasses import replace
-from typing import Any
-
-import orjson
 import pandas as pd
 import streamlit as st
 
-from statebench_core.runs.runner import Job
-from statebench_core.store.trial import RECORDED, Trial
-from statebench_core.studies.locating import MAX_PREFIXES, locate, prefixes
-from statebench_core.ui.controls.model import access_controls
+from statebench_core.store.trial import RECORDED
 from statebench_core.ui.shell import bound
-from statebench_core.ui.shell.display import percent_columns, plain, show, show_table
-from statebench_core.ui.shell.jobs import Order, run_panel
-from statebench_core.ui.shell.progress import show_standing
+from statebench_core.ui.shell.display import percent_columns, plain, show
 from statebench_core.ui.shell.workspace import workspace
+from statebench_core.ui.why.maps import trial_map_panel
 from statebench_core.views.html.trial import trial_view
 
 LISTED_TRIALS = 2_000
@@ -51,41 +43,5 @@ def trial_list(trials: pd.DataFrame, key: str, where: str = "") -> None:
     trial = workspace().results.trial(row["trial_id"], row["origin"])
     show(trial_view(trial))
     # A conversation shows where it drifted without further calls.
-    if not trial.options and trial.outcome == "wrong" and trial.protocol.turns == 1:
-        _locate_panel(trial)
-
-
-def _same_model(trial: Trial) -> Order:
-    """The address and key are this tab's, never the trial's, which may have come from somebody else's file."""
-    order = access_controls(trial.model, "generate")
-    settings = orjson.loads(trial.settings)
-    recorded: dict[str, Any] = {
-        name: settings[name] for name in ("effort", "max_output_tokens", "chat") if name in settings
-    }
-    recorded["revision"] = trial.condition.setup.revision
-    name = f"Prefixes of trial {trial.trial_id[:8]}"
-    return Order(order.model, replace(order.settings, **recorded, **vars(trial.condition.setup.protocol), name=name))
-
-
-def _locate_panel(trial: Trial) -> None:
-    help = f"Asks the same model about up to {MAX_PREFIXES} shorter prefixes of this program."
-
-    def draw(jobs: list[Job]) -> None:
-        [job] = jobs
-        show_standing(job)
-        if job.run and job.done and not job.active:
-            sentence, table = locate(workspace().store.trials(job.run.run_id))
-            st.markdown(f"**{plain(sentence)}**")
-            show_table(table, "prefixes")
-
-    label, orders = "Locate where it loses track", [_same_model(trial)]
-    run_panel(
-        "locate",
-        label,
-        orders,
-        lambda: prefixes(trial.prompt()),
-        draw,
-        inputs=trial.trial_id,
-        can_check=False,
-        help=help,
-    )
+    if trial.outcome == "wrong" and trial.protocol.turns == 1:
+        trial_map_panel("trial-map", [trial])

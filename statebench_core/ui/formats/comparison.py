@@ -7,6 +7,7 @@ from statebench_core.analysis.findings import describe_problems
 from statebench_core.analysis.format_studies import FormatStudy, by_condition, every_format_study
 from statebench_core.analysis.statistics import p_text
 from statebench_core.errors import WorkbenchError
+from statebench_core.store.trial import Trial
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.address import address
 from statebench_core.ui.shell.display import (
@@ -97,14 +98,16 @@ def gap_panel(comparison: FormatComparison, key: str, with_tests: bool = True) -
         )
 
 
-def flip_panel(comparison: FormatComparison, key: str) -> None:
+def flip_panel(comparison: FormatComparison, key: str) -> list[Trial]:
+    """Returns the trials that it shows."""
     formats = comparison.formats
     shown, flip_key = [formats[0], formats[-1]], f"{key}-flip"
     if len(formats) > 2:
         label = "Formats side by side"
         shown = bound.multiselect(label, formats, shown, key=f"{key}-shown", max_selections=4, resets=(flip_key,))
     if len(shown) < 2:
-        return hint("Choose two or more formats to put side by side.")
+        hint("Choose two or more formats to put side by side.")
+        return []
     flips = comparison.flips(shown)
     # A flip goes by one of its trials, since its number changes when the run grows.
     flip_ids = [min(flip.values()) for flip in flips]
@@ -130,7 +133,7 @@ def flip_panel(comparison: FormatComparison, key: str) -> None:
         )
     trial_ids = comparison.problems(shown)[0] if number is None else flips[number]
     origin = comparison.attempted["origin"].iloc[0]
-    cards = side_by_side({name: workspace().results.trial(trial_id, origin) for name, trial_id in trial_ids.items()})
-    return show_in_report(
-        cards, "One problem, side by side", f"{len(flips):,} of {len(comparison):,} flipped. {showing}"
-    )
+    trials = {name: workspace().results.trial(trial_id, origin) for name, trial_id in trial_ids.items()}
+    finding = f"{len(flips):,} of {len(comparison):,} flipped. {showing}"
+    show_in_report(side_by_side(trials), "One problem, side by side", finding)
+    return list(trials.values())

@@ -36,7 +36,7 @@ def live_grid() -> Grid:
     return Grid(tiers=tier, formats=formats, variables=variables, lengths=length, problems=problems, seed=seed)
 
 
-def live_panel(order: Order, grid: Grid) -> None:
+def live_panel(order: Order, grid: Grid, label: str = "Compare the formats") -> None:
     def draw(jobs: list[Job]) -> None:
         [job] = jobs
         show_standing(job)
@@ -59,4 +59,4 @@ def live_panel(order: Order, grid: Grid) -> None:
             address().pin({name: None for name in address().choices if name.startswith("live-") and key not in name})
             flip_panel(comparison, key)
 
-    run_panel("formats", "Compare the formats", [order], grid, draw)
+    run_panel("formats", label, [order], grid, draw)

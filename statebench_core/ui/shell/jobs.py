@@ -1,6 +1,6 @@
 """Starting work from a page. Consent, progress and results all belong to the inputs that are on screen."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -43,6 +43,9 @@ class Order(NamedTuple):
 
     model: str
     settings: RunSettings
+
+    def in_mode(self, mode: str | None) -> "Order":
+        return Order(self.model, replace(self.settings, mode=mode))
 
 
 class _Offer(NamedTuple):
@@ -186,8 +189,8 @@ def _start(
 
 
 def _check_demo_caps(work: Prompts | Study) -> None:
-    """A study's size is not known beforehand, so its own controls must keep it small."""
-    prompts = [] if isinstance(work, Study) else work
+    """A study whose size is not known beforehand must be kept small by its own controls."""
+    prompts = work if isinstance(work, Sized) else []
     if len(prompts) > DEMO_TRIALS or sum(workspace().store.runs().values()) > DEMO_STORED_TRIALS:
         raise WorkbenchError(
             f"This demo allows {DEMO_TRIALS} trials a run and {DEMO_STORED_TRIALS:,} in all. "

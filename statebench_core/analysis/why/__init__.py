@@ -1,0 +1,1 @@
+"""Where a model loses track, and which part of a format is to blame."""

@@ -1,0 +1,1 @@
+"""What studies make of a prompt: its program cut short, or its format mixed with another."""

@@ -1,0 +1,1 @@
+"""Belief maps and format anatomy, on the pages that offer them."""
