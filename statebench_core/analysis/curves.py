@@ -8,6 +8,7 @@ import orjson
 import pandas as pd
 
 from statebench_core.analysis.accuracy import METRICS, accuracy_by
+from statebench_core.analysis.checkpoints import NAMED_AXES, along
 from statebench_core.analysis.results import family_of, labels
 from statebench_core.errors import WorkbenchError, unknown
 from statebench_core.problems.family import Family
@@ -23,6 +24,7 @@ AXES = {
     "dependency": "Dependency length",
     "sensitivity": "Sensitivity (coverage)",
     "arrival": "Arrived by this share of the program",
+    **NAMED_AXES,
 }
 GROUPINGS = {"model": "setup", "tier": "tier", "format": "format"}
 _MAX_EXACT_LENGTHS = 40
@@ -59,6 +61,8 @@ def placed(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
         frame = _on_every_level(frame)
     if layout.x == "arrival":
         frame = _for_each_arrival(frame)
+    if layout.x in NAMED_AXES:
+        frame = along(frame, layout.x)
     variant = labels(frame, FAMILY_COLUMNS, lambda rows: _family_variants(list(map(family_of, rows)), layout))
     if "model" not in (layout.color, layout.facet) and frame["setup"].nunique() > 1:
         variant = (frame["setup"] + ", " + variant).str.removesuffix(", ")
@@ -66,7 +70,7 @@ def placed(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
         panel=frame[GROUPINGS[layout.facet]] if layout.facet else "",
         series=frame[GROUPINGS[layout.color]],
         variant=variant.replace("", "standard"),
-        x=_binned(frame[layout.x], layout.x),
+        x=frame["place"] if layout.x in NAMED_AXES else _binned(frame[layout.x], layout.x),
     )
 
 
@@ -119,7 +123,11 @@ POINT = ["panel", "series", "variant", "x"]
 
 def curve_points(trials: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     """`trials` come from `placed`."""
-    return accuracy_by(trials, POINT, layout.metric).assign(axis=layout.x, metric=layout.metric)
+    return accuracy_by(trials, _named_point(trials), layout.metric).assign(axis=layout.x, metric=layout.metric)
+
+
+def _named_point(trials: pd.DataFrame) -> list[str]:
+    return [*POINT, "tick"] if "tick" in trials else POINT
 
 
 def pooling_note(trials: pd.DataFrame) -> str:
@@ -137,7 +145,7 @@ def pooling_note(trials: pd.DataFrame) -> str:
 
 
 def outcome_mix(trials: pd.DataFrame) -> pd.DataFrame:
-    mix = trials.groupby([*POINT, "outcome"]).size().rename("trials").reset_index()
+    mix = trials.groupby([*_named_point(trials), "outcome"]).size().rename("trials").reset_index()
     return mix.assign(share=mix["trials"] / mix.groupby(POINT)["trials"].transform("sum"))
 
 

@@ -42,8 +42,9 @@ def curves(
 ) -> "Chart":
     """An Altair chart of accuracy with 95% intervals.
 
-    `x` is length, tokens, variables, filler, dependency, sensitivity or arrival. `color` and `facet` are model, tier or
-    format; by default the panels are whatever would otherwise be mixed. `metric` is exact or per-variable.
+    `x` is length, tokens, variables, filler, dependency, sensitivity, arrival, revision or model. `color` and `facet`
+    are model, tier or format; by default the panels are whatever would otherwise be mixed. `metric` is exact or
+    per-variable.
     """
     from statebench_core.analysis.curves import Layout, curve_points, natural_facet, placed
     from statebench_core.views.charts.curves import captioned, curve_chart

@@ -1,5 +1,6 @@
 """Accuracy and outcomes along an axis of difficulty."""
 
+import json
 import textwrap
 from typing import Any, cast
 
@@ -34,8 +35,18 @@ def with_scores(cells: pd.DataFrame) -> pd.DataFrame:
     return cells.assign(score=cells["right"].astype(str) + "/" + cells["scored"].astype(str))
 
 
+def _named_axis(table: pd.DataFrame, **options: Any) -> alt.Axis:
+    """For revisions and models, whose `x` is only their place in the order."""
+    names = json.dumps({f"{x:.0f}": tick for x, tick in zip(table["x"], table["tick"], strict=True)})
+    label = f"{names}[datum.value]"
+    return alt.Axis(labelExpr=label, labelAngle=-30, labelOverlap="greedy", labelLimit=240, **options)
+
+
 def _x_axis(points: pd.DataFrame, axis: str) -> alt.X:
     ticks = sorted(points["x"].unique().tolist())
+    if "tick" in points:
+        scale = alt.Scale(nice=False, zero=False, padding=40)
+        return alt.X("drawn_at:Q", title=AXES[axis], scale=scale, axis=_named_axis(points, values=ticks, grid=False))
     kind: Any = _LOG_SCALES.get(axis, "linear")
     title = AXES[axis] + (" (log scale)" if kind != "linear" else "")
     if axis == "tokens" and not points["tokens_exact"].all():
@@ -90,11 +101,12 @@ def curve_layers(points: pd.DataFrame, layout: Layout, selectable: bool = False)
     variants = sorted(set(table["variant"]), key=lambda name: (name not in ("standard", "no filler"), name))
     if len(variants) > 1:
         lines = lines.encode(alt.StrokeDash("variant:N", legend=_DASH_LEGEND).scale(domain=variants, range=_DASHES))
+    along = "tick:N" if "tick" in table else "x:Q"
     dots = base.mark_point(filled=True, size=110, opacity=1, cursor="pointer" if selectable else "default").encode(
         y=y("accuracy"),
         color=color,
         shape=alt.Shape("series:N", scale=shapes, legend=legend),
-        tooltip=cell_tooltips(alt.Tooltip("series:N", title=layout.color), alt.Tooltip("x:Q", title=AXES[layout.x])),
+        tooltip=cell_tooltips(alt.Tooltip("series:N", title=layout.color), alt.Tooltip(along, title=AXES[layout.x])),
     )
     if selectable:
         dots = dots.add_params(alt.selection_point(PICK, fields=POINT, toggle=False))
@@ -138,8 +150,9 @@ def outcome_chart(mix: pd.DataFrame, axis: str) -> Chart:
     table = mix.assign(panel=_panel_names(mix), order=mix["outcome"].map(list(OUTCOME_COLORS).index))
     scale = alt.Scale(domain=list(OUTCOME_COLORS), range=list(OUTCOME_COLORS.values()))
     number_format = ".0%" if axis in _SHARE_AXES else ",d"
+    ticks = _named_axis(mix) if "tick" in mix else alt.Axis(labelAngle=0, format=number_format, labelOverlap=True)
     bars = base_chart(table).encode(
-        x=alt.X("x:O", title=AXES[axis], axis=alt.Axis(labelAngle=0, format=number_format, labelOverlap=True)),
+        x=alt.X("x:O", title=AXES[axis], axis=ticks),
         y=alt.Y("share:Q", **share_axis("Share of trials")),
         color=alt.Color("outcome:N", scale=scale, title=None),
         order="order:Q",
