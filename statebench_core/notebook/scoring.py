@@ -36,7 +36,8 @@ def score(prompt: Prompt, reply: str | Iterable[tuple[float, int]], mode: str = 
     else:
         raise WorkbenchError(f"In {asked.name} mode the reply is text; got {reply!r:.40}.")
     problem = prompt.problem
-    key = scoring.AnswerKey(prompt.format, prompt.names, problem.answer, problem.options if asked.has_options else ())
+    options = problem.options if asked.has_options else ()
+    key = scoring.AnswerKey(prompt.format, prompt.names, problem.answer, options, bool(prompt.names_asked))
     result = scoring.score(given, key, asked)
     return Scored(result.outcome, result.outcome == "correct", result.variable_accuracy or 0.0, result.detail)
 

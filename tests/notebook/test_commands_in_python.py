@@ -110,6 +110,16 @@ def test_a_reply_from_elsewhere_is_scored_as_in_a_run():
             sb.score(prompt, reply, mode=mode)
 
 
+def test_a_name_that_the_program_never_had_makes_a_reply_wrong():
+    prompt = sb.render(sb.problem(newcomers=2, length=32), "python")
+    assert sb.score(prompt, f"ANSWER: {prompt.completion}").correct
+    answer = "; ".join(
+        f"{name} = {prompt.format.spell(value)}"
+        for name, value in zip(prompt.names, prompt.problem.answer, strict=True)
+    )
+    assert sb.score(prompt, f"ANSWER: {answer}; ghost = 3").outcome == "wrong"
+
+
 @pytest.mark.slow
 def test_a_network_is_trained_saved_and_tested():
     pytest.importorskip("torch")
