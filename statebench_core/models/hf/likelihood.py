@@ -15,9 +15,11 @@ from statebench_core.models.hf.network import Continuation, habits, is_plain
 COPIED_CACHE_BYTES = 64 * 2**20
 # Architectures whose attention is known to obey any mask and any position ids.
 PLAIN_ATTENTION = ("llama", "gpt2", "qwen2", "qwen3", "olmo2")
-# Tiers share their instruction and first lines. Going on from a cache needs an explicit mask, though,
-# which for a long prompt costs more than it saves.
-OPENING_TOKENS, RESUMED_PROMPT_LIMIT, OPENINGS_KEPT = 112, 640, 16
+# One pass over a prompt and its options is quicker than two, and lets tiers share their instruction and first lines.
+# It needs an explicit mask, though, which for a long prompt costs more than it saves.
+ONE_PASS_TOKENS, OPENING_TOKENS, OPENINGS_KEPT = 640, 112, 16
+# A piece that follows a cache attends to all of itself, masked or not, so a smaller piece wastes less.
+CPU_PIECE_TOKENS = 512
 
 Tokens = Sequence[int]
 
@@ -41,6 +43,13 @@ def _first_tokens(cache: Any, count: int) -> DynamicCache:
     return shorter
 
 
+def is_maskable(network: Any) -> bool:
+    # A plain architecture may still be set up with a sliding window, which the make-up of its cache gives away.
+    config = network.config
+    is_unbounded = config.model_type in PLAIN_ATTENTION and is_plain(DynamicCache(config=config))
+    return is_unbounded and habits(network).rope_switch == math.inf
+
+
 class Scorer:
     def __init__(self, network: Any) -> None:
         self._network = network
@@ -52,22 +61,18 @@ class Scorer:
         switch = habits(self._network).rope_switch
         if not habits(self._network).cache_name or len(context) <= switch < len(context) + max(map(len, options)):
             return [self._whole(context, option, channel) for option in options]
+        if is_maskable(self._network):
+            return self._as_tree(context, options, channel)
         # The tokens that all options start with ride along with the prompt.
         shared = min(common_length(options), min(map(len, options)) - 1)
-        state, known = self._resume(context, channel)
-        state.feed([[*context[known:], *options[0][:shared]]], keep=shared + 1)
+        state = Continuation(self._network, channel)
+        state.feed([[*context, *options[0][:shared]]], keep=shared + 1)
         totals = [_total_logprob(state.logits[0], option[: shared + 1]) for option in options]
 
         tails = [list(option[shared:]) for option in options]
         if max(map(len, tails)) == 1:
             return totals
-        if self._network.config.model_type in PLAIN_ATTENTION and is_plain(state.cache) and switch == math.inf:
-            opening_bytes = state.cache_bytes * OPENING_TOKENS / (len(context) + shared)
-            if self._network.device.type == "cpu" and opening_bytes <= COPIED_CACHE_BYTES:
-                self._openings.append((context[:OPENING_TOKENS], _first_tokens(state.cache, OPENING_TOKENS)))
-            logits = self._as_tree(state, len(context) + shared, tails)
-        else:
-            logits = self._as_rows(state, tails)
+        logits = self._as_rows(state, tails)
         return [total + _total_logprob(rows, tail[1:]) for total, rows, tail in zip(totals, logits, tails, strict=True)]
 
     def _whole(self, context: Tokens, option: Tokens, channel: Channel) -> float:
@@ -76,32 +81,53 @@ class Scorer:
         state.feed([[*context, *option]], keep=len(option) + 1)
         return _total_logprob(state.logits[0], option)
 
-    def _resume(self, context: Tokens, channel: Channel) -> tuple[Continuation, int]:
-        """Start from the recent prompt that begins most like this one. Returns how many tokens that covers."""
-        recent = list(self._openings) if len(context) <= RESUMED_PROMPT_LIMIT else []
-        matches = [(common_length([tokens, context[:-1]]), cache) for tokens, cache in recent]
+    def _start(self, context: Tokens, channel: Channel) -> tuple[Any, int]:
+        """A cache of some of the prompt, never of its last token, and how many tokens it covers."""
+        if len(context) > ONE_PASS_TOKENS:
+            state = Continuation(self._network, channel)
+            step = CPU_PIECE_TOKENS if self._network.device.type == "cpu" else len(context)
+            for start in range(0, len(context) - 1, step):
+                state.feed([context[:-1][start : start + step]])
+            return state.cache, len(context) - 1
+        matches = [(common_length([tokens, context[:-1]]), cache) for tokens, cache in list(self._openings)]
         known, cache = max(matches, key=lambda match: match[0], default=(0, None))
-        opening = _first_tokens(cache, known) if known else None
-        return Continuation(self._network, channel, opening, context[:known]), known
+        return (_first_tokens(cache, known) if known else None), known
 
-    def _as_tree(self, state: Continuation, start: int, tails: list[list[int]]) -> list[torch.Tensor]:
-        """One row holds every distinct beginning of an option, and a mask lets each token see only its own past."""
-        nodes: dict[tuple[int, ...], int] = {}
-        paths = [[nodes.setdefault(tuple(tail[:end]), len(nodes)) for end in range(1, len(tail))] for tail in tails]
-        dtype, device = self._network.dtype, self._network.device
-        mask = torch.zeros(len(nodes), start + len(nodes), dtype=dtype)
-        mask[:, start:] = torch.finfo(dtype).min
+    def _keep_opening(self, context: Tokens, cache: Any) -> None:
+        opening = context[:OPENING_TOKENS]
+        token_bytes = sum(layer.keys[..., 0, :].nbytes + layer.values[..., 0, :].nbytes for layer in cache.layers)
+        if self._network.device.type == "cpu" and token_bytes * len(opening) <= COPIED_CACHE_BYTES:
+            self._openings.append((opening, _first_tokens(cache, len(opening))))
+
+    def _as_tree(self, context: Tokens, options: Sequence[Tokens], channel: Channel) -> list[float]:
+        """One row holds the rest of the prompt and every distinct beginning of an option.
+
+        A mask lets each token see only its own past. Node 0 is the prompt's last token.
+        """
+        cache, known = self._start(context, channel)
+        channel.check()
+        nodes: dict[tuple[int, ...], int] = {(): 0}
+        paths = [[nodes.setdefault(tuple(each[:end]), len(nodes)) for end in range(len(each))] for each in options]
+        branches, root = list(nodes)[1:], len(context) - 1
+        sees = torch.ones(root + len(nodes) - known, root + len(nodes), dtype=torch.bool).tril(known)
+        tree = sees[root - known :, root:].fill_(False)
         for path in paths:
-            for depth, node in enumerate(path):
-                mask[node, [start + ancestor for ancestor in path[: depth + 1]]] = 0
-        logits = self._network(
-            input_ids=torch.tensor([[node[-1] for node in nodes]], device=device),
-            position_ids=torch.tensor([[start + len(node) - 1 for node in nodes]], device=device),
+            tree[torch.tensor(path)[:, None], path] = torch.ones(len(path), len(path), dtype=torch.bool).tril()
+        dtype, device = self._network.dtype, self._network.device
+        mask = torch.zeros(sees.shape, dtype=dtype).masked_fill_(~sees, torch.finfo(dtype).min)
+        tokens = [*context[known:], *(branch[-1] for branch in branches)]
+        positions = [*range(known, root + 1), *(root + len(branch) for branch in branches)]
+        output = self._network(
+            input_ids=torch.tensor([tokens], device=device),
+            position_ids=torch.tensor([positions], device=device),
             attention_mask=mask[None, None].to(device),
-            cache=state.cache,
+            cache=cache,
             use_cache=True,
-        ).logits[0]
-        return [logits[path] for path in paths]
+            logits_to_keep=len(nodes),
+        )
+        self._keep_opening(context, output.cache)
+        logprobs = output.logits[0].float().log_softmax(-1)
+        return [float(logprobs[path, list(option)].sum()) for path, option in zip(paths, options, strict=True)]
 
     def _as_rows(self, state: Continuation, tails: list[list[int]]) -> list[torch.Tensor]:
         """Works with any cache, recurrent ones included. Padding follows all that is scored, so it is never seen."""

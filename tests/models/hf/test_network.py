@@ -29,10 +29,14 @@ def test_scores_from_the_cache_equal_a_plain_forward_pass(kind, monkeypatch):
 
     is_tree = kind in PLAIN_ATTENTION
     rows = [(5, 3)] if in_pieces else [(5, 1)] * 3
-    assert check(context, branching) == [(1, 41), *([(1, 5)] if is_tree else rows)]
-    assert check([*context[:30], 0, 2, 3], branching)[0] == (1, 4 if is_tree else 34)
-    assert check(context, branching)[0] == (1, 2 if is_tree else 41)
+    assert check(context, branching) == ([(1, 46)] if is_tree else [(1, 41), *rows])
+    assert check([*context[:30], 0, 2, 3], branching)[0] == (1, 9 if is_tree else 34)
+    assert check(context, branching)[0] == (1, 7 if is_tree else 41)
     assert len(check(context, [[5], [6]])) == 1
+    if is_tree:
+        monkeypatch.setattr(f"{HF}.likelihood.ONE_PASS_TOKENS", 39)
+        monkeypatch.setattr(f"{HF}.likelihood.CPU_PIECE_TOKENS", 16)
+        assert check(context, branching) == [(1, 16), (1, 16), (1, 7), (1, 7)]
 
     monkeypatch.setattr(f"{HF}.likelihood.PLAIN_ATTENTION", ())
     monkeypatch.setattr(f"{HF}.network.PREFILL_CHUNK", 16)
