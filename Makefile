@@ -3,8 +3,9 @@ PYTHON ?= python3
 TORCH ?= default
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+HARNESSES := .venv-harnesses
 
-.PHONY: run install test lint test-install notebook benchmarks
+.PHONY: run install test lint test-install test-harnesses notebook benchmarks
 
 run: install
 	$(BIN)/statebench app
@@ -26,6 +27,17 @@ lint: install
 
 test-install: install
 	$(BIN)/pytest -m install tests/browser
+
+test-harnesses: $(HARNESSES)/.installed
+	$(HARNESSES)/bin/python -m pytest -m harness tests/harnesses
+
+# Inspect needs older versions of two packages, so the harnesses get an environment that lies over .venv.
+$(HARNESSES)/.installed: $(INSTALLED) tests/harnesses/constraints.txt
+	$(BIN)/python -m venv --clear $(HARNESSES)
+	$(BIN)/python -c 'import site; print(f"import site; site.addsitedir({site.getsitepackages()[0]!r})")' \
+		> "$$($(HARNESSES)/bin/python -c 'import site; print(site.getsitepackages()[0])')/workbench.pth"
+	$(HARNESSES)/bin/python -m pip install --no-compile -c tests/harnesses/constraints.txt -e ".[inspect]" lm-eval
+	touch $@
 
 notebook: install
 	$(BIN)/jupyter lab notebooks

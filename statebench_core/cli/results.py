@@ -102,12 +102,15 @@ def export(
     say(f"Wrote {out}.")
 
 
-def import_(path: Annotated[Path, Argument(help="A file from `statebench export`.")]) -> None:
-    """Add a colleague's runs to your store. Importing twice adds nothing."""
-    from statebench_core.store.importing import import_trials
+def import_(
+    path: Annotated[Path, Argument(help="A file from `statebench export`, or a log of Inspect or of lm-eval.")],
+    tokenizer: Annotated[str | None, Option(help="For a log of lm-eval. Default: that of its model.")] = None,
+) -> None:
+    """Add a colleague's runs, or a harness's log, to your store. Importing twice adds nothing."""
+    from statebench_core.harnesses.importing import import_any
 
     with Store() as store:
-        imported = import_trials(path, store)
+        imported = import_any(path, store, tokenizer=tokenizer)
     print(imported)
     if imported.warning:
         say(f"Warning: {imported.warning}")

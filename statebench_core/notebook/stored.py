@@ -34,12 +34,12 @@ def export_results(
     return user_path(out)
 
 
-def import_results(path: str | Path, *, store: str | Path | None = None) -> "Imported":
-    """Add the runs in an export to your store. Importing twice adds nothing."""
-    from statebench_core.store.importing import import_trials
+def import_results(path: str | Path, *, tokenizer: str | None = None, store: str | Path | None = None) -> "Imported":
+    """Add an export, or a log of Inspect or lm-evaluation-harness, to your store. Importing twice adds nothing."""
+    from statebench_core.harnesses.importing import import_any
 
     with Store(store) as opened:
-        imported = import_trials(user_path(path), opened)
+        imported = import_any(user_path(path), opened, tokenizer=tokenizer)
     if imported.warning:
         warn(imported.warning)
     return imported

@@ -102,6 +102,10 @@ def _label(setup: Setup, setups: Sequence[Setup]) -> str:
     siblings = [
         orjson.loads(other.settings) for other in setups if (other.model, other.mode) == (setup.model, setup.mode)
     ]
+    # Each harness has its own names for settings.
+    siblings = [sibling for sibling in siblings if sibling.get("harness") == own.get("harness")]
+    if harness := own.get("harness"):
+        parts.append(f"by {harness}")
     for name in sorted(set().union(*siblings)):
         if name == "revision" and setup.revision:
             continue

@@ -1,7 +1,7 @@
 """Write a dataset folder: streamed, in parallel, and whole or not at all."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from itertools import islice
@@ -88,6 +88,7 @@ def build_dataset(
     workers: int | None = None,
     shard: tuple[int, int] = (0, 1),
     overwrite: bool = False,
+    extra_files: Mapping[str, str] | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> folder.Manifest:
     """Returns the manifest. A list of sources is a test split. Shard i of n takes every nth source."""
@@ -125,6 +126,9 @@ def build_dataset(
                 ending = f"{suffix}.{manifest['file_type']}"
                 manifest["rows"] = _write(draft, results, ending, lambda done: progress(done, total))
             (draft / "README.md").write_text(dataset_card(manifest, rendering.configs()), encoding="utf-8")
+            for name, text in (extra_files or {}).items():
+                (draft / name).parent.mkdir(exist_ok=True)
+                (draft / name).write_text(text, encoding="utf-8")
             (draft / f"manifest{suffix}.json").write_bytes(orjson.dumps(manifest, option=orjson.OPT_INDENT_2))
             folder.publish(draft, out, manifest, overwrite)
     except OSError as error:

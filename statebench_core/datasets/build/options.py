@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated
 
 from statebench_core.datasets.ai2.test_set import PRESET, Source
+from statebench_core.datasets.build.lm_eval.task_files import task_files
 from statebench_core.datasets.build.splits import Splits
 from statebench_core.datasets.build.token_counts import token_counter
 from statebench_core.datasets.choosing import Generated
@@ -28,6 +29,7 @@ class BuildOptions:
     ] = None
     fit_tokens: Annotated[int | None, Setting("Fit", "Choose the length that fits about this many tokens.")] = None
     parquet: Annotated[bool, Setting("Parquet", "Write Parquet in place of JSONL.")] = False
+    lm_eval: Annotated[bool, Setting("Tasks", "Also write task files for lm-evaluation-harness.")] = False
     workers: Annotated[int | None, Setting("Workers", "Default: one for each core.")] = None
     shard: Annotated[str, Setting("Shard", "I/N builds the Ith of N parts, counting from 0 or from 1.")] = "0/1"
     overwrite: Annotated[bool, Setting("Overwrite", "Replace a dataset that is already there.")] = False
@@ -65,6 +67,7 @@ def build_with(
         workers=options.workers,
         shard=_shard(options.shard),
         overwrite=options.overwrite,
+        extra_files=task_files(prompts) if options.lm_eval else None,
         progress=progress,
     )
 

@@ -12,11 +12,11 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
+from statebench_core.harnesses.importing import import_any
 from statebench_core.models.pricing import dollars
 from statebench_core.runs.environment import in_words
 from statebench_core.store.columns import EXPORT_COLUMNS
 from statebench_core.store.export import EXPORT_KINDS, write_rows
-from statebench_core.store.importing import import_trials
 from statebench_core.store.recorded import Recorded
 from statebench_core.store.rows import export_row
 from statebench_core.store.selection import entries
@@ -150,10 +150,10 @@ def saved_upload(upload: UploadedFile) -> Iterator[Path]:
 def import_panel() -> None:
     if is_demo():
         return
-    upload = st.file_uploader("Import a colleague's export: JSONL, CSV or Parquet")
+    upload = st.file_uploader("Import a colleague's export (JSONL, CSV or Parquet), or an Inspect log")
     if upload and st.button("Import", type="primary"):
         with explained(), saved_upload(upload) as path, st.spinner("Checking every row"):
-            imported = import_trials(path, workspace().store, upload.name)
+            imported = import_any(path, workspace().store, upload.name)
             st.success(plain(str(imported)))
             if imported.warning:
                 st.warning(plain(imported.warning))

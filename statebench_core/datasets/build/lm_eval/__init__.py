@@ -1,0 +1,1 @@
+"""Task files that let lm-evaluation-harness run a built dataset."""

@@ -1,0 +1,66 @@
+"""What the logs of both harnesses come down to."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from statebench_core.formats.modes import MODES
+from statebench_core.formats.prompt import Prompt
+from statebench_core.formats.tokens import estimate_tokens
+from statebench_core.hashing import digest
+from statebench_core.models.base import Request, Size
+from statebench_core.models.keys import redact
+from statebench_core.store.condition import Condition, Setup
+from statebench_core.store.trial import IMPORTED, MAX_RUN_NAME, Call, Run, Trial, checked_run_name, to_json
+
+Entry = tuple[Run, Trial]
+Failure = tuple[str, str]
+"""`too-long` or `error`, and the reason."""
+
+_SECRET = re.compile(r"api_?key|(^|_)token$|auth|secret|password|header", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Harness:
+    name: str
+    idle_settings: frozenset[str]
+    """Those that cannot change a reply, or that a trial keeps in a column of their own."""
+
+    def settings(self, given: Mapping[str, Any]) -> str:
+        """The harness's name is one of them, so its trials are never pooled with those of a run made here."""
+        kept = {
+            name: _plain(value)
+            for name, value in given.items()
+            if value not in (None, "", [], {}) and name not in self.idle_settings and not _SECRET.search(name)
+        }
+        return to_json(kept | {"harness": self.name})
+
+    def run(self, setup: Setup, log_id: str, started: str, versions: Mapping[str, Any]) -> Run:
+        name = f"{setup.model.rpartition('/')[2][:40]}, {setup.mode}, {self.name} {started[:19].replace('T', ' ')}"
+        run_id = digest(self.name, log_id, setup.model, setup.mode)
+        return Run(run_id, checked_run_name(name[:MAX_RUN_NAME]), started, "", to_json(versions), origin=IMPORTED)
+
+
+def _plain(value: Any) -> str | float:
+    if isinstance(value, int | float):
+        return value
+    if isinstance(value, str):
+        # An address may carry a password or a key.
+        return redact(re.sub(r"(?<=://)[^/]*@|\?.*", "", value) if "://" in value else value)
+    return digest(to_json(value))
+
+
+def trial_of(prompt: Prompt, setup: Setup, repeat: int, result: Call | Failure) -> Trial:
+    request = Request.of(prompt, MODES[setup.mode], repeat, setup.protocol)
+    # No live request has a key of this shape: a harness has defaults of its own, so its calls are never the same.
+    asked = [to_json(request.chat), *request.options, repeat, setup.protocol.temperature]
+    key = digest(IMPORTED, setup.model, setup.settings, setup.mode, *asked)
+    size = Size(estimate_tokens(request.text))
+    trial = Trial.unanswered(prompt, request, key, Condition(setup, prompt.problem.family), size)
+    if not isinstance(result, Call):
+        return trial.failed(result[0], redact(result[1])[:500])
+    reply = result.reply
+    if reply.finish == "complete" and not (reply.text.strip() or reply.option_scores):
+        return trial.failed("error", "The reply was empty. The prompt may have been too long for the model.")
+    return trial.answered(result)

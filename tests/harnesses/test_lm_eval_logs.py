@@ -1,0 +1,135 @@
+"""Logs in the shape that lm-evaluation-harness writes, with the faults that real ones have. Needs no harness."""
+
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+from tokenizers import Tokenizer, models, pre_tokenizers
+
+import statebench_core as sb
+from statebench_core.datasets.build.lm_eval.statebench_tasks import score_strictly
+from statebench_core.harnesses.rows import row_of
+
+TASK, DATE = "statebench_likelihood_integer-code_general", "2026-01-02T03-04-05.678901"
+PROMPT = sb.render(sb.problem(variables=3, length=8))
+RIGHT = PROMPT.choices.index(PROMPT.completion)
+TOTALS = [-1.5 if index == RIGHT else -9.0 for index in range(5)]
+
+
+def write_log(task=TASK, totals=TOTALS, context=PROMPT.prefix, doc=None, arguments=None, config=None, **results):
+    """The model's tokenizer makes a token of each word."""
+    tokenizer = Tokenizer(models.WordLevel({"?": 0}, "?"))
+    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    tokenizer.save(str(words := Path("tokenizer.json").absolute()))
+    header = {
+        "results": {},
+        "configs": {task: {"output_type": "multiple_choice", "num_fewshot": 0} | (config or {})},
+        "config": {"model_args": {"pretrained": "org/tiny", "tokenizer": str(words)} | (arguments or {})},
+        "model_source": "vllm",
+        "model_name": "org/tiny",
+        "date": 1.8e9,
+        "max_length": 2048,
+    }
+    requests = {f"gen_args_{n}": {"arg_0": context, "arg_1": f" {text}"} for n, text in enumerate(PROMPT.choices)}
+    sample = {"doc_id": 0, "doc": row_of(PROMPT) | (doc or {}), "arguments": requests, "acc": 1.0, "acc_norm": 0.0}
+    sample["resps"] = [[[str(total), "False"]] for total in totals]
+    folder = Path("out/org__tiny")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / f"results_{DATE}.json").write_text(json.dumps(header | results, indent=2))
+    (samples := folder / f"samples_{task}_{DATE}.jsonl").write_text(json.dumps(sample) + "\n")
+    return samples
+
+
+def test_a_folder_a_results_file_and_a_samples_file_are_the_same_log(cli):
+    samples = write_log(arguments={"revision": "step2000", "batch_size": 8})
+    said = cli("import", "out").out
+    assert "1 per token, as Ai2 scores" in said
+    assert "acc (by total) 1, acc_norm (per character) 0" in said
+    packed = samples.with_suffix(".jsonl.gz")
+    packed.write_bytes(gzip.compress(samples.read_bytes()))
+    for path in (samples, packed, samples.with_name(f"results_{DATE}.json")):
+        assert sb.import_results(path).added == 0
+    [row] = sb.results().to_dict("records")
+    assert [row[name] for name in ("model", "revision", "origin")] == ["hf/org/tiny", "step2000", "imported"]
+    assert "batch_size" not in row["settings"]
+    assert "lm-eval" in row["setup"]
+    assert sb.trial(row["trial_id"]).call.reply.option_scores == tuple((total, 12) for total in TOTALS)
+
+
+def test_an_imported_log_can_be_exported_for_a_colleague():
+    sb.import_results(write_log())
+    assert sb.import_results(sb.export_results("runs.csv"), store="other.sqlite").added == 1
+
+
+def test_no_secret_is_kept(cli):
+    secrets = {"token": "hush-1", "api_key": "hush-2", "base_url": "http://me:hush-3@127.0.0.1/v1?key=hush-4"}
+    sb.import_results(write_log(arguments=secrets | {"header": {"x": "hush-5"}}))
+    exported = cli("results", "--json").out
+    assert "http://127.0.0.1/v1" in exported
+    assert "hush" not in exported
+
+
+@pytest.mark.parametrize(
+    ("change", "outcome"),
+    [
+        ({"max_length": len(PROMPT.prefix.split()) + 11}, "correct"),
+        ({"max_length": len(PROMPT.prefix.split()) + 10}, "too-long"),
+        ({"totals": [0.0] * 5}, "error"),
+        ({"totals": ["nan", *TOTALS[1:]]}, "error"),
+        ({"totals": [-3.0] * 5}, "unparsed"),
+    ],
+)
+def test_what_the_harness_scores_in_silence_is_named(change, outcome):
+    sb.import_results(write_log(**change))
+    assert sb.results()["outcome"].item() == outcome
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"task": "arc_easy"}, "a log of the task 'arc_easy'"),
+        ({"config": {"num_fewshot": 5}}, "without --num_fewshot"),
+        ({"context": f"Be careful. {PROMPT.prefix}"}, "another text than the dataset's"),
+        ({"totals": TOTALS[:4]}, "options are not the dataset's"),
+        ({"totals": ["high"] * 5}, "wrong type"),
+        ({"doc": {"completion": PROMPT.choices[RIGHT - 1]}}, "but the program ends in"),
+        ({"configs": {}}, "lacks 'statebench_likelihood"),
+        ({"model_name": None}, "does not name its model"),
+    ],
+)
+def test_a_log_that_is_not_ours_is_refused_whole(cli, change, message):
+    refused = cli("import", write_log(**change))
+    assert refused.code == 2
+    assert message in refused.err
+    assert sb.runs().empty
+
+
+def test_a_missing_file_is_named(cli):
+    samples = write_log(arguments={"tokenizer": str(Path("gone").absolute())})
+    Path("gone").mkdir()
+    assert "--tokenizer" in cli("import", samples).err
+    assert cli("import", samples, "--tokenizer", "tokenizer.json").code == 0
+    samples.with_name(f"results_{DATE}.json").unlink()
+    assert f"Put results_{DATE}.json beside it" in cli("import", samples).err
+    assert "was renamed" in cli("import", samples.rename("mine.jsonl")).err
+    assert "--log_samples" in cli("import", "out").err
+
+
+def test_an_inspect_log_asks_for_inspect(cli, monkeypatch):
+    monkeypatch.setattr("statebench_core.harnesses.inspect_log.find_spec", lambda name: None)
+    Path("log.eval").write_bytes(b"PK\x03\x04")
+    assert "pip install inspect-ai" in cli("import", "log.eval").err
+
+
+@pytest.mark.parametrize(
+    ("reply", "score"),
+    [
+        ("ANSWER: a = 1; b = 2", 1),
+        ("ANSWER: a=2; b=1\nANSWER: B = 2; a = 1.", 1),
+        ("ANSWER: a = 1; b = 22", 0),
+        ("", 0),
+    ],
+)
+def test_the_harnesss_own_reading_takes_the_last_answer_whole(reply, score):
+    assert score_strictly({"answer": "a = 1; b = 2"}, [reply]) == {"strict_match": score}
