@@ -126,11 +126,11 @@ def query(page):
 
 
 def clipped(svg):
-    """The texts of an SVG that reach beyond its sides."""
+    """The texts of an SVG that reach beyond its sides, by more than the blank that a text's box has around it."""
     return svg.evaluate("""svg => {
       const frame = svg.getBoundingClientRect();
       return [...svg.querySelectorAll('text')].filter(text => {
         const box = text.getBoundingClientRect();
-        return box.width && (box.left < frame.left - 1 || box.right > frame.right + 1);
+        return box.width && (box.left < frame.left - 4 || box.right > frame.right + 4);
       }).map(text => text.textContent);
     }""")

@@ -25,11 +25,12 @@ def test_no_heading_or_legend_is_lost_on_a_phone(page, module_url):
     page.goto(f"{module_url}/learn?step=3.+The+ladder")
     headings = page.get_by_test_id("stVegaLiteChart").first.locator(".role-axis-label text[opacity='1']")
     expect(headings).to_contain_text(["r-trivial", "aperiodic", "solvable", "general"])
-    for path in ("lab", "lab?lab=Eigenvalues", ""):
+    for picture, path in {"phone-lab": "lab", "phone-eigenvalues": "lab?lab=Eigenvalues", "phone-home": ""}.items():
         page.goto(f"{module_url}/{path}")
         chart = page.locator('[data-testid="stVegaLiteChart"] svg.marks').first
         expect(chart.locator("text").first).to_be_attached()
-        settled(page)
+        chart.scroll_into_view_if_needed()
+        settled(page, picture)
         assert clipped(chart) == [], path
 
 
