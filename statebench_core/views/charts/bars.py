@@ -7,7 +7,15 @@ import pandas as pd
 
 from statebench_core.analysis.audit import kind_labels
 from statebench_core.views.charts.curves import cell_tooltips, with_scores
-from statebench_core.views.charts.style import Chart, base_chart, finished, share_axis, share_tooltips
+from statebench_core.views.charts.style import (
+    IS_A_PHONE,
+    Chart,
+    base_chart,
+    finished,
+    on_a_phone,
+    share_axis,
+    share_tooltips,
+)
 from statebench_core.views.colors import ACCENT, MUTED, VERMILION
 
 _REFERENCES = (
@@ -24,7 +32,9 @@ def _interval_bars(table: pd.DataFrame, label: str, color: Any, tooltip: list[An
         # Any closer, and the two labels would run together.
         table["order_blind"] = table["order_blind"].where(table["shortcut"] - table["order_blind"] > 0.13)
     plain = base_chart(table)
-    labels = alt.Axis(labelFontSize=14, labelLimit=420, labelOverlap=False)
+    # A phone has no room for what follows a label's two spaces.
+    shortened = f"{IS_A_PHONE} ? split(datum.label, '  ')[0] : datum.label"
+    labels = alt.Axis(labelFontSize=on_a_phone(12, 14), labelLimit=420, labelOverlap=False, labelExpr=shortened)
     rows = plain.encode(y=alt.Y(f"{label}:N", sort=list(dict.fromkeys(table[label])), title=None, axis=labels))
 
     def x(column: str) -> alt.X:
@@ -54,7 +64,7 @@ def format_chart(accuracy: pd.DataFrame) -> Chart:
         note=table["accuracy"].map("{:.0%} (".format) + table["score"] + ")",
     )
     layers = _interval_bars(table, "label", alt.value(ACCENT), cell_tooltips("format:N"))
-    notes = layers[0].mark_text(align="left", dx=8, fontSize=15, fontWeight="bold")
+    notes = layers[0].mark_text(align="left", dx=8, fontSize=on_a_phone(11, 15), fontWeight="bold")
     notes = notes.encode(x="high:Q", text="note:N", color=alt.value(MUTED))
     return finished(alt.layer(*layers, notes), height=130 + 44 * len(table))
 

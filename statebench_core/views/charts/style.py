@@ -16,11 +16,12 @@ Chart: TypeAlias = alt.Chart | alt.LayerChart | alt.FacetChart
 
 MAX_ROWS = 5_000
 MAX_PANELS = 30
+IS_A_PHONE = "windowSize()[0] < 640"
 
 
 def on_a_phone(narrow: int, otherwise: int) -> alt.ExprRef:
     """A size that goes by the browser's window. A saved picture has none, and gets the second."""
-    return alt.ExprRef(f"windowSize()[0] < 640 ? {narrow} : {otherwise}")
+    return alt.ExprRef(f"{IS_A_PHONE} ? {narrow} : {otherwise}")
 
 
 CONFIG = alt.Config(
