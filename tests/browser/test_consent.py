@@ -39,7 +39,7 @@ def test_a_plan_follows_the_controls_and_its_budget_outlives_a_reload(provider, 
 
     press(page, "Yes, spend it")
     sees(page, "Stopped at the budget of $0.30")
-    sees(page, "not run")
+    sees(page, "Every cell, finished or not")
     settled(page, "consent-budget")
     assert 0.2 < spent(store) <= 0.3
 

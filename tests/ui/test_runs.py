@@ -36,6 +36,13 @@ def test_a_result_leaves_with_its_inputs_comes_back_with_them_and_goes_with_its_
     assert "Finished" not in page_text(app.run())
 
 
+def test_a_waiting_plan_gives_way_to_a_result_that_the_controls_already_have(open_page, settle):
+    app = press(open_page("probe", model="baseline/exact", **SMALL), "Run the sweep", settle)
+    press(app.number_input("seed").set_value(1).run(), "Check size and cost first", settle)
+    assert "Finished · 2 of 2" in page_text(settle(app.number_input("seed").set_value(0).run()))
+    assert "Start" not in [button.label for button in app.button]
+
+
 def test_a_run_in_which_every_call_failed_is_not_called_finished(open_page, settle, server):
     server.default = Script(ending="cut")
     app = press(open_page("probe", model="openai/gpt-6-luna", **SMALL), "Run the sweep", settle)

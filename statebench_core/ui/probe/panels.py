@@ -51,7 +51,7 @@ def sweep_panel(place: str, label: str, order: Order, prompts: Prompts, inputs: 
             curve_panel(frame, place)
         if job.plan and job.run and job.done and not job.active:
             with st.expander("Every cell, finished or not", expanded=job.done < job.total):
-                show_table(summary_table(frame, job.plan.cells)[0], f"{place}-cells")
+                show_table(summary_table(frame, job.plan.cells)[0].astype(str), f"{place}-cells")
             link("Curves", "Explore these trials on Curves", show=job.run.run_id)
 
     run_panel(place, label, [order], prompts, draw, inputs=inputs, every=2)

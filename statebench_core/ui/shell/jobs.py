@@ -98,7 +98,10 @@ def run_panel(
         request(ask_first=check)
     if offer := offers.get(place):
         has_changed = (offer.started.inputs, offer.orders) != (inputs, list(orders))
-        if _is_undecided(offer.started):
+        if shown and shown is not offer.started and any(map(has_begun, shown.jobs)):
+            # These controls have been run already, and a new plan would hide that.
+            _withdraw(offers.pop(place).started)
+        elif _is_undecided(offer.started):
             # A deleted run takes with it the cached replies that the plan counted on.
             if has_changed or not offer.run_ids <= _run_ids():
                 request(ask_first=True)
