@@ -5,7 +5,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 HARNESSES := .venv-harnesses
 
-.PHONY: run install test lint test-install test-harnesses notebook benchmarks
+.PHONY: run install test test-quick lint test-install test-harnesses notebook benchmarks
 
 run: install
 	$(BIN)/statebench app
@@ -18,6 +18,9 @@ $(INSTALLED): pyproject.toml constraints.txt
 
 test: install
 	$(BIN)/pytest
+
+test-quick: install
+	HF_HUB_OFFLINE=1 $(BIN)/pytest -m 'not install and not slow'
 
 lint: install
 	$(BIN)/ruff check .
