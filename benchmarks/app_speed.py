@@ -71,7 +71,7 @@ def curves(trials: int) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as home:
         os.environ["STATEBENCH_HOME"] = home
         fill_store(trials)
-        app = opened("curves")
+        app = opened("curves", view="Curves")
         first = redraw(app)
         redraws = []
         for color in ("format", "tier", "format"):

@@ -15,7 +15,7 @@ from statebench_core.ui.why.maps import show_atlas, stored_atlas
 
 with page("Curves", "Where accuracy falls, and why. Choose the trials in the sidebar."):
     frame, layout = curve_controls(workspace().results)
-    view = sections(*VIEWS, "Runs", key="view", resets=("trial",))
+    view = sections(*VIEWS, "Runs", key="view", default="Curves", resets=("trial", "cell"))
     if view == "Runs":
         runs_panel()
     elif frame.empty and (atlas := stored_atlas(address().get("show"))):

@@ -5,7 +5,8 @@ import streamlit as st
 from statebench_core.ui.controls.grid import grid_controls
 from statebench_core.ui.controls.lab_model import fit_button
 from statebench_core.ui.controls.model import model_controls
-from statebench_core.ui.controls.problem import problem_controls
+from statebench_core.ui.controls.problem import problem_controls, search_controls
+from statebench_core.ui.probe.horizon import horizon_panel
 from statebench_core.ui.probe.panels import ask_panel, sweep_panel
 from statebench_core.ui.probe.remedies import remedies_panel
 from statebench_core.ui.shell.display import show
@@ -13,17 +14,21 @@ from statebench_core.ui.shell.page import page, sections
 from statebench_core.ui.why.maps import problem_map_panel
 from statebench_core.views.html.problem import prompt_block
 
-with page("Probe", "Ask a model about one problem, or sweep a grid to find where it breaks. Every reply is saved."):
-    section = sections("One problem", "Sweep", "Try remedies", key="probe")
-    sweeping = section == "Sweep"
-    choice = problem_controls(sweeping)
-    if sweeping:
+with page("Probe", "Ask a model about one problem, sweep a grid, or find where it breaks. Every reply is saved."):
+    section = sections("One problem", "Sweep", "Horizon", "Try remedies", key="probe")
+    if section == "Sweep":
+        choice = problem_controls(sweeping=True)
         [order] = model_controls()
         fit_button(order.model, choice, "sweep")
         sweep_panel("sweep", "Run the sweep", order, grid_controls(choice, "sweep"))
+    elif section == "Horizon":
+        spec = search_controls()
+        horizon_panel(model_controls()[0], spec)
     elif section == "Try remedies":
+        choice = problem_controls()
         remedies_panel(model_controls()[0], choice)
     else:
+        choice = problem_controls()
         orders = model_controls(several=True)
         fit_button(orders[0].model, choice)
         prompt = choice.prompt()

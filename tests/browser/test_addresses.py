@@ -79,6 +79,7 @@ def test_a_point_and_a_trial_of_recorded_curves_stay_put_when_the_store_grows(pa
     settled(page)
     go(page, "Curves")
     expect(page).to_have_url(re.compile("show=Recorded"))
+    choose(page, "Tour of the recorded runs", "Four tiers, by length")
     marks(page).last.click()
     sees(page, "The first is open below")
     tick_row(page, 3)

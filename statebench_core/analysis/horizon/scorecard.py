@@ -82,7 +82,9 @@ def _verdict(cells: pd.DataFrame) -> dict[str, object]:
     scored = cells[cells["problems"] > 0]
     octaves = np.log2(scored["length"].clip(lower=1) / max(1, length))
     nearest = scored.iloc[octaves.abs().argmin()]
-    if estimate.status != BELOW and nearest["shortcut"] >= (1 + nearest["chance"]) / 2:
+    # On r-trivial, keeping the first values is the whole task, and no way around it.
+    is_passed = estimate.status != BELOW and nearest["tier"] != TIERS[0]
+    if is_passed and nearest["shortcut"] >= (1 + nearest["chance"]) / 2:
         verdict["shortcut_name"] = nearest["shortcut_name"]
     if estimate.status != BEYOND:
         # A steep curve has no failures under its horizon, so the first length above it always counts as near.

@@ -115,5 +115,5 @@ def scorecard_sentence(table: pd.DataFrame) -> str:
     if capped := (table["failing_by"] == "cut-off").sum():
         said.append(f"For {capped:,}, the output cap is the limit, and not the model's tracking.")
     if guessable := (table["shortcut_name"] != "").sum():
-        said.append(f"At {guessable:,}, a guesser that tracks nothing passes too; sealed problems rule that out.")
+        said.append(f"At {guessable:,}, a guesser passes too, which sealed problems are made to prevent.")
     return " ".join(said)

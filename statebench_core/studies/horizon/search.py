@@ -149,8 +149,8 @@ class HorizonSearch(Study):
         count = len(self._curves)
         plan.notes["Search"] = (
             f"{count} {'curve' if count == 1 else 'curves'}, up to length {self.max_length:,}. These figures are for "
-            f"one round. A curve usually takes 50 to 200 problems, and at most {MOST_PROBLEMS}, to narrow its "
-            f"interval to {WIDEST_INTERVAL}×."
+            f"one round, and going ahead covers the later ones. A curve usually takes 50 to 200 problems, and at most "
+            f"{MOST_PROBLEMS}, to narrow its interval to {WIDEST_INTERVAL}×."
         )
         if plan.settings.budget is None and not plan.model.free:
             plan.notes["Search"] += " With no budget, nothing limits what the later rounds cost."

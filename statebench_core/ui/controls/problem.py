@@ -63,7 +63,13 @@ def problem_controls(sweeping: bool = False) -> Choice:
     return choice
 
 
-def _generated_spec(sweeping: bool) -> Spec:
+def search_controls() -> Spec:
+    """What all the problems of a search have in common. Unlike elsewhere, they are sealed at first."""
+    with st.sidebar:
+        return _generated_spec(sweeping=True, searching=True)
+
+
+def _generated_spec(sweeping: bool, searching: bool = False) -> Spec:
     variables, length, index = Spec.variables, Spec.length, 0
     left, right = st.columns(2)
     if not sweeping:
@@ -82,13 +88,17 @@ def _generated_spec(sweeping: bool) -> Spec:
         )
     filler = bound.slider("Filler share", 0.0, MAX_FILLER, 0.0, 0.05, key="filler", help="Lines that change nothing.")
     level = bound.segments("Filler level", FILLER_LEVELS, "easy", key="level", width="stretch") if filler else None
-    family = replace(_family_controls(), filler=round(filler, 6), filler_level=level)
+    family = replace(_family_controls(searching), filler=round(filler, 6), filler_level=level)
     return Spec("general", variables, length, values, seed, index, family)
 
 
-def _family_controls() -> Family:
+def _family_controls(searching: bool) -> Family:
     names = {flag: name for flag, (name, _) in _FAMILIES.items()}
-    chosen = bound.one_flag("Family", names, key="family", captions=[purpose for _, purpose in _FAMILIES.values()])
+    captions = [purpose for _, purpose in _FAMILIES.values()]
+    if searching:
+        chosen = bound.select("Family", names, "sealed", key="horizon_family", widget=st.radio, captions=captions)
+    else:
+        chosen = bound.one_flag("Family", names, key="family", captions=captions)
     fields = {field.name: field for field in offered(Family)}
     newcomers = setting_control(fields["newcomers"])
     upfront = setting_control(fields["upfront"]) if newcomers else False

@@ -21,6 +21,7 @@ from statebench_core.analysis.curves import (
 )
 from statebench_core.analysis.diagnosis import cause_totals
 from statebench_core.formats.modes import GENERATE
+from statebench_core.ui.curves.scorecard import scorecard_panel
 from statebench_core.ui.curves.trials import trial_list
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.address import address
@@ -164,6 +165,7 @@ def _diagnosis(frame: pd.DataFrame, layout: Layout) -> None:
 
 
 VIEWS: dict[str, Callable[[pd.DataFrame, Layout], None]] = {
+    "Scorecard": scorecard_panel,
     "Curves": _curves,
     "Outcomes": _outcomes,
     "Heat map": _heat_map,

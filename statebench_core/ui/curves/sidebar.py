@@ -26,7 +26,7 @@ _FILTERS = {
 _DEFAULTS = {"x": "length", "color": "tier", "panels": _AUTOMATIC, "metric": "exact", "view": "Curves"}
 # What is chosen within a view means nothing once the view is of other trials.
 PICKS = ("point", "trial")
-_WITHIN_VIEWS = (*PICKS, "first", "second", "diagnosed")
+_WITHIN_VIEWS = (*PICKS, "first", "second", "diagnosed", "cell")
 DEPEND_ON_TRIALS = (*_FILTERS, *_WITHIN_VIEWS, "run")
 
 
@@ -68,7 +68,7 @@ def _source(results: Results) -> pd.DataFrame:
     options = {STORED: STORED, ALL_RECORDED: ALL_RECORDED, BOTH: BOTH} | run_labels(runs)
     if (stored["origin"] == IMPORTED).any():
         options |= {STORED: "Yours and imported", BOTH: "Yours, imported and recorded"}
-    opening = f"Recorded: {LENGTH_RUN}"
+    opening = ALL_RECORDED if address().get("view") == "Scorecard" else f"Recorded: {LENGTH_RUN}"
     default = opening if opening in options and stored.empty else STORED
     shown = bound.select("Trials", options, default, key="show", pin=True, resets=DEPEND_ON_TRIALS)
     if shown in runs:
@@ -84,6 +84,9 @@ def _source(results: Results) -> pd.DataFrame:
 
 
 def curve_controls(results: Results) -> tuple[pd.DataFrame, Layout]:
+    # An address that chooses trials or axes, and names no view, is of curves.
+    if address().choices.keys().isdisjoint(["show", *_DEFAULTS, *DEPEND_ON_TRIALS]):
+        address().pin({"view": "Scorecard"})
     with st.sidebar:
         st.selectbox(
             "Tour of the recorded runs",

@@ -90,9 +90,9 @@ def _run_scripts() -> None:
         st.html(f"<script>{script} // {time.monotonic()}</script>", unsafe_allow_javascript=True)
 
 
-def sections(*names: str, key: str, resets: Sequence[str] = ()) -> str:
+def sections(*names: str, key: str, default: str | None = None, resets: Sequence[str] = ()) -> str:
     """Like tabs, but only the chosen one is computed, and the choice lives in the address."""
-    return bound.segments("Section", names, key=key, resets=resets, label_visibility="collapsed")
+    return bound.segments("Section", names, default, key=key, resets=resets, label_visibility="collapsed")
 
 
 def next_section_button(label: str, section: str, key: str) -> None:

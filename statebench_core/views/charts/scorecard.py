@@ -54,6 +54,8 @@ def _marks(horizons: pd.DataFrame) -> pd.DataFrame:
 
 def scorecard_chart(horizons: pd.DataFrame, selectable: bool = False) -> Chart:
     """A click picks the `row` of the cell's leading format."""
+    if horizons["shortest"].isna().all():
+        raise WorkbenchError("No trial has been scored, so there is no horizon to draw.")
     marks = _marks(horizons)
     lines = list(marks["line"].unique())
     if len(lines) > MAX_LINES:

@@ -1,6 +1,7 @@
 """One HTML file with the findings, their charts, an example and the method. It opens offline."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import pandas as pd
 from markupsafe import Markup
@@ -10,6 +11,8 @@ from statebench_core.analysis.comparison import FormatComparison
 from statebench_core.analysis.curves import Layout, curve_points, natural_facet, placed
 from statebench_core.analysis.findings import describe_problems, tier_sentence
 from statebench_core.analysis.format_studies import reported_comparisons
+from statebench_core.analysis.horizon.scorecard import scorecard
+from statebench_core.analysis.horizon.wording import scorecard_sentence
 from statebench_core.analysis.provenance import describe_trials
 from statebench_core.analysis.results import Results, overview
 from statebench_core.errors import WorkbenchError
@@ -19,8 +22,10 @@ from statebench_core.store.trial import RECORDED, Run, now
 from statebench_core.views.ai2_findings import CITATION, REPORTED
 from statebench_core.views.charts.bars import format_chart
 from statebench_core.views.charts.curves import curve_chart
+from statebench_core.views.charts.scorecard import scorecard_chart
 from statebench_core.views.figure import Figure, chart_picture
 from statebench_core.views.html.markup import from_template, note, stack, tag
+from statebench_core.views.html.scorecard import horizons_view
 from statebench_core.views.html.trial import side_by_side
 
 _PANELS_A_PICTURE = 12
@@ -36,6 +41,12 @@ def comparison_view(comparison: FormatComparison) -> Markup:
             f" {shortcut_advice(comparison.accuracy)}"
         ),
     )
+
+
+def _scorecard_section(results: Results) -> Iterator[Markup]:
+    table = scorecard(overview(results.frame()))
+    if len(table):
+        yield tag("h2", "Scorecard") + horizons_view(table, scorecard_sentence(table), partial(scorecard_chart, table))
 
 
 def _format_sections(results: Results) -> Iterator[Markup]:
@@ -105,7 +116,11 @@ def report_html(results: Results, figures: Sequence[Figure] = ()) -> str:
         [run.name, run.origin, f"{size:,}", tag("code", run.command), note(in_words(run.environment))]
         for run, size in (_runs_behind(results, figures) if figures else results.runs()).items()
     ]
-    sections = [figure.html() for figure in figures] or [*_format_sections(results), *_curve_sections(results)]
+    sections = [figure.html() for figure in figures] or [
+        *_scorecard_section(results),
+        *_format_sections(results),
+        *_curve_sections(results),
+    ]
     return str(
         from_template(
             "report.html", date=now()[:10], sections=sections, reported=REPORTED, citation=CITATION, runs=runs
