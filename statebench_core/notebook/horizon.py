@@ -10,7 +10,7 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format
 from statebench_core.formats.loading import BUILTIN_FORMATS
 from statebench_core.notebook.charts import relabelled
-from statebench_core.notebook.displays import styled
+from statebench_core.notebook.displays import StudyResult, styled
 from statebench_core.notebook.running import Answerer, carried_out
 from statebench_core.problems.family import Family
 from statebench_core.problems.spec import Spec
@@ -25,16 +25,11 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False)
-class Horizons:
-    table: "pd.DataFrame"
-    sentence: str
+class Horizons(StudyResult):
     _draw: Callable[[], "Chart"]
 
     def chart(self) -> "Chart":
         return self._draw()
-
-    def __repr__(self) -> str:
-        return self.sentence
 
     def _repr_html_(self) -> str:
         from statebench_core.views.html.scorecard import horizons_view
