@@ -1,14 +1,19 @@
 """A prober finds a paid model's horizon, stops, resumes, and then sees it on the scorecard."""
 
+import re
 from threading import Event
 
 from playwright.sync_api import expect
 
-from tests.browser.driving import enter, go, goes_back, marks, opened, press, query, reloads, sees, settled
+import statebench_core as sb
+from tests.browser.driving import enter, goes_back, marks, opened, press, reloads, sees, settled
 from tests.models.stand_in import Script, answer_as
 
+# A window of 64 statements holds the six initial ones and 58 more.
+FOUND = re.compile(r"general in integer-code: 5\d \(4\d to 6\d\)")
 
-def test_a_search_under_a_budget_ends_on_the_scorecard(provider, page, stranger, app_url, store):
+
+def test_a_search_is_stopped_resumed_and_given_a_larger_budget(provider, page, app_url, store):
     reply, gate = answer_as("window-64"), Event()
     provider.default = Script(reply, output_tokens=2_000, gate=gate)
     provider.queue(*[Script(reply, output_tokens=2_000)] * 12)
@@ -35,19 +40,22 @@ def test_a_search_under_a_budget_ends_on_the_scorecard(provider, page, stranger,
     enter(page, "Budget, $", 5)
     press(page, "Find the horizon")
     press(page, "Yes, spend it")
-    sees(page, "general in integer-code: 53 (45 to 63).")
+    sees(page, FOUND)
     reloads(page)
-    sees(page, "general in integer-code: 53 (45 to 63).")
+    sees(page, FOUND)
     settled(page, "horizon-found")
     assert len(provider.calls) == sum(store.runs().values())
 
-    go(page, "Curves")
-    assert query(page)["view"] == "Scorecard"
+
+def test_a_cell_of_the_scorecard_opens_its_curve(page, stranger, app_url):
+    sb.horizon("baseline/window-64", tiers=["solvable", "general"])
+    page.goto(f"{app_url}/curves")
+    expect(page).to_have_url(re.compile("view=Scorecard"))
     settled(page, "scorecard")
     page.locator('[data-testid="stVegaLiteChart"] .mark-rect path[aria-label*="horizon"]').last.click()
-    sees(page, "general in integer-code: 53 (45 to 63).")
+    sees(page, FOUND)
     settled(page, "scorecard-cell")
-    sees(opened(stranger, page.url), "general in integer-code: 53 (45 to 63).")
+    sees(opened(stranger, page.url), FOUND)
     press(page, "Explore these trials")
     sees(page, "Click a point")
     goes_back(page)

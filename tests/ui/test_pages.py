@@ -14,7 +14,7 @@ DEEP_LINKS = [
     ("probe", {"probe": "Sweep"}, "60 trials"),
     ("formats", {}, "problems flipped"),
     ("formats", {"section": "Run it live"}, "40 trials"),
-    ("curves", {}, "Click a point"),
+    ("curves", {}, "Click a cell"),
     ("program", {}, "copies between variables"),
     ("learn", {}, "four kinds of update"),
     ("learn", {"step": "2. Step through"}, "Watch the values travel"),
