@@ -20,7 +20,7 @@ test: install
 	$(BIN)/pytest
 
 test-quick: install
-	HF_HUB_OFFLINE=1 $(BIN)/pytest -m 'not install and not slow'
+	HF_HUB_OFFLINE=1 $(BIN)/pytest -n auto -m 'not install and not harness and not slow'
 
 lint: install
 	$(BIN)/ruff check .

@@ -135,6 +135,10 @@ class Format:
         """The text before and after the value in each register's assertion."""
         return _assertion_pieces(self.assertion, tuple(names))
 
+    def __hash__(self) -> int:
+        # Formats key several caches, and hashing every name and value would cost more than those save.
+        return hash(self.name)
+
     def __repr__(self) -> str:
         return f"<Format {self.name}>"
 

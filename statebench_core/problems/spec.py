@@ -1,8 +1,8 @@
 """The settings that fix one generated problem, and their limits."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from statebench_core.errors import WorkbenchError, check_range
@@ -27,6 +27,8 @@ _RANGES = {
     "seed": (0, MAX_SEED),
     "index": (0, MAX_SEED),
 }
+# The tiers of one source ask for its id one after another.
+_digest = lru_cache(maxsize=8)(digest)
 
 
 @dataclass(frozen=True)
@@ -80,12 +82,12 @@ class Spec:
         return cls(**own, family=Family(**family))
 
     def in_tier(self, tier: str) -> "Spec":
-        return replace(self, tier=tier)
+        return Spec(**vars(self) | {"tier": tier})
 
-    @cached_property
+    @property
     def problem_id(self) -> str:
         """Shared by every tier, format and family, which is what pairs them."""
-        return self.source_id or digest("source", self.seed, self.index, self.variables, self.values, self.length)
+        return self.source_id or _digest("source", self.seed, self.index, self.variables, self.values, self.length)
 
 
 def shortest_length(family: Family) -> int:

@@ -152,7 +152,7 @@ class Trace:
         in_order = self.first_writes[: self.variables].argsort()
         return replace(self, newcomers=tuple(in_order[self.variables - count :].tolist()))
 
-    @cached_property
+    @property
     def opening(self) -> int:
         """How many lines come before any register is written for a second time."""
         seen = set()
@@ -164,7 +164,7 @@ class Trace:
 
     def last_writes(self, lines: Column) -> Column:
         """For each register, the last of `lines` to write it; -1 if none does."""
-        last = np.full(self.registers, -1)
+        last = np.array([-1] * self.registers)
         # Where an index repeats, the last value stays.
         last[self.targets[lines]] = lines
         return last
