@@ -12,6 +12,7 @@ from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.display import hint, plain, show
 from statebench_core.ui.shell.own_formats import format_by_id, format_labels
 from statebench_core.ui.shell.page import page
+from statebench_core.ui.why.maps import problem_map_panel
 from statebench_core.views.html.markup import badge, tag
 from statebench_core.views.html.problem import prompt_block
 
@@ -60,4 +61,6 @@ with page(
 
     st.subheader("Send it to a model", anchor=False)
     show(prompt_block(prompt, "generate"))
-    ask_panel("program", model_controls(mode="generate"), prompt)
+    [order] = model_controls(mode="generate")
+    ask_panel("program", [order], prompt)
+    problem_map_panel("program-map", order.in_mode(None), prompt)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from statebench_core.notebook.charts import relabelled
-from statebench_core.notebook.displays import styled
+from statebench_core.notebook.displays import StudyResult
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -14,25 +14,13 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False)
-class Compared:
-    table: "pd.DataFrame"
-    sentence: str
+class Compared(StudyResult):
     _contrast: "Contrast"
 
     def chart(self) -> "Chart":
         from statebench_core.views.charts.gaps import gap_chart
 
         return gap_chart(self._contrast)
-
-    def __repr__(self) -> str:
-        return self.sentence
-
-    def _repr_html_(self) -> str:
-        from statebench_core.views.figure import chart_picture
-        from statebench_core.views.html.markup import tag
-
-        sentences = (tag("p", line) for line in self.sentence.splitlines())
-        return styled(*sentences, chart_picture(self.chart(), "Each gap, with its interval"))
 
 
 def compare(results: "pd.DataFrame", by: str, reference: object = None) -> Compared:

@@ -32,7 +32,7 @@ def test_a_model_that_ignores_copies_loses_track_at_the_first(mode):
     ]
     assert "last-write (algorithm) as " in found.sentence
     assert "right in 10 of 13 cells. It is first wrong at line 4" in found.sentence
-    assert "it gives 2 for b, which is 3" in found.sentence
+    assert "it gives 2 for b, which is really 3" in found.sentence
 
 
 @pytest.mark.parametrize("mode", [None, "generate"])

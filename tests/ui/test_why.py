@@ -22,6 +22,11 @@ def test_probe_maps_formats_side_by_side_and_sums_up_many_problems(open_page, se
     assert "As python, on 3 general problems" in page_text(settle(widget(app.button, MAP).click().run()))
 
 
+def test_program_maps_what_was_typed(open_page, settle):
+    app = open_page("program", model="baseline/last-write")
+    assert "first wrong at line 4" in page_text(settle(widget(app.button, MAP).click().run()))
+
+
 def test_a_wrong_trial_is_mapped_and_the_map_stays_off_the_curves(open_page, settle, store):
     record(store, "baseline/last-write", sb.Grid(tiers="general", lengths=128, problems=1))
     app = open_page("curves", view="Diagnosis")

@@ -87,7 +87,7 @@ class BeliefMap:
             where = "the filler after line" if slip["is_filler"] else "line"
             believed = "has no value for" if slip["top"] == NO_IDEA else f"gives {slip['top']} for"
             said += f" It is first wrong at {where} {slip['line']:,}, “{slip['statement']}”: it {believed}"
-            said += f" {slip['variable']}, which is {slip['truth']}"
+            said += f" {slip['variable']}, which is really {slip['truth']}"
             said += f" (probability {slip['probability']:.2f})." if self.is_read else "."
             earlier = max((cut.statements for cut in self.cuts if cut.position < slip["position"]), default=0)
             if slip["line"] - earlier > 1:

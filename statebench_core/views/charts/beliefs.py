@@ -48,6 +48,7 @@ def map_chart(atlas: Atlas) -> Chart:
     words = [*cells["shown"], *(word for name in cells["variable"].unique() for word in name.split())]
     width = max(42, _LETTER * max(map(len, words)) + 10)
     bare = {"title": None, "ticks": False, "domain": False, "grid": False, "labelLimit": 0, "labelOverlap": False}
+    bare["labelFlush"] = False
     label = f"substring(datum.value, {_KEY})"
     heading_lines = max(len(name.split()) for name in cells["variable"].unique())
     columns = alt.Axis(
@@ -61,8 +62,9 @@ def map_chart(atlas: Atlas) -> Chart:
     rows = alt.Axis(labelExpr=label, labelFont="monospace", labelPadding=8, maxExtent=700, **bare)  # type: ignore[arg-type]
     grid = base_chart(cells).encode(x=alt.X("column:O", axis=columns), y=alt.Y("row:O", axis=rows))
     title = "Probability of the true value" if atlas.is_read else "Share of its answers that are right"
-    legend = alt.Legend(title=title, titleLimit=400, format=".0%", values=[0, 0.5, 1], gradientLength=220)
-    scale = alt.Scale(domain=[0, 0.5, 1], range=[_DISBELIEF, _DOUBT, _BELIEF], interpolate="lab")
+    legend = alt.Legend(title=title, titleLimit=400, format=".0%", values=[0, 0.05, 0.25, 0.5, 1], gradientLength=260)
+    # Among a hundred values, a quarter of the probability is already a firm belief.
+    scale = alt.Scale(type="sqrt", domain=[0, 0.25, 1], range=[_DISBELIEF, _DOUBT, _BELIEF], interpolate="lab")
     tooltip = ["line:Q", "variable:N", "truth:N", "top:N", *share_tooltips("probability")]
     values = {"color": _INK, "fontSize": 13, "tooltip": None}
     layers = [
