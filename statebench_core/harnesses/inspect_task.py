@@ -39,6 +39,8 @@ def _statebench(
     asked = parse_mode(mode)
     if not asked.has_reply:
         raise WorkbenchError("Inspect cannot score by likelihood. Use -T mode=generate or -T mode=choice.")
+    if split and not dataset:
+        raise WorkbenchError("-T split chooses among a dataset's files. Add -T dataset, or drop it.")
     protocol = Protocol(system=_text(system), suffix=_text(suffix), stepwise=stepwise, shots=shots)
     grid |= {name: _numbers(grid[name]) for name in ("variables", "lengths") if isinstance(grid.get(name), list)}
     prompts = filtered(dataset, split, **grid) if dataset else generated(**grid)

@@ -57,6 +57,15 @@ def test_a_folder_a_results_file_and_a_samples_file_are_the_same_log(cli):
     assert sb.trial(row["trial_id"]).call.reply.option_scores == tuple((total, 12) for total in TOTALS)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_log_that_went_through_windows_reads_alike(encoding):
+    samples = write_log()
+    for path in samples.parent.iterdir():
+        path.write_text(path.read_text(), encoding=encoding, newline="\r\n")
+    assert [sb.import_results(path).added for path in sorted(samples.parent.iterdir())] == [1, 0]
+    assert sb.results()["outcome"].item() == "correct"
+
+
 def test_an_imported_log_can_be_exported_for_a_colleague():
     sb.import_results(write_log())
     assert sb.import_results(sb.export_results("runs.csv"), store="other.sqlite").added == 1

@@ -8,11 +8,10 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import torch
-from transformers import DynamicCache
 
 from statebench_core.models.base import Channel
-from statebench_core.models.hf.likelihood import COPIED_CACHE_BYTES, PLAIN_ATTENTION, Tokens
-from statebench_core.models.hf.network import Continuation, habits, is_plain
+from statebench_core.models.hf.likelihood import COPIED_CACHE_BYTES, Tokens, is_maskable
+from statebench_core.models.hf.network import Continuation, habits
 
 # Attention in a packed pass is computed between all its tokens, masked or not, so a larger pass wastes more.
 PACKED_TOKENS = 1_024
@@ -127,7 +126,5 @@ class CopiedTrunk(Trunk):
 
 
 def trunk_for(network: Any, tokens: Tokens, channel: Channel) -> Trunk:
-    # A plain architecture may still be set up with a sliding window, which the make-up of its cache gives away.
-    is_maskable = network.config.model_type in PLAIN_ATTENTION and is_plain(DynamicCache(config=network.config))
-    kind = PackedTrunk if is_maskable and habits(network).rope_switch == math.inf else CopiedTrunk
+    kind = PackedTrunk if is_maskable(network) else CopiedTrunk
     return kind(network, tokens, channel)
