@@ -30,7 +30,7 @@ with page(
     with teacher:
         st.subheader("Teaching?", anchor=False)
         st.markdown(
-            "Six short steps on why some state is harder to follow, for a class that has never heard of a monoid."
+            "Seven short steps on why some state is harder to follow, for a class that has never heard of a monoid."
         )
         link("Learn", "Start the lesson", step=None)
 

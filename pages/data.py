@@ -3,7 +3,7 @@
 import streamlit as st
 
 from statebench_core.formats.grid import Grid
-from statebench_core.problems.guessers import HARD_TIERS
+from statebench_core.problems.tiers import TIERS
 from statebench_core.ui.controls.grid import grid_controls
 from statebench_core.ui.controls.problem import problem_controls
 from statebench_core.ui.curves.runs import import_panel, runs_panel
@@ -23,15 +23,15 @@ ACTIONS = {
 
 with page(
     "Data",
-    "Audit options for shortcuts, read Ai2's files, build datasets in their layout, and exchange results.",
+    "Audit problems for shortcuts, read Ai2's files, build datasets in their layout, and exchange results.",
 ):
     section = sections("Audit a grid", OPEN_SECTION, "Build", "Exchange results", key="data")
     if section == "Audit a grid":
         st.markdown(
-            "Guessers that track no state should score at chance. Where one does better, the options give the answer"
-            " away."
+            "Guessers that track no state should score at chance. Where one does better, a model's score is no proof of"
+            " tracking. Compare the families in the sidebar."
         )
-        grid = grid_controls(problem_controls(sweeping=True), "audit", HARD_TIERS, (16, 1024), 200)
+        grid = grid_controls(problem_controls(sweeping=True), "audit", TIERS[1:], (16, 1024), 200)
         subject = f"problems of seed {grid.seed}" if isinstance(grid, Grid) else "Ai2's test set"
         panels.audit_panel(grid, subject, repr(vars(grid)))
     elif section == "Exchange results":

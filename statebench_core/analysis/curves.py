@@ -23,7 +23,7 @@ AXES = {
     "filler": "Filler share",
     "dependency": "Dependency length",
     "sensitivity": "Sensitivity (coverage)",
-    "arrival": "Arrived by this share of the program",
+    "arrival": "Time of arrival (0%: opening cast)",
     **NAMED_AXES,
 }
 GROUPINGS = {"model": "setup", "tier": "tier", "format": "format"}

@@ -18,11 +18,12 @@ BASELINES = {
     "last-write": "Keeps the last constant that each variable is given.",
     "accumulate": "Follows each variable on its own, sums included, and ignores copies.",
     "exact": "Runs the whole program.",
-    "opening-cast": "Runs the whole program, but takes no notice of newcomers.",
+    "opening-cast": "Runs the program, but takes no notice of newcomers.",
     "random": "Guesses.",
     "window-16": "Runs only the last 16 statements. Any number works in place of 16.",
 }
 LADDER = tuple(BASELINES)[:4]
+WINDOW = "window-16"
 
 
 def strategy(name: str) -> Callable[[Trace], Prediction]:

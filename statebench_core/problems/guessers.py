@@ -22,7 +22,6 @@ from statebench_core.problems.strategies import (
 from statebench_core.problems.tiers import TIERS
 from statebench_core.problems.trace import COPY, INCREMENT, State, Trace
 
-HARD_TIERS = ("solvable", "general")
 LAST_LINES = 8
 _WINDOW_PER_VARIABLE = 4
 
@@ -121,7 +120,7 @@ GUESSERS = {
         "Also reads the last delta as the gap between the last two targets.", rank=_last_two_lines
     ),
     "values-seen": Guesser("Prefers values that appear in the prompt.", rank=_values_seen),
-    "ignoring-copies": Guesser("Keeps each variable's last constant.", _last_constants, tiers=HARD_TIERS),
+    "ignoring-copies": Guesser("Keeps each variable's last constant.", _last_constants, tiers=("solvable", "general")),
     "last-lines": Guesser("Runs only the last few statements.", partial(follow, kinds=EVERY_KIND, window=LAST_LINES)),
     "paired-swaps": Guesser(
         "With four variables, uses the fact that swaps come in disjoint pairs.", rank=_paired_swaps

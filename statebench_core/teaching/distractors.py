@@ -1,6 +1,6 @@
 """What leads to each wrong option: another order of the lines, or a mistake."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ from statebench_core.formats.prompt import Prompt
 from statebench_core.problems.problem import sealed_programs
 from statebench_core.problems.strategies import first_write, follow
 from statebench_core.problems.trace import CONSTANT, COPY, Column, State, Trace
+from statebench_core.teaching.remarks import in_a_row
 
 # Looking for a single slip runs the program once for each line.
 _LONGEST_SEARCHED = 150
@@ -26,11 +27,6 @@ def distractor_notes(prompt: Prompt) -> list[str]:
     return ["" if option == problem.answer else note for option, note in zip(problem.options, notes, strict=True)]
 
 
-def _listed(words: Sequence[object]) -> str:
-    *others, last = map(str, words)
-    return f"{', '.join(others)} and {last}" if others else last
-
-
 def _sibling_note(prompt: Prompt, sibling: Trace) -> str:
     shown, tier = prompt.problem.trace, prompt.problem.tier
     differing = np.flatnonzero(shown.packed != sibling.packed)
@@ -39,7 +35,7 @@ def _sibling_note(prompt: Prompt, sibling: Trace) -> str:
     first, last = differing[[0, -1]].tolist()
     if tier == "r-trivial":
         names = [prompt.names[register] for register in np.unique(shown.targets[differing])]
-        who = _listed(names) if len(names) <= _MOST_STEPS_LISTED else f"{len(names)} variables"
+        who = in_a_row(names) if len(names) <= _MOST_STEPS_LISTED else f"{len(names)} variables"
         return f"Other first values for {who}, which nothing after statement {last + 1:,} restates."
 
     width = 3 if tier == "general" else 1

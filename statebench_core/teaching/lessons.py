@@ -1,6 +1,8 @@
 """The computations behind the Learn page."""
 
+from collections.abc import Iterable
 from functools import lru_cache
+from itertools import product
 from random import Random
 
 import numpy as np
@@ -11,7 +13,8 @@ from statebench_core.formats.format import Format
 from statebench_core.formats.grid import Grid
 from statebench_core.formats.statements import statement_lines
 from statebench_core.hashing import derive_seed
-from statebench_core.models.baselines import LADDER
+from statebench_core.models.baselines import LADDER, WINDOW
+from statebench_core.problems.family import Family
 from statebench_core.problems.lineage import lines_needed
 from statebench_core.problems.problem import Problem, make_problem
 from statebench_core.problems.spec import Spec
@@ -32,23 +35,29 @@ def teaching_spec(seed: int, variables: int = 3, length: int = 10, first_index: 
     return spec
 
 
-@lru_cache(maxsize=16)
-def ladder(length: int, seed: int) -> pd.DataFrame:
-    """The ladder's baselines against every tier, through the ordinary runner."""
-    grid = Grid(lengths=length, problems=LADDER_PROBLEMS, seed=seed)
+def baseline_cells(names: Iterable[str], grids: Iterable[Grid], column: str) -> pd.DataFrame:
+    """Each baseline's score for each value of `column`, through the ordinary runner."""
     with Store(":memory:") as store:
-        for name in LADDER:
+        for name, grid in product(names, grids):
             start_run(f"baseline/{name}", grid, store).wait()
         frame = read_frame(store)
-    cells = frame.groupby(["model", "tier"], sort=False)["correct"].agg(right="sum", scored="size").reset_index()
+    cells = frame.groupby(["model", column], sort=False)["correct"].agg(right="sum", scored="size").reset_index()
     return cells.assign(
         strategy=cells["model"].str.removeprefix("baseline/"), accuracy=cells["right"] / cells["scored"]
     )
 
 
-def reading_needed(length: int, seed: int) -> pd.DataFrame:
+@lru_cache(maxsize=16)
+def ladder(length: int, seed: int, sealed: bool = False) -> pd.DataFrame:
+    """The ladder's baselines, and the window, against every tier."""
+    grid = Grid(lengths=length, problems=LADDER_PROBLEMS, seed=seed, sealed=sealed)
+    return baseline_cells((*LADDER, WINDOW), [grid], "tier")
+
+
+def reading_needed(length: int, seed: int, sealed: bool = False) -> pd.DataFrame:
     """For one problem in each tier, every line that settles its final state."""
-    traces = {tier: make_problem(Spec(tier, length=length, seed=seed)).trace for tier in TIERS}
+    spec = Spec(length=length, seed=seed, family=Family(sealed=sealed))
+    traces = {tier: make_problem(spec.in_tier(tier)).trace for tier in TIERS}
     needed = {tier: lines_needed(trace, tier) for tier, trace in traces.items()}
     rows = [(tier, line + 1, line in needed[tier]) for tier, trace in traces.items() for line in range(len(trace))]
     return pd.DataFrame(rows, columns=["tier", "line", "needed"])

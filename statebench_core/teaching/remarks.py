@@ -9,11 +9,12 @@ import pandas as pd
 from statebench_core.formats.format import Format
 from statebench_core.formats.prompt import Prompt
 from statebench_core.formats.statements import statement_lines
+from statebench_core.models.baselines import WINDOW
 from statebench_core.problems.algebra import Monoid
 from statebench_core.problems.trace import COPY, INCREMENT, Trace
 
 
-def _in_a_row(parts: Iterable[object]) -> str:
+def in_a_row(parts: Iterable[object]) -> str:
     *others, last = map(str, parts)
     return f"{', '.join(others)} and {last}" if others else last
 
@@ -67,10 +68,22 @@ def reading_remark(lines: pd.DataFrame) -> str:
             f"Here those all fall in the **last {reach} of {total} lines**, since every variable is overwritten often."
         )
     else:
-        where = f"Here those are **lines {_in_a_row(last_writes)}** of {total}: a last write can lie far back."
+        where = f"Here those are **lines {in_a_row(last_writes)}** of {total}: a last write can lie far back."
     return (
         f"The r-trivial answer needs only each variable's first write, and the aperiodic answer only its last. {where}"
         f" The solvable answer needs {len(needed['solvable'])} lines, and the general one {len(needed['general'])}."
+    )
+
+
+def window_remark(cells: pd.DataFrame, sealed: bool) -> str:
+    """`cells` come from `ladder`."""
+    [cell] = cells[(cells["strategy"] == WINDOW) & (cells["tier"] == "aperiodic")].to_dict("records")
+    score = f"It gets **{cell['right']:.0f} of {cell['scored']}** on aperiodic."
+    if not sealed:
+        return f"{score} Where reading the end is enough, a score shows no memory. Now choose Sealed."
+    return (
+        f"{score} In a sealed program some variables fall silent before the last third, and one much sooner, so a"
+        " window fails once the program outgrows it. The ladder itself still holds."
     )
 
 
@@ -87,4 +100,4 @@ def renaming_remark(typed: Prompt, sent: Prompt) -> str:
     values = [f"`{typed.format.spell(value)}` is `{sent.format.spell(value)}`" for value in used]
     if not names and not values:
         return ""
-    return f"In the {sent.format.name} format, {_in_a_row([*names, *values])}. Everything below uses these words."
+    return f"In the {sent.format.name} format, {in_a_row([*names, *values])}. Everything below uses these words."

@@ -111,6 +111,7 @@ def test_a_teacher_walks_the_whole_lesson(page, app_url):
     assert "Answer key" in saved(page, "Save sheet 0").read_text(encoding="utf-8")
     page.keyboard.press("Escape")
 
+    press(page, "Next: Left out")
     page.get_by_role("link", name="bring your own program").click()
     sees(page, "Its tier is")
     settled(page, "program")

@@ -25,6 +25,8 @@ from statebench_core.views.charts.style import MAX_PANELS
 from statebench_core.views.html.markup import table
 from statebench_core.views.html.problem import prompt_card
 
+_AUDITED_MODES = {"choice": "With options", "generate": "With no options"}
+
 
 def browse_panel(opened: Opened) -> None:
     entries = pd.DataFrame(map(asdict, opened.rows.entries)).rename(columns=lambda name: name.replace("_", " "))
@@ -68,22 +70,23 @@ def check_panel(opened: Opened) -> None:
 
 
 @st.cache_data(max_entries=32, show_spinner="Guessing")
-def _audited(inputs: str, _prompts: Prompts, last_lines: int) -> pd.DataFrame:
+def _audited(inputs: str, _prompts: Prompts, last_lines: int, mode: str) -> pd.DataFrame:
     if is_demo() and len(_prompts) > 4 * DEMO_TRIALS:
         raise WorkbenchError(f"This demo audits up to {4 * DEMO_TRIALS:,} problems. Ask for fewer.")
-    return audit(_prompts, last_lines)
+    return audit(_prompts, last_lines, mode)
 
 
 def audit_panel(prompts: Prompts, subject: str, identity: str) -> None:
     """`subject` names the prompts in what is saved. `identity` differs wherever they do."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
+        mode = bound.segments("Asked", _AUDITED_MODES, key="audit_mode")
         last_lines = bound.number(
             "Statements that “last-lines” runs", 1, 10_000, LAST_LINES, key="last_lines", width=260
         )
-        inputs = digest(identity, last_lines)
-        is_wanted = _is_asked_for("Audit the options", "audited", inputs)
+        inputs = digest(identity, last_lines, mode)
+        is_wanted = _is_asked_for("Audit", "audited", inputs)
     if is_wanted:
-        _show_audit(_audited(inputs, prompts, last_lines), subject)
+        _show_audit(_audited(inputs, prompts, last_lines, mode), f"{subject}, {_AUDITED_MODES[mode].lower()}")
     with st.expander("What each guesser does"):
         show(table(["Guesser", "Rule"], GUESSER_NOTES.items()))
 
@@ -97,7 +100,8 @@ def _show_audit(report: pd.DataFrame, subject: str) -> None:
         show_chart(audit_chart(report), "audit-chart", f"Each guesser's accuracy beside chance, on {subject}")
     st.caption(
         "Intervals are 95% and not corrected for their number: about one in forty will clear chance by luck. "
-        "The two easier tiers are meant to yield to short strategies, so a high score there is no leak."
+        "The table also scores each variable. On r-trivial the order of lines never matters, even when sealed."
     )
-    columns = percent_columns("accuracy", "low", "high", "chance") | {"beats_chance": "beats chance"}
+    columns = percent_columns("accuracy", "low", "high", "chance", "variable_accuracy", "variable_chance")
+    columns |= {"beats_chance": "beats chance"}
     show_table(report.assign(source=subject), "audit", column_config=columns, height=280)

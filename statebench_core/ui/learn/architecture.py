@@ -45,8 +45,7 @@ def architecture() -> None:
         "**What Ai2's paper on StateBench proves.** With numbers rounded to a fixed size, Gated DeltaNet with"
         " eigenvalues from 0 to 1 can express every aperiodic problem. It can even track parity, by a trick that leans"
         " on that rounding, which the exact arithmetic above does not have.\n\n**What it leaves open.** Exactly how far"
-        " up the four tiers that architecture can go.\n\n**What"
-        " the benchmark leaves out.** Its set of variables is fixed. No new entity ever turns up halfway through."
+        " up the four tiers that architecture can go."
     )
     formally(
         "The state is updated as $S \\leftarrow (I - \\beta k k^\\top) S + \\beta k v^\\top$ with $\\lVert k \\rVert ="

@@ -11,13 +11,14 @@ from statebench_core.ui.controls.problem import format_control
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.display import plain
 
-# Step 6 keeps these in the address, and they belong to one example.
+# Steps 6 and 7 keep these in the address, and they belong to one example.
 ANSWERS = ("answer_1", "answer_2", "answer_3", "answer_4")
-CHECKED, GUESS = "checked", "guess"
+CHECKED, GUESS, ROLL_CALL = "checked", "guess", "roll_call"
 
 
 def example_control() -> int:
-    return int(bound.number("Example", 0, MAX_SEED, 0, key="example", resets=(*ANSWERS, CHECKED, GUESS), width=150))
+    answers = (*ANSWERS, CHECKED, GUESS, ROLL_CALL)
+    return int(bound.number("Example", 0, MAX_SEED, 0, key="example", resets=answers, width=150))
 
 
 def tier_control(key: str, default: str = "general", resets: Sequence[str] = ()) -> str:

@@ -3,7 +3,7 @@
 import altair as alt
 import pandas as pd
 
-from statebench_core.models.baselines import LADDER
+from statebench_core.models.baselines import LADDER, WINDOW
 from statebench_core.problems.tiers import TIERS
 from statebench_core.views.charts.curves import accuracy_tiles, with_scores
 from statebench_core.views.charts.style import Chart, base_chart, finished, on_a_phone, series_scales
@@ -13,8 +13,8 @@ def ladder_chart(cells: pd.DataFrame) -> Chart:
     table = with_scores(cells.astype({"right": int})).rename(columns={"score": "label"})
     size = on_a_phone(12, 15)
     x = alt.X("tier:N", sort=TIERS, title=None).axis(orient="top", labelAngle=0, labelFontSize=size, labelOverlap=False)
-    y = alt.Y("strategy:N", sort=LADDER, title="Algorithm").axis(labelFontSize=size)
-    return finished(accuracy_tiles(table, x, y, size), height=240)
+    y = alt.Y("strategy:N", sort=[*LADDER, WINDOW], title="Algorithm").axis(labelFontSize=size)
+    return finished(accuracy_tiles(table, x, y, size), height=290)
 
 
 def reading_chart(lines: pd.DataFrame) -> Chart:
