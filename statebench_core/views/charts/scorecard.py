@@ -19,10 +19,8 @@ _USUAL = BUILTIN_FORMATS[0]
 # The model on one line, and the rest of its condition under it.
 _TWO_LINES = "split(replace(datum.label, ' · ', '\\n'), '\\n')"
 _SHAPES = {FOUND: "circle", BEYOND: "triangle-right", BELOW: "triangle-left"}
-_KEY = (
-    "Each cell shows its most tested format. Ticks are the other formats, and the grey band is their spread."
-    " * marks a caution in the table."
-)
+_FORMATS_KEY = "Each cell shows its most tested format. Ticks are the other formats, and the grey band is their spread."
+_CAUTION_KEY = "* marks a caution in the table."
 
 
 def _marks(horizons: pd.DataFrame) -> pd.DataFrame:
@@ -91,7 +89,9 @@ def scorecard_chart(horizons: pd.DataFrame, selectable: bool = False) -> Chart:
         cell,
     ).properties(width=width, height=40 * len(lines))
     header = alt.Header(labelFontSize=14, labelFontWeight="bold", labelColor=MUTED)
-    key = alt.Title(_KEY, orient="bottom", anchor="end", fontSize=12, fontWeight="normal", color=MUTED)
+    needed = {_FORMATS_KEY: (marks["among"] != "").any(), _CAUTION_KEY: marks["label"].str.endswith("*").any()}
+    legend = " ".join(text for text, is_needed in needed.items() if is_needed)
+    key = alt.Title(legend, orient="bottom", anchor="end", fontSize=12, fontWeight="normal", color=MUTED)
     faceted = chart.facet(column=alt.Column("tier:N", title=None, sort=tiers, header=header), spacing=8, title=key)
     faceted.config = CONFIG.copy()
     faceted.config.scale = alt.ScaleConfig(rectBandPaddingInner=0.1, bandPaddingInner=0.1)
