@@ -33,6 +33,8 @@ def with_shortcuts(cells: pd.DataFrame, scored: pd.DataFrame, cell_of: np.ndarra
     lowest = wilson(kinds["best"], kinds["problems"], _Z_BEST_OF_MANY)[0]
     is_clear = kinds["best"] > kinds["chance"] + _LEAST_LEAD
     beats = is_clear & (kinds["is_leaky"] | (lowest > kinds["chance"]))
+    if not beats.any():
+        return cells
     totals = kinds["best"].where(beats, kinds["chance"]) * kinds["trials"]
     pooled = totals.groupby(kinds["cell"]).sum() / kinds["trials"].groupby(kinds["cell"]).sum()
 
