@@ -34,6 +34,7 @@ def test_a_prober_builds_a_problem_sweeps_a_real_model_and_sees_its_curve(page, 
     expect(marks(page)).to_have_count(12)
 
     go(page, "Curves")
+    press(page, "Curves")
     sees(page, "13 yours")
 
 
@@ -57,6 +58,7 @@ def test_a_presenter_plays_the_five_minute_demo_on_an_empty_store(page, app_url)
     report = saved(page, "Save a report")
 
     go(page, "Curves")
+    choose(page, "Tour of the recorded runs", "Four tiers, by length")
     marks(page).last.click()
     sees(page, "Log-probability per token")
     settled(page, "curves-point")
