@@ -56,4 +56,4 @@ def main(formats: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["integer-code", "python", "spreadsheet"])
+    main(sys.argv[1:] or ["python"])

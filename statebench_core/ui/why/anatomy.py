@@ -64,7 +64,7 @@ def anatomy_panel(order: Order) -> None:
             with suppress(WorkbenchError) if job.active else nullcontext():
                 _show(Anatomy(study.mixer, list(job.trials)), job.active, formats)
 
-    run_panel("anatomy", "Find the part", [order], study, draw, inputs=grid, every=3)
+    run_panel("anatomy", "Find the part", [order], study, draw, inputs=grid, every=5)
     if key := address().get("repair"):
         if key not in formats:
             raise bound.NotHere("repair", "the format to repair", key)

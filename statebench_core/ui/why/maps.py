@@ -1,7 +1,6 @@
 """Making belief maps, and showing them."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +9,6 @@ import streamlit as st
 
 from statebench_core.analysis.why.atlas import Atlas
 from statebench_core.analysis.why.beliefs import holds_beliefs
-from statebench_core.errors import WorkbenchError
 from statebench_core.formats.modes import GENERATE
 from statebench_core.formats.prompt import Prompt, render
 from statebench_core.formats.typed.program import render_elsewhere
@@ -57,10 +55,8 @@ def map_panel(place: str, order: Order, prompts: Sequence[Prompt], problems: int
     def draw(jobs: list[Job]) -> None:
         [job] = jobs
         show_standing(job, with_progress=job.active or job.done < job.total or bool(job.budget.spent))
-        # A summary waits for the end, so that nobody stops at the first figure that pleases.
-        if job.trials and not (job.active and problems > 1):
-            with suppress(WorkbenchError) if job.active else nullcontext():
-                show_atlas(Atlas(list(job.trials)), place)
+        if job.trials and not job.active:
+            show_atlas(Atlas(job.trials), place)
 
     # The modes with options say nothing of how to make a map.
     orders = [order if order.settings.mode == GENERATE.name else order.in_mode(None)]
