@@ -50,8 +50,9 @@ def waterfall_chart(anatomy: Anatomy, with_verdicts: bool = True) -> Chart:
         scale, axis = alt.Scale(domain=[low, high], nice=False), alt.Axis(format=".0%", values=[0, 0.25, 0.5, 0.75, 1])
         return alt.X(f"{column}:Q", scale=scale, axis=axis, title="Accuracy, with each step's 95% interval")
 
-    def words(chart: alt.Chart, column: str, at: int, **style: object) -> alt.Chart:
-        text: alt.Chart = chart.mark_text(**style).encode(x=alt.value(at), text=f"{column}:N", color=color)  # type: ignore[arg-type]
+    def words(chart: alt.Chart, column: str, at: str, **style: object) -> alt.Chart:
+        """`at` is an expression, since the app stretches the chart."""
+        text: alt.Chart = chart.mark_text(**style).encode(x=alt.value(alt.ExprRef(at)), text=f"{column}:N", color=color)  # type: ignore[arg-type]
         return text
 
     tooltip = ["part:N", *share_tooltips("effect", "low", "high"), "first:N", "second:N"]
@@ -62,9 +63,9 @@ def waterfall_chart(anatomy: Anatomy, with_verdicts: bool = True) -> Chart:
         rows.mark_bar(height={"band": 0.6}, opacity=0.75).encode(x=x("start"), x2="end:Q", color=color),
         parts.mark_rule(strokeWidth=2.5, strokeCap="round").encode(x=x("least"), x2="most:Q", color=color),
         parts.mark_circle(size=110, opacity=1).encode(x=x("end"), color=color, tooltip=tooltip),
-        words(rows, "part", -12, align="right", fontSize=16, fontWeight="bold"),
-        words(rows, "note", _WIDTH + 58, align="right", fontSize=18, fontWeight="bold"),
-        words(parts, "first_brief", _WIDTH + 92, dy=-9, **wording),
-        words(parts, "second_brief", _WIDTH + 76, dy=9, **wording),
+        words(rows, "part", "-12", align="right", fontSize=16, fontWeight="bold"),
+        words(rows, "note", "width + 58", align="right", fontSize=18, fontWeight="bold"),
+        words(parts, "first_brief", "width + 92", dy=-9, **wording),
+        words(parts, "second_brief", "width + 76", dy=9, **wording),
     ]
     return finished(alt.layer(*layers)).properties(width=_WIDTH, height=_ROW * len(bars))

@@ -38,14 +38,17 @@ def check(kind, prompt, merges=(), preamble="", **settings):
         while any(tokens[: len(stem)] != stem for tokens in ways.values()):
             stem.pop()
 
-        def choices(written, ways=ways):
+        true = ways[cell.truth]
+
+        def choices(written, ways=ways, true=true):
+            # The truth is read in one pass. That matters to long RoPE, which goes by the length of the pass.
+            fed = true[:-1] if written == true[: len(written)] else written
             with torch.no_grad():
-                chances = network(input_ids=torch.tensor([written])).logits[0, -1].softmax(-1).tolist()
+                chances = network(input_ids=torch.tensor([fed])).logits[0, len(written) - 1].softmax(-1).tolist()
             following = {tokens[len(written)] for tokens in ways.values() if tokens[: len(written)] == written}
             closing = sum(chances[token] for token in closers - following)
             return {token: closing if token == END else chances[token] for token in following}
 
-        true = ways[cell.truth]
         truth = math.prod(choices(true[:end])[true[end]] for end in range(len(stem), len(true)))
         assert cell.probability == pytest.approx(truth, rel=2e-3)
 
