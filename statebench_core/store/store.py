@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import orjson
 
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.format import FINGERPRINT_DIGITS
 from statebench_core.formats.modes import BELIEFS
 from statebench_core.formats.variants.cuts import CUT_PREFIX
 from statebench_core.locations import home
@@ -228,7 +229,8 @@ class Store:
     def runs_with_several_formats(self) -> set[str]:
         """Belief maps do not count."""
         query = "SELECT run_id FROM run_trials CROSS JOIN trials USING (trial_id)"
-        query += " WHERE mode != ? AND problem_id NOT LIKE ? GROUP BY run_id HAVING min(format_id) != max(format_id)"
+        query += " WHERE mode != ? AND problem_id NOT LIKE ? GROUP BY run_id"
+        query += f" HAVING count(DISTINCT substr(format_id, 1, {FINGERPRINT_DIGITS})) > 1"
         return {row[0] for row in self._select(query, BELIEFS.name, f"{CUT_PREFIX}%")}
 
     def running(self, run_id: str) -> AbstractContextManager[None]:

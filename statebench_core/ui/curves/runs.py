@@ -11,6 +11,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from statebench_core.formats.format import FINGERPRINT_DIGITS
 from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
 from statebench_core.harnesses.importing import import_any
 from statebench_core.models.pricing import dollars
@@ -131,7 +132,7 @@ def _edited_format_links(run: Run) -> None:
     trials = workspace().store.table(run_id=run.run_id).drop_duplicates("format_id")
     builtin = [load_format(name).fingerprint for name in BUILTIN_FORMATS]
     # A dataset's rows and a typed program's own notation have formats that no file could describe.
-    edited = trials[~trials["format_id"].isin(builtin)].head(_LINKED_FORMATS)
+    edited = trials[~trials["format_id"].str[:FINGERPRINT_DIGITS].isin(builtin)].head(_LINKED_FORMATS)
     for trial_id in edited["trial_id"]:
         if editable_text(format := workspace().results.trial(trial_id).format):
             label = plain(f"Open the format {format.name} in the editor")

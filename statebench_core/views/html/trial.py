@@ -21,7 +21,8 @@ _REPLY_CHARACTERS = 30_000
 def plan_facts(plan: Plan) -> Markup:
     summary = {label: value for label, value in plan.summary().items() if label not in plan.notes}
     heading = note(f"{summary.pop('Model')}, {summary.pop('Mode')} mode")
-    return stack(heading, facts(summary), *map(note, plan.notes.values()))
+    problems = [note(summary.pop("Problems"))] if "Problems" in summary else []
+    return stack(heading, *problems, facts(summary), *map(note, plan.notes.values()))
 
 
 def reply_block(text: str, reasoning: str) -> Markup:
