@@ -19,8 +19,8 @@ from streamlit.testing.v1 import AppTest
 
 from statebench_core.formats.grid import Grid
 from statebench_core.locations import app_folder
-from statebench_core.runs.run_settings import RunSettings
-from statebench_core.runs.runner import start_run
+from statebench_core.running.run_settings import RunSettings
+from statebench_core.running.runner import start_run
 from statebench_core.store.store import Store
 
 SEED_GRID = Grid(formats=["python", "spreadsheet"], lengths=[8, 16, 32, 64, 128], problems=25)

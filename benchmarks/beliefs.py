@@ -7,14 +7,14 @@ from typing import Any
 
 import torch
 
+from statebench_core.formats.asking.modes import BELIEFS
 from statebench_core.formats.grid import Grid
-from statebench_core.formats.modes import BELIEFS
 from statebench_core.formats.variants.cuts import Program
 from statebench_core.models.base import Channel, ModelOptions, Request
 from statebench_core.models.beliefs import read_beliefs
 from statebench_core.models.hf.model import HuggingFaceModel
 from statebench_core.models.hf.text import Tokenizer
-from statebench_core.runs.lookup import DEFAULT_MODEL
+from statebench_core.running.lookup import DEFAULT_MODEL
 
 
 @torch.inference_mode()

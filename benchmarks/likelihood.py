@@ -11,10 +11,10 @@ import torch
 from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
 
+from statebench_core.formats.asking.modes import LIKELIHOOD
 from statebench_core.formats.grid import Grid
-from statebench_core.formats.modes import LIKELIHOOD
 from statebench_core.models.base import Channel, Request
-from statebench_core.runs.lookup import DEFAULT_MODEL, find_model
+from statebench_core.running.lookup import DEFAULT_MODEL, find_model
 
 
 def main(lengths: list[int], batch_sizes: list[int], problems: int, runs: int) -> None:

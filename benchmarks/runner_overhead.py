@@ -22,8 +22,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from statebench_core.formats.grid import Grid
-from statebench_core.runs.run_settings import RunSettings
-from statebench_core.runs.runner import start_run
+from statebench_core.running.run_settings import RunSettings
+from statebench_core.running.runner import start_run
 from statebench_core.store.store import Store
 
 MODEL = "gpt-6-sol"

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.formats.modes import MODES
+from statebench_core.formats.asking.modes import MODES
 from statebench_core.ui.controls.model import MODE_HELP
 from statebench_core.ui.controls.problem import problem_controls
 from statebench_core.ui.controls.stepper import stepper_panel

@@ -21,9 +21,9 @@ from statebench_core.lab.recipe import ARCHITECTURES, Recipe
 from statebench_core.lab.training import train_and_save
 from statebench_core.locations import sample_data
 from statebench_core.problems.tiers import TIERS
-from statebench_core.runs.run_settings import RunSettings
-from statebench_core.runs.runner import start_run
-from statebench_core.store.export import export_trials
+from statebench_core.running.run_settings import RunSettings
+from statebench_core.running.runner import start_run
+from statebench_core.store.exchange.export import export_trials
 from statebench_core.store.store import Store
 from statebench_core.store.trial import Run, Trial
 

@@ -14,11 +14,11 @@ from typing import Any
 from statebench_core.formats.grid import Grid
 from statebench_core.formats.loading import BUILTIN_FORMATS
 from statebench_core.models.baselines import BASELINES
-from statebench_core.runs.lookup import DEFAULT_MODEL
-from statebench_core.runs.run_settings import RunSettings
-from statebench_core.runs.runner import start_run
-from statebench_core.store.export import export_trials
-from statebench_core.store.importing import read_export
+from statebench_core.running.lookup import DEFAULT_MODEL
+from statebench_core.running.run_settings import RunSettings
+from statebench_core.running.runner import start_run
+from statebench_core.store.exchange.export import export_trials
+from statebench_core.store.exchange.importing import read_export
 from statebench_core.store.selection import entries
 from statebench_core.store.store import Store
 from statebench_core.store.trial import YOURS

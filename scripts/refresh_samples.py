@@ -8,9 +8,9 @@ No model is loaded or called. Names, ids and replies stay as they are.
 from dataclasses import replace
 from pathlib import Path
 
-from statebench_core.store.export import export_trials
-from statebench_core.store.importing import read_export
-from statebench_core.store.shortcuts import Shortcuts, shortcuts_of
+from statebench_core.store.derived.shortcuts import Shortcuts, shortcuts_of
+from statebench_core.store.exchange.export import export_trials
+from statebench_core.store.exchange.importing import read_export
 from statebench_core.store.trial import RECORDED, Trial
 
 known: dict[tuple[str, bool], Shortcuts] = {}

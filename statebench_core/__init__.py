@@ -4,7 +4,6 @@ The names in `__all__` are the public interface. Everything in the subpackages m
 """
 
 import importlib
-from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -18,11 +17,3 @@ else:
 
     def __dir__() -> list[str]:
         return importlib.import_module("statebench_core.notebook.public").__all__
-
-    class _AlsoAFunction(ModuleType):
-        """`runs` names a subpackage and a public function. Once imported, the subpackage would hide the function."""
-
-        def __call__(self, *, samples: bool = False, store: object = None) -> object:
-            return __getattr__("runs")(samples=samples, store=store)
-
-    importlib.import_module("statebench_core.runs").__class__ = _AlsoAFunction

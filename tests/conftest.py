@@ -42,7 +42,7 @@ def store():
 @pytest.fixture
 def server(monkeypatch):
     """A stand-in to which every SDK and default address leads. Retries come without their wait."""
-    monkeypatch.setattr("statebench_core.runs.attempts.FIRST_BACKOFF_SECONDS", 0.0)
+    monkeypatch.setattr("statebench_core.running.calls.attempts.FIRST_BACKOFF_SECONDS", 0.0)
     with StandIn() as stand_in:
         stand_in.redirect(monkeypatch)
         yield stand_in

@@ -2,7 +2,7 @@
 
 from statebench_core.models.function import FunctionModel
 from statebench_core.problems.spec import Spec
-from statebench_core.runs.lookup import find_model
+from statebench_core.running.lookup import find_model
 from tests.models.asking import run
 
 

@@ -11,8 +11,8 @@ from statebench_core.datasets.folder import MANIFEST_VERSION
 from statebench_core.datasets.read.check import check_dataset
 from statebench_core.datasets.read.dataset import Dataset
 from statebench_core.store.columns import VERSION
-from statebench_core.store.export import EXPORT_KINDS
-from statebench_core.store.importing import import_trials
+from statebench_core.store.exchange.export import EXPORT_KINDS
+from statebench_core.store.exchange.importing import import_trials
 from statebench_core.store.store import Store
 from tests.fixtures.write_version import LOCKERS, facts, last_logits, record
 

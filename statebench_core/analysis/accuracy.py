@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from statebench_core.analysis.shortcuts import with_shortcuts
+from statebench_core.analysis.guessing.shortcuts import with_shortcuts
 from statebench_core.analysis.statistics import effective_count, wilson
 from statebench_core.models.base import is_algorithm
 

@@ -13,7 +13,7 @@ from statebench_core.analysis.results import family_of, labels
 from statebench_core.errors import WorkbenchError, unknown
 from statebench_core.problems.family import Family
 from statebench_core.problems.tiers import TIERS
-from statebench_core.runs.plan import Cell
+from statebench_core.running.plan import Cell
 from statebench_core.store.columns import FAMILY_COLUMNS
 
 AXES = {

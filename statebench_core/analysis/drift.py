@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from statebench_core.formats.modes import MODES
-from statebench_core.formats.turns import Turn, turns_of
+from statebench_core.formats.asking.modes import MODES
+from statebench_core.formats.asking.turns import Turn, turns_of
 from statebench_core.scoring.score import AnswerKey, Score, score
 from statebench_core.store.trial import Trial
 

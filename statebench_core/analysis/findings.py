@@ -6,7 +6,7 @@ from functools import cache
 import pandas as pd
 
 from statebench_core.analysis.accuracy import accuracy_by
-from statebench_core.analysis.comparison import FormatComparison
+from statebench_core.analysis.paired.comparison import FormatComparison
 from statebench_core.analysis.results import read_frame
 from statebench_core.formats.format import FINGERPRINT_DIGITS
 from statebench_core.problems.tiers import TIERS

@@ -8,13 +8,13 @@ from threading import Lock
 import pandas as pd
 
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.asking.modes import BELIEFS
 from statebench_core.formats.format import FINGERPRINT_DIGITS
-from statebench_core.formats.modes import BELIEFS
 from statebench_core.formats.variants.cuts import CUT_PREFIX
 from statebench_core.formats.variants.mixtures import MIXTURE_PREFIX
 from statebench_core.problems.family import Family
 from statebench_core.problems.problem import AD_HOC_PREFIX
-from statebench_core.runs.runner import Job
+from statebench_core.running.runner import Job
 from statebench_core.scoring.score import SCORED_OUTCOMES
 from statebench_core.store.columns import CALL_COLUMNS, FAMILY_COLUMNS, SETUP_COLUMNS, TABLE_COLUMNS, Row
 from statebench_core.store.condition import Setup, setup_labels

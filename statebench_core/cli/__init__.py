@@ -49,9 +49,9 @@ def _commands(asked: str) -> typer.Typer:
     commands.callback()(lambda: None)
     for name in [asked] if asked in _COMMANDS else _COMMANDS:
         module, function = _COMMANDS[name]
-        commands.command(name)(getattr(import_module(f"{__name__}.{module}"), function))
+        commands.command(name)(getattr(import_module(f"{__name__}.commands.{module}"), function))
     if asked not in _COMMANDS:
-        from statebench_core.cli import dataset
+        from statebench_core.cli.commands import dataset
 
         dataset_commands = _group("Build and check datasets in Ai2's layout.")
         dataset_commands.command()(dataset.build)

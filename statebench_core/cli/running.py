@@ -12,9 +12,9 @@ from typer import Option
 from statebench_core.cli.terminal import INTERRUPTED, printable, progress_bar, say, showing_status
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.grid import Prompts
-from statebench_core.runs.rounds import Study
-from statebench_core.runs.run_settings import RunSettings
-from statebench_core.runs.runner import Job, plan_run, start_run
+from statebench_core.running.rounds import Study
+from statebench_core.running.run_settings import RunSettings
+from statebench_core.running.runner import Job, plan_run, start_run
 from statebench_core.store.database import StoreFault
 from statebench_core.store.store import Store
 

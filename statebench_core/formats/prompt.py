@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.asking.modes import Mode, parse_mode
 from statebench_core.formats.format import Format, fill
-from statebench_core.formats.modes import Mode, parse_mode
 from statebench_core.formats.statements import statement_lines, with_filler
 from statebench_core.problems.problem import Problem
 from statebench_core.problems.trace import INCREMENT, State

@@ -12,9 +12,9 @@ from inspect_ai.solver import TaskState, generate
 
 from statebench_core.datasets.choosing import filtered, generated
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.asking.modes import LETTERS, Mode, parse_mode
+from statebench_core.formats.asking.protocol import Protocol
 from statebench_core.formats.grid import Prompts
-from statebench_core.formats.modes import LETTERS, Mode, parse_mode
-from statebench_core.formats.protocol import Protocol
 from statebench_core.harnesses.inspect_log import TASK, result_of, setup_of
 from statebench_core.harnesses.logged import trial_of
 from statebench_core.harnesses.rows import prompt_of, row_of

@@ -16,9 +16,9 @@ from statebench_core.datasets.build.token_counts import token_counter
 from statebench_core.datasets.read.decoding import blaming
 from statebench_core.datasets.schema import Row
 from statebench_core.errors import WorkbenchError
-from statebench_core.formats.modes import GENERATE, LIKELIHOOD, Mode
+from statebench_core.formats.asking.modes import GENERATE, LIKELIHOOD, Mode
+from statebench_core.formats.asking.protocol import Protocol
 from statebench_core.formats.prompt import Prompt
-from statebench_core.formats.protocol import Protocol
 from statebench_core.harnesses.logged import Entry, Failure, Harness, trial_of
 from statebench_core.harnesses.rows import prompt_of
 from statebench_core.models.base import Reply

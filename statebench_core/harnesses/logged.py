@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from statebench_core.formats.modes import MODES
+from statebench_core.formats.asking.modes import MODES
 from statebench_core.formats.prompt import Prompt
 from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.hashing import digest

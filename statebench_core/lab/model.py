@@ -7,7 +7,7 @@ from random import Random
 import safetensors.torch
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.formats.modes import Mode
+from statebench_core.formats.asking.modes import Mode
 from statebench_core.lab.checkpoints import find_weights, read_log
 from statebench_core.lab.network import Network, best_device
 from statebench_core.models.base import Request, Size

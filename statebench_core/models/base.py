@@ -6,10 +6,10 @@ from threading import Event
 from typing import Annotated, Literal
 
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.asking.modes import CHOICE, GENERATE, Mode
+from statebench_core.formats.asking.protocol import PLAIN_PROMPT, Message, Protocol
 from statebench_core.formats.format import Format
-from statebench_core.formats.modes import CHOICE, GENERATE, Mode
 from statebench_core.formats.prompt import Prompt
-from statebench_core.formats.protocol import PLAIN_PROMPT, Message, Protocol
 from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.settings import Setting, check_settings
 

@@ -6,7 +6,7 @@ from functools import partial
 from random import Random
 
 from statebench_core.errors import unknown
-from statebench_core.formats.modes import LETTERS, Mode
+from statebench_core.formats.asking.modes import LETTERS, Mode
 from statebench_core.hashing import derive_seed
 from statebench_core.models.base import Channel, Reply, Request
 from statebench_core.models.predictor import Predictor

@@ -6,7 +6,7 @@ from threading import Thread
 from uuid import uuid4
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.formats.modes import Mode
+from statebench_core.formats.asking.modes import Mode
 from statebench_core.hashing import digest
 from statebench_core.models.base import CallFailed, Channel, Model, Reply, Request
 

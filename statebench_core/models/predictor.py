@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from random import Random
 
+from statebench_core.formats.asking.modes import BELIEFS, CHOICE, GENERATE, LETTERS, LIKELIHOOD
 from statebench_core.formats.format import Format
-from statebench_core.formats.modes import BELIEFS, CHOICE, GENERATE, LETTERS, LIKELIHOOD
 from statebench_core.formats.parsing import parse_prompt, parse_state
 from statebench_core.formats.variants.cuts import program_in
 from statebench_core.hashing import derive_seed

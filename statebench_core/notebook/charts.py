@@ -11,7 +11,7 @@ from statebench_core.store.columns import TABLE_COLUMNS
 if TYPE_CHECKING:
     import pandas as pd
 
-    from statebench_core.analysis.comparison import FormatComparison
+    from statebench_core.analysis.paired.comparison import FormatComparison
     from statebench_core.views.charts.style import Chart
 
 
@@ -79,7 +79,7 @@ class FormatFinding:
 
 def compare_formats(results: "pd.DataFrame") -> FormatFinding:
     """One model's accuracy in each format, on the problems that it completed in all, with paired tests."""
-    from statebench_core.analysis.comparison import FormatComparison
+    from statebench_core.analysis.paired.comparison import FormatComparison
 
     comparison = FormatComparison(relabelled(results))
     return FormatFinding(comparison.sentence, comparison.accuracy, comparison.pair_table(), comparison)

@@ -9,7 +9,7 @@ from statebench_core.notebook.displays import StudyResult
 if TYPE_CHECKING:
     import pandas as pd
 
-    from statebench_core.analysis.contrast import Contrast
+    from statebench_core.analysis.paired.contrast import Contrast
     from statebench_core.views.charts.style import Chart
 
 
@@ -28,7 +28,7 @@ def compare(results: "pd.DataFrame", by: str, reference: object = None) -> Compa
 
     Each gap is from `reference`, or else from the best. Trials that differ in more than `by` are never pooled.
     """
-    from statebench_core.analysis.contrast import contrast
+    from statebench_core.analysis.paired.contrast import contrast
 
     found = contrast(relabelled(results), by, reference)
     return Compared(found.table, found.sentence, found)

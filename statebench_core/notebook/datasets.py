@@ -96,6 +96,6 @@ def check_dataset(path: str | Path | Dataset) -> check.Check:
 
 def audit(prompts: Prompt | grid.Prompts, *, last_lines: int = LAST_LINES, mode: str = "choice") -> "pd.DataFrame":
     """What guessers that do not track the state score on a Grid or a dataset: a row for each guesser and cell."""
-    from statebench_core.analysis.audit import audit as score_guessers
+    from statebench_core.analysis.guessing.audit import audit as score_guessers
 
     return score_guessers(checked_prompts(prompts), last_lines, mode)

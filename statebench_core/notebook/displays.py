@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from statebench_core.formats.loading import load_format
 from statebench_core.formats.prompt import Prompt, render
 from statebench_core.problems.problem import Problem
-from statebench_core.runs.plan import Plan
+from statebench_core.running.plan import Plan
 from statebench_core.store.trial import Trial
 
 if TYPE_CHECKING:

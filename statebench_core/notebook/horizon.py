@@ -15,7 +15,7 @@ from statebench_core.notebook.running import Answerer, carried_out
 from statebench_core.problems.family import Family
 from statebench_core.problems.spec import Spec
 from statebench_core.problems.tiers import TIERS
-from statebench_core.runs.run_settings import RunSettings
+from statebench_core.running.run_settings import RunSettings
 from statebench_core.settings import offered, with_keywords
 
 if TYPE_CHECKING:

@@ -17,10 +17,10 @@ from statebench_core.formats.grid import Prompts
 from statebench_core.formats.prompt import Prompt
 from statebench_core.models.base import Model, ModelOptions
 from statebench_core.models.function import FunctionModel
-from statebench_core.runs.plan import Plan
-from statebench_core.runs.rounds import Study
-from statebench_core.runs.run_settings import RunSettings
-from statebench_core.runs.runner import Job, plan_run, start_run
+from statebench_core.running.plan import Plan
+from statebench_core.running.rounds import Study
+from statebench_core.running.run_settings import RunSettings
+from statebench_core.running.runner import Job, plan_run, start_run
 from statebench_core.settings import changed, part_of, with_fields_of
 from statebench_core.store.selection import find_runs, reading
 from statebench_core.store.store import Store

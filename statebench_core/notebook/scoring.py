@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.formats.modes import parse_mode
+from statebench_core.formats.asking.modes import parse_mode
 from statebench_core.formats.prompt import Prompt
 from statebench_core.models.base import Reply
 from statebench_core.scoring import score as scoring

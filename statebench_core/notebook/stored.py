@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from statebench_core.notebook.running import warn
-from statebench_core.store.export import export_runs
+from statebench_core.store.exchange.export import export_runs
 from statebench_core.store.selection import reading
 from statebench_core.store.store import Store
 from statebench_core.textfiles import user_path
@@ -12,7 +12,7 @@ from statebench_core.textfiles import user_path
 if TYPE_CHECKING:
     import pandas as pd
 
-    from statebench_core.store.importing import Imported
+    from statebench_core.store.exchange.importing import Imported
 
 _RUN_COLUMNS = ["run_id", "name", "created_at", "trials", "origin", "command", "environment", "failed_cost"]
 

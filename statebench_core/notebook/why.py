@@ -11,7 +11,7 @@ from statebench_core.formats.loading import load_format
 from statebench_core.formats.prompt import Prompt
 from statebench_core.notebook.displays import StudyResult
 from statebench_core.notebook.running import Answerer, carried_out, checked_prompts
-from statebench_core.runs.run_settings import RunSettings
+from statebench_core.running.run_settings import RunSettings
 from statebench_core.settings import part_of, with_fields_of
 from statebench_core.studies.anatomy import AnatomyStudy
 from statebench_core.studies.beliefs import BeliefStudy

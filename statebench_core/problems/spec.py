@@ -82,7 +82,8 @@ class Spec:
         return cls(**own, family=Family(**family))
 
     def in_tier(self, tier: str) -> "Spec":
-        return Spec(**vars(self) | {"tier": tier})
+        settings: dict[str, Any] = vars(self) | {"tier": tier}
+        return Spec(**settings)
 
     @property
     def problem_id(self) -> str:

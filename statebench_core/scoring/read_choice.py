@@ -6,7 +6,7 @@ ways of naming an option count.
 
 import re
 
-from statebench_core.formats.modes import LETTERS
+from statebench_core.formats.asking.modes import LETTERS
 from statebench_core.scoring.reply_text import BOX, CORRECTION, FIRM_MARKER, undecorated, without_asides
 
 _FIRM = re.compile(rf"(?:{FIRM_MARKER})(?!\s{{0,3}}<letter>)")

@@ -4,8 +4,8 @@ import math
 import re
 from dataclasses import dataclass
 
+from statebench_core.formats.asking.modes import LETTERS, Mode
 from statebench_core.formats.format import Format
-from statebench_core.formats.modes import LETTERS, Mode
 from statebench_core.models.base import Reply
 from statebench_core.problems.trace import State
 from statebench_core.scoring.read_choice import read_choice

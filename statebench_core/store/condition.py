@@ -8,8 +8,8 @@ from typing import Any
 
 import orjson
 
-from statebench_core.formats.modes import GENERATE, LIKELIHOOD
-from statebench_core.formats.protocol import Protocol
+from statebench_core.formats.asking.modes import GENERATE, LIKELIHOOD
+from statebench_core.formats.asking.protocol import Protocol
 from statebench_core.models.base import is_algorithm
 from statebench_core.problems.family import Family
 from statebench_core.store.columns import FAMILY, FAMILY_COLUMNS, SETUP_COLUMNS, TRIAL_COLUMNS, Row

@@ -9,7 +9,6 @@ import orjson
 
 from statebench_core.formats.format import Format
 from statebench_core.models.base import Reply
-from statebench_core.store.arrivals import by_arrival
 from statebench_core.store.columns import (
     CALL_COLUMNS,
     EXPORT_COLUMNS,
@@ -21,6 +20,7 @@ from statebench_core.store.columns import (
     exported_name,
 )
 from statebench_core.store.condition import Condition
+from statebench_core.store.derived.arrivals import by_arrival
 from statebench_core.store.trial import Call, Run, Trial, to_json
 
 # The fields that are stored as they are.

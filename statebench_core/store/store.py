@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import orjson
 
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.asking.modes import BELIEFS
 from statebench_core.formats.format import FINGERPRINT_DIGITS
-from statebench_core.formats.modes import BELIEFS
 from statebench_core.formats.variants.cuts import CUT_PREFIX
 from statebench_core.locations import home
 from statebench_core.scoring.score import READER_VERSION
 from statebench_core.store.columns import CALL_COLUMNS, SETUP_COLUMNS, TABLE_COLUMNS, Column, arrow_type
 from statebench_core.store.condition import Setup
 from statebench_core.store.database import Database, StoreFault, Unwritable
+from statebench_core.store.derived.shortcuts import Shortcuts, derived_again
 from statebench_core.store.migrations import TABLES
 from statebench_core.store.rows import call_from_row, call_row, trial_from_row, trial_row
-from statebench_core.store.shortcuts import Shortcuts, derived_again
 from statebench_core.store.texts import Texts
 from statebench_core.store.trial import IMPORTED, YOURS, Call, Run, Trial, checked_run_name, to_json
 

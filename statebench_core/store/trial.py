@@ -9,11 +9,11 @@ from typing import Any
 import orjson
 
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.asking.modes import STORED_MODES
+from statebench_core.formats.asking.protocol import Message, Protocol, with_replies
 from statebench_core.formats.format import Format
-from statebench_core.formats.modes import STORED_MODES
 from statebench_core.formats.parsing import parse_prompt
 from statebench_core.formats.prompt import Prompt, render
-from statebench_core.formats.protocol import Message, Protocol, with_replies
 from statebench_core.hashing import digest
 from statebench_core.models.base import Model, Reply, Request, Size
 from statebench_core.models.keys import storable
@@ -23,7 +23,7 @@ from statebench_core.problems.spec import Spec
 from statebench_core.problems.trace import State
 from statebench_core.scoring.score import AnswerKey, Score, score
 from statebench_core.store.condition import Condition
-from statebench_core.store.shortcuts import shortcuts_of
+from statebench_core.store.derived.shortcuts import shortcuts_of
 
 YOURS, IMPORTED, RECORDED = "yours", "imported", "recorded"
 MAX_RUN_NAME = 120

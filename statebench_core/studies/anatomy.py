@@ -10,8 +10,8 @@ from statebench_core.formats.prompt import Prompt, render
 from statebench_core.formats.variants.mixtures import Mixer
 from statebench_core.hashing import derive_seed
 from statebench_core.problems.spec import MAX_SEED
-from statebench_core.runs.rounds import Batch, Round, Study
-from statebench_core.runs.runner import Job
+from statebench_core.running.rounds import Batch, Round, Study
+from statebench_core.running.runner import Job
 
 
 class AnatomyStudy(Study):

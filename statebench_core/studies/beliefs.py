@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.asking.modes import BELIEFS, GENERATE, LIKELIHOOD, Mode
 from statebench_core.formats.grid import Prompts
-from statebench_core.formats.modes import BELIEFS, GENERATE, LIKELIHOOD, Mode
 from statebench_core.formats.prompt import Prompt
 from statebench_core.formats.variants.cuts import cut_prompts
 from statebench_core.models.base import Model
-from statebench_core.runs.rounds import Batch, Round, Study
-from statebench_core.runs.run_settings import RunSettings
-from statebench_core.runs.runner import Job
+from statebench_core.running.rounds import Batch, Round, Study
+from statebench_core.running.run_settings import RunSettings
+from statebench_core.running.runner import Job
 
 MAX_MAPS = 5_000
 

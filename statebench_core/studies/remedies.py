@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from statebench_core.analysis.comparison import Comparison
+from statebench_core.analysis.paired.comparison import Comparison
 from statebench_core.analysis.results import job_frame
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.asking.protocol import PLAIN_PROMPT, Protocol
 from statebench_core.formats.prompt import Prompt
-from statebench_core.formats.protocol import PLAIN_PROMPT, Protocol
 from statebench_core.formats.tokens import estimate_tokens
-from statebench_core.runs.rounds import Batch, Round, Study
-from statebench_core.runs.runner import Job
+from statebench_core.running.rounds import Batch, Round, Study
+from statebench_core.running.runner import Job
 from statebench_core.store.trial import Trial
 
 PLAIN = "the plain prompt"

@@ -20,7 +20,7 @@ from statebench_core.problems.problem import Problem, make_problem
 from statebench_core.problems.spec import Spec
 from statebench_core.problems.tiers import TIERS, classify
 from statebench_core.problems.trace import COPY, Trace
-from statebench_core.runs.runner import start_run
+from statebench_core.running.runner import start_run
 from statebench_core.store.store import Store
 
 LADDER_PROBLEMS = 20

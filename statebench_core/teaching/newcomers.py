@@ -4,9 +4,9 @@ from functools import lru_cache
 
 import pandas as pd
 
+from statebench_core.formats.asking.modes import GENERATE
 from statebench_core.formats.grid import Grid
 from statebench_core.formats.loading import load_format
-from statebench_core.formats.modes import GENERATE
 from statebench_core.formats.prompt import Prompt, render
 from statebench_core.models.base import Reply
 from statebench_core.problems.family import Family

@@ -11,8 +11,8 @@ from statebench_core.analysis.diagnosis import cause_totals, diagnose
 from statebench_core.analysis.drift import scored_turns
 from statebench_core.analysis.results import read_frame
 from statebench_core.datasets.read.dataset import Dataset
+from statebench_core.formats.asking.modes import GENERATE
 from statebench_core.formats.grid import Grid
-from statebench_core.formats.modes import GENERATE
 from statebench_core.models.base import Reply
 from statebench_core.scoring.score import AnswerKey, score
 from statebench_core.store.store import Store

@@ -4,10 +4,10 @@ import pandas as pd
 import pytest
 
 from statebench_core.analysis.accuracy import accuracy_by, counts_text, shortcut_advice
-from statebench_core.analysis.comparison import FormatComparison, compare_models
 from statebench_core.analysis.curves import Layout, curve_points, effective_lengths, placed, pooling_note
 from statebench_core.analysis.findings import HEADLINE_RUN, headline, recorded_runs
-from statebench_core.analysis.format_studies import reported_comparisons
+from statebench_core.analysis.paired.comparison import FormatComparison, compare_models
+from statebench_core.analysis.paired.format_studies import reported_comparisons
 from statebench_core.analysis.results import Results, labelled, read_frame
 from statebench_core.analysis.statistics import wilson
 from statebench_core.errors import WorkbenchError

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from statebench_core.formats.protocol import STEPWISE
+from statebench_core.formats.asking.protocol import STEPWISE
 from tests.browser.driving import goes_back, press, reloads, sees, settled
 from tests.models.stand_in import Script, right_answer
 

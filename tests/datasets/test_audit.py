@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from statebench_core.analysis.audit import GUESSER_NOTES, audit
+from statebench_core.analysis.guessing.audit import GUESSER_NOTES, audit
 from statebench_core.datasets.read.dataset import Dataset
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.grid import Grid

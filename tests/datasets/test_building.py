@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from statebench_core import rowfiles
+from statebench_core import load_dataset, rowfiles
 from statebench_core.datasets.build import builder as building
 from statebench_core.datasets.build.builder import Rendering, build_dataset
 from statebench_core.datasets.build.splits import Splits
@@ -23,7 +23,6 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.formats.grid import Grid
 from statebench_core.formats.loading import BUILTIN_FORMATS
 from statebench_core.formats.tokens import estimate_tokens
-from statebench_core.notebook.problems import load_dataset
 
 LOCKERS = Path(__file__).parents[1] / "fixtures" / "lockers.toml"
 GRID = Grid(lengths=[4, 9], problems=3)

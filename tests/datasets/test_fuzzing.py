@@ -9,7 +9,7 @@ import pytest
 from statebench_core.datasets.read.check import check_dataset
 from statebench_core.datasets.read.dataset import Dataset
 from statebench_core.errors import WorkbenchError
-from statebench_core.store.importing import import_trials
+from statebench_core.store.exchange.importing import import_trials
 from statebench_core.store.store import Store
 from tests.datasets.ai2_rows import FORMATTERS, canonical, rendered, training, without_deltas, write
 from tests.fixtures.mutations import assert_readable, mutated_bytes, mutated_row, run_plainly

@@ -3,14 +3,14 @@
 import pytest
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.formats.examples import examples_for
+from statebench_core.formats.asking.examples import examples_for
+from statebench_core.formats.asking.modes import CHOICE, GENERATE, LIKELIHOOD
+from statebench_core.formats.asking.protocol import STEPWISE, Message, Protocol
+from statebench_core.formats.asking.turns import GOING_ON, INTERIM_QUESTION, even_cuts, turns_of
 from statebench_core.formats.grid import Grid
 from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
-from statebench_core.formats.modes import CHOICE, GENERATE, LIKELIHOOD
 from statebench_core.formats.parsing import parse_prompt
 from statebench_core.formats.prompt import render
-from statebench_core.formats.protocol import STEPWISE, Message, Protocol
-from statebench_core.formats.turns import GOING_ON, INTERIM_QUESTION, even_cuts, turns_of
 from statebench_core.models.base import Reply
 from statebench_core.problems.problem import Problem
 from statebench_core.problems.tiers import TIERS

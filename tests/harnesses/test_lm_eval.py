@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import statebench_core as sb
-from statebench_core.runs.lookup import DEFAULT_MODEL
+from statebench_core.running.lookup import DEFAULT_MODEL
 from tests.harnesses.serving import whole
 from tests.models.stand_in import answer_as
 

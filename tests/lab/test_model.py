@@ -8,7 +8,7 @@ from statebench_core.formats.loading import BUILTIN_FORMATS
 from statebench_core.lab import model as model_module
 from statebench_core.lab.checkpoints import find_weights, user_folder
 from statebench_core.lab.training import train_and_save
-from statebench_core.runs.lookup import find_model
+from statebench_core.running.lookup import find_model
 from statebench_core.store.store import Store
 from tests.models.asking import run as run_to_the_end
 

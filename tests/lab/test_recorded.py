@@ -7,13 +7,13 @@ import pytest
 
 from statebench_core.analysis.lab import NOT_RUN, lab_points, score_table
 from statebench_core.analysis.results import Results
-from statebench_core.formats.modes import GENERATE
+from statebench_core.formats.asking.modes import GENERATE
 from statebench_core.lab.checkpoints import read_logs, shipped_folder
 from statebench_core.lab.curriculum import standard_test
 from statebench_core.lab.recipe import ARCHITECTURES, Recipe
 from statebench_core.models.base import Channel, Request
 from statebench_core.problems.tiers import TIERS
-from statebench_core.runs.lookup import find_model
+from statebench_core.running.lookup import find_model
 from statebench_core.views.lab_notes import holds_to
 
 

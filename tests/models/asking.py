@@ -5,9 +5,9 @@ import time
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.grid import Grid
 from statebench_core.models.base import ModelOptions
-from statebench_core.runs.lookup import find_model
-from statebench_core.runs.run_settings import RunSettings
-from statebench_core.runs.runner import plan_run, start_run
+from statebench_core.running.lookup import find_model
+from statebench_core.running.run_settings import RunSettings
+from statebench_core.running.runner import plan_run, start_run
 from statebench_core.store.store import Store
 
 MODELS = {

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Condition, Event, Thread
 
+from statebench_core.formats.asking.modes import CHOICE, GENERATE
+from statebench_core.formats.asking.protocol import Message
+from statebench_core.formats.asking.turns import GOING_ON
 from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
-from statebench_core.formats.modes import CHOICE, GENERATE
 from statebench_core.formats.parsing import parse_prompt
-from statebench_core.formats.protocol import Message
 from statebench_core.formats.tokens import estimate_tokens
-from statebench_core.formats.turns import GOING_ON
 from statebench_core.models.base import Channel, Request
 from statebench_core.models.baselines import Baseline
 from tests.models.wire import STREAMS, Said, fault_body

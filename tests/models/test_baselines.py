@@ -8,7 +8,7 @@ from statebench_core.formats.loading import BUILTIN_FORMATS
 from statebench_core.models.base import Request
 from statebench_core.models.baselines import LADDER
 from statebench_core.problems.tiers import TIERS
-from statebench_core.runs.lookup import find_model
+from statebench_core.running.lookup import find_model
 from tests.models.asking import problems, run
 
 

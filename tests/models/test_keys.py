@@ -8,7 +8,7 @@ import pytest
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.models.base import ModelOptions
-from statebench_core.store.export import export_trials
+from statebench_core.store.exchange.export import export_trials
 from tests.models.asking import MODELS, PAID, ask, problems, remote, run
 from tests.models.stand_in import KEYS, Script, StandIn
 

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from statebench_core.formats.modes import GENERATE
+from statebench_core.formats.asking.modes import GENERATE
 from statebench_core.models.base import CallFailed, Channel, ModelOptions, Request
-from statebench_core.runs.lookup import find_model, list_offered
+from statebench_core.running.lookup import find_model, list_offered
 from tests.models.asking import ask, problems, run
 from tests.models.serving import serving
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from statebench_core.formats.modes import GENERATE
+from statebench_core.formats.asking.modes import GENERATE
 from statebench_core.models.base import CallFailed, Channel, ModelOptions, Request
-from statebench_core.runs.lookup import find_model
+from statebench_core.running.lookup import find_model
 from tests.models.asking import MODELS, ask, make_plan, problems, remote, run
 from tests.models.stand_in import Script, StandIn
 

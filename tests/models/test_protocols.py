@@ -3,7 +3,7 @@
 import pytest
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.formats.protocol import STEPWISE
+from statebench_core.formats.asking.protocol import STEPWISE
 from statebench_core.models.function import FunctionModel
 from tests.models.asking import MODELS, ask, make_plan, problems, remote, run
 from tests.models.stand_in import Script

@@ -8,12 +8,12 @@ from threading import Event
 import pytest
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.formats.modes import GENERATE
+from statebench_core.formats.asking.modes import GENERATE
 from statebench_core.models.base import Channel, ModelOptions, Request
 from statebench_core.models.remote.faults import retry_after
-from statebench_core.runs.attempts import MAX_ATTEMPTS, MAX_BILLED_ATTEMPTS, make_call
-from statebench_core.runs.budget import Budget
-from statebench_core.runs.lookup import find_model, list_offered, suggested_models
+from statebench_core.running.calls.attempts import MAX_ATTEMPTS, MAX_BILLED_ATTEMPTS, make_call
+from statebench_core.running.calls.budget import Budget
+from statebench_core.running.lookup import find_model, list_offered, suggested_models
 from statebench_core.views.html.trial import answer_card
 from tests.models.asking import MODELS, PAID, ask, make_plan, problems, remote, run, start, until
 from tests.models.stand_in import Script, right_answer
@@ -114,7 +114,7 @@ def test_passing_trouble_is_retried_a_bounded_number_of_times_and_never_scored(s
 
 @every_provider
 def test_a_call_times_out_whether_it_is_silent_or_only_keeps_alive(server, provider, monkeypatch):
-    monkeypatch.setattr("statebench_core.runs.attempts.MAX_ATTEMPTS", 1)
+    monkeypatch.setattr("statebench_core.running.calls.attempts.MAX_ATTEMPTS", 1)
     model = remote(server, provider, timeout=0.2)
     for script in (Script(gate=Event()), Script(ending="stall"), Script(ending="pings")):
         server.default = script
@@ -140,7 +140,7 @@ class RecordedWaits(Event):
 
 @every_provider
 def test_waits_grow_and_obey_retry_after(server, provider, store, monkeypatch):
-    monkeypatch.setattr("statebench_core.runs.attempts.FIRST_BACKOFF_SECONDS", 1.0)
+    monkeypatch.setattr("statebench_core.running.calls.attempts.FIRST_BACKOFF_SECONDS", 1.0)
     server.queue(Script(fault="rate-limit", headers=(("Retry-After", "17"),)), *[Script(fault="overloaded")] * 2)
     plan, stop = make_plan(remote(server, provider), problems(), store), RecordedWaits()
     make_call(plan, next(plan.questions()).request, Budget(None), Channel(), stop)

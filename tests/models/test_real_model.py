@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from statebench_core.formats.modes import GENERATE
+from statebench_core.formats.asking.modes import GENERATE
 from statebench_core.models.base import Channel, ModelOptions
-from statebench_core.runs.lookup import DEFAULT_MODEL, find_model
+from statebench_core.running.lookup import DEFAULT_MODEL, find_model
 from statebench_core.store.recorded import bundled_runs
 from tests.models.asking import ask, problems, run
 from tests.models.serving import serving

@@ -6,7 +6,7 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format
 from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.models.base import ModelOptions
-from statebench_core.runs.lookup import find_model
+from statebench_core.running.lookup import find_model
 from tests.models.asking import ask, make_plan, problems, remote, run
 from tests.models.stand_in import Script, StandIn
 

@@ -19,7 +19,7 @@ def test_importing_loads_nothing_heavy():
     loaded = set(
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     )
-    assert "statebench_core.runs.runner" in loaded
+    assert "statebench_core.running.runner" in loaded
     assert not loaded & {
         "pandas",
         "altair",

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import statebench_core as sb
-from statebench_core.runs.run_settings import RunSettings
+from statebench_core.running.run_settings import RunSettings
 from statebench_core.settings import offered
 
 ROOT = Path(__file__).parents[2]

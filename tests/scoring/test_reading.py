@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from statebench_core.formats.asking.modes import MODES
 from statebench_core.formats.format import Format
 from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
-from statebench_core.formats.modes import MODES
 from statebench_core.models.base import Reply
 from statebench_core.scoring.read_choice import read_choice
 from statebench_core.scoring.read_state import read_state

@@ -18,8 +18,8 @@ import statebench_core as sb
 from statebench_core.errors import WorkbenchError
 from statebench_core.hashing import digest
 from statebench_core.rowfiles import guard, unguard
-from statebench_core.store.export import export_trials
-from statebench_core.store.importing import import_trials
+from statebench_core.store.exchange.export import export_trials
+from statebench_core.store.exchange.importing import import_trials
 from statebench_core.store.rows import export_row
 from statebench_core.store.selection import entries, find_runs
 from statebench_core.store.store import Store

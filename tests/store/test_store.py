@@ -13,9 +13,9 @@ import pytest
 from statebench_core.errors import WorkbenchError
 from statebench_core.models.base import Reply
 from statebench_core.models.function import FunctionModel
-from statebench_core.runs.lookup import find_model
-from statebench_core.store.export import export_trials
-from statebench_core.store.importing import import_trials
+from statebench_core.running.lookup import find_model
+from statebench_core.store.exchange.export import export_trials
+from statebench_core.store.exchange.importing import import_trials
 from statebench_core.store.store import Store
 from tests.models.asking import problems, remote, run, start, until
 

@@ -8,7 +8,7 @@ from random import Random
 import pytest
 
 import statebench_core as sb
-from statebench_core.analysis.format_studies import reported_comparisons
+from statebench_core.analysis.paired.format_studies import reported_comparisons
 from statebench_core.analysis.results import Results
 from statebench_core.formats.loading import load_format
 from statebench_core.formats.parsing import parse_prompt

@@ -4,8 +4,8 @@ from random import Random
 import pytest
 
 import statebench_core as sb
-from statebench_core.runs.run_settings import RunSettings
-from statebench_core.runs.runner import start_run
+from statebench_core.running.run_settings import RunSettings
+from statebench_core.running.runner import start_run
 from statebench_core.studies.horizon.search import HorizonSearch
 from tests.models.stand_in import Script, right_answer
 

@@ -1,7 +1,7 @@
 import pytest
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.formats.protocol import STEPWISE
+from statebench_core.formats.asking.protocol import STEPWISE
 from statebench_core.models.function import FunctionModel
 from statebench_core.studies.remedies import PLAIN, REMEDIES, RemedyTrial, gains
 from tests.models.asking import problems, remote, run

@@ -3,7 +3,7 @@ import pytest
 from statebench_core.analysis.curves import Layout, curve_points, placed
 from statebench_core.analysis.results import Results
 from statebench_core.formats.grid import Grid
-from statebench_core.store.export import export_trials
+from statebench_core.store.exchange.export import export_trials
 from statebench_core.store.selection import entries
 from statebench_core.store.store import Store
 from statebench_core.ui.curves.panels import VIEWS

@@ -4,7 +4,7 @@ import pytest
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.grid import Grid
-from statebench_core.runs.run_settings import RunSettings
+from statebench_core.running.run_settings import RunSettings
 from statebench_core.ui.shell import jobs
 from tests.helpers import page_text, record, widget
 

@@ -10,8 +10,8 @@ from statebench_core.formats.loading import load_format
 from statebench_core.formats.typed.program import parse_program, render_elsewhere
 from statebench_core.lab.checkpoints import read_logs, shipped_folder
 from statebench_core.lab.curriculum import standard_test
-from statebench_core.store.export import export_trials
-from statebench_core.store.importing import import_trials
+from statebench_core.store.exchange.export import export_trials
+from statebench_core.store.exchange.importing import import_trials
 from statebench_core.store.recorded import bundled_runs
 from statebench_core.store.selection import entries
 from statebench_core.store.store import Store

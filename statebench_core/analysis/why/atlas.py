@@ -8,7 +8,7 @@ import pandas as pd
 from statebench_core.analysis.why.beliefs import belief_maps
 from statebench_core.analysis.why.survival import survival, survival_sentence
 from statebench_core.errors import WorkbenchError
-from statebench_core.formats.modes import BELIEFS
+from statebench_core.formats.asking.modes import BELIEFS
 from statebench_core.store.condition import setup_labels
 from statebench_core.store.trial import Trial
 

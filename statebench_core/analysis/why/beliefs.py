@@ -8,7 +8,7 @@ from statistics import fmean
 import pandas as pd
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.formats.modes import BELIEFS
+from statebench_core.formats.asking.modes import BELIEFS
 from statebench_core.formats.variants.cuts import CUT_PREFIX, Program
 from statebench_core.models.beliefs import NO_IDEA, Belief, Beliefs, read_beliefs
 from statebench_core.store.trial import Trial

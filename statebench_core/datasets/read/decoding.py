@@ -10,8 +10,8 @@ import numpy as np
 from statebench_core.datasets.ai2.formats import ai2_format, own_format
 from statebench_core.datasets.schema import CANONICAL_TYPES, OPERATIONS, RENDERED_TYPES, Row, family_in_id, instance_id
 from statebench_core.errors import WorkbenchError, check_range, unknown
+from statebench_core.formats.asking.modes import LETTERS
 from statebench_core.formats.format import Format
-from statebench_core.formats.modes import LETTERS
 from statebench_core.formats.parsing import parse_prompt, parse_state
 from statebench_core.formats.prompt import Prompt
 from statebench_core.problems.family import FILLER_LEVELS, MAX_FILLER

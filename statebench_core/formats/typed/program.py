@@ -5,9 +5,9 @@ from dataclasses import replace
 from unicodedata import normalize
 
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.asking.modes import CHOICE_QUESTION, GENERATE_QUESTION, OPEN_QUESTION
 from statebench_core.formats.format import Format, fill
 from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
-from statebench_core.formats.modes import CHOICE_QUESTION, GENERATE_QUESTION, OPEN_QUESTION
 from statebench_core.formats.parsing import is_state, opens_with_statement, parse_prompt, scan
 from statebench_core.formats.prompt import Prompt, render
 from statebench_core.formats.typed.comments import without_comments

@@ -7,8 +7,8 @@ from typing import Any
 
 import transformers
 
-from statebench_core.formats.modes import BELIEFS, CHOICE, GENERATE, LIKELIHOOD, Mode
-from statebench_core.formats.protocol import Protocol, without_question
+from statebench_core.formats.asking.modes import BELIEFS, CHOICE, GENERATE, LIKELIHOOD, Mode
+from statebench_core.formats.asking.protocol import Protocol, without_question
 from statebench_core.hashing import derive_seed
 from statebench_core.models.base import CallFailed, Channel, Model, ModelOptions, Reply, Request, Size, TooLong
 from statebench_core.models.hf.beliefs import map_beliefs

@@ -12,7 +12,7 @@ from typing import Any
 import httpx2
 
 from statebench_core.errors import WorkbenchError, unknown
-from statebench_core.formats.modes import Mode
+from statebench_core.formats.asking.modes import Mode
 from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.models.base import CallFailed, Channel, Model, ModelOptions, Reply, Request, Size, Stopped, TooLong
 from statebench_core.models.keys import KEY_VARIABLES, find_key, redact

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import orjson
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.formats.modes import Mode
+from statebench_core.formats.asking.modes import Mode
 from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.models.base import Channel, ModelOptions, Request
 from statebench_core.models.remote.endings import Ending, Usage

@@ -7,8 +7,8 @@ from typing import Any
 
 import openai
 
-from statebench_core.formats.modes import Mode
-from statebench_core.formats.protocol import Protocol
+from statebench_core.formats.asking.modes import Mode
+from statebench_core.formats.asking.protocol import Protocol
 from statebench_core.models.base import Channel, Request
 from statebench_core.models.remote.base import LOOKUP_TIMEOUT, Limits, RemoteModel
 from statebench_core.models.remote.endings import Ending, Usage

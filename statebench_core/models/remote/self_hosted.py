@@ -5,8 +5,8 @@ from typing import Any
 
 import httpx2
 
-from statebench_core.formats.modes import Mode
-from statebench_core.formats.protocol import Protocol
+from statebench_core.formats.asking.modes import Mode
+from statebench_core.formats.asking.protocol import Protocol
 from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.models.base import ModelOptions, Request, Size, TooLong
 from statebench_core.models.remote.addresses import ENDPOINT, checked_address, http_client, is_loopback

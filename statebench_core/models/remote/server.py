@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.formats.modes import CHOICE, GENERATE, LIKELIHOOD, Mode
+from statebench_core.formats.asking.modes import CHOICE, GENERATE, LIKELIHOOD, Mode
 from statebench_core.models.base import CallFailed, Channel, ModelOptions, Reply, Request
 from statebench_core.models.remote.addresses import checked_address
 from statebench_core.models.remote.chat_stream import read_completion

@@ -22,9 +22,9 @@ from statebench_core.formats.prompt import Prompt
 from statebench_core.hashing import digest
 from statebench_core.models.pricing import dollars
 from statebench_core.problems.spec import MAX_LENGTH, shortest_length
-from statebench_core.runs.plan import Plan, plan_round
-from statebench_core.runs.rounds import Batch, Round, Study
-from statebench_core.runs.runner import Job
+from statebench_core.running.plan import Plan, plan_round
+from statebench_core.running.rounds import Batch, Round, Study
+from statebench_core.running.runner import Job
 from statebench_core.settings import as_flags
 from statebench_core.store.store import Store
 from statebench_core.store.trial import Trial

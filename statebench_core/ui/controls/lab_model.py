@@ -6,7 +6,7 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.lab.checkpoints import find_weights, read_log
 from statebench_core.lab.recipe import Recipe
 from statebench_core.problems.spec import Spec
-from statebench_core.runs.lookup import split_name
+from statebench_core.running.lookup import split_name
 from statebench_core.ui.controls.problem import Choice
 from statebench_core.ui.shell.address import Given, address
 

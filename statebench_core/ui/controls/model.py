@@ -8,18 +8,18 @@ from typing import Any
 import streamlit as st
 from streamlit.errors import StreamlitAPIException
 
-from statebench_core.formats.modes import MODES
+from statebench_core.formats.asking.modes import MODES
 from statebench_core.models.base import ModelOptions, is_algorithm
 from statebench_core.models.baselines import BASELINES
 from statebench_core.models.keys import KEY_VARIABLES
 from statebench_core.models.remote.addresses import checked_address
-from statebench_core.runs.lookup import (
+from statebench_core.running.lookup import (
     PROVIDERS,
     list_offered,
     split_name,
     suggested_models,
 )
-from statebench_core.runs.run_settings import RunSettings
+from statebench_core.running.run_settings import RunSettings
 from statebench_core.settings import Offered, changed, offered
 from statebench_core.ui.controls.lab_model import training_caption
 from statebench_core.ui.controls.settings import setting_control

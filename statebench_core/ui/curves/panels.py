@@ -7,7 +7,6 @@ import pandas as pd
 import streamlit as st
 
 from statebench_core.analysis.accuracy import accuracy_by
-from statebench_core.analysis.comparison import compare_models
 from statebench_core.analysis.curves import (
     POINT,
     Layout,
@@ -20,7 +19,8 @@ from statebench_core.analysis.curves import (
     pooling_note,
 )
 from statebench_core.analysis.diagnosis import cause_totals
-from statebench_core.formats.modes import GENERATE
+from statebench_core.analysis.paired.comparison import compare_models
+from statebench_core.formats.asking.modes import GENERATE
 from statebench_core.ui.curves.scorecard import scorecard_panel
 from statebench_core.ui.curves.trials import trial_list
 from statebench_core.ui.shell import bound

@@ -15,9 +15,9 @@ from statebench_core.formats.format import FINGERPRINT_DIGITS
 from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
 from statebench_core.harnesses.importing import import_any
 from statebench_core.models.pricing import dollars
-from statebench_core.runs.environment import in_words
+from statebench_core.running.environment import in_words
 from statebench_core.store.columns import EXPORT_COLUMNS
-from statebench_core.store.export import EXPORT_KINDS, write_rows
+from statebench_core.store.exchange.export import EXPORT_KINDS, write_rows
 from statebench_core.store.recorded import Recorded
 from statebench_core.store.rows import export_row
 from statebench_core.store.selection import entries

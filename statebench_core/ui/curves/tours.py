@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from statebench_core.analysis.findings import LENGTH_RUN
 from statebench_core.models.baselines import LADDER
-from statebench_core.runs.lookup import DEFAULT_MODEL
+from statebench_core.running.lookup import DEFAULT_MODEL
 from statebench_core.store.condition import short_name
 
 ALL_RECORDED = "Recorded: all but the lab"

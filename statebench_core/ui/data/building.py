@@ -13,7 +13,7 @@ from statebench_core.datasets.build.token_counts import token_counter
 from statebench_core.formats.fitting import MAX_FIT_TOKENS, fit_grid
 from statebench_core.formats.grid import MAX_PROBLEMS, Grid
 from statebench_core.locations import home
-from statebench_core.runs.background import Background, Standing
+from statebench_core.running.background import Background, Standing
 from statebench_core.textfiles import user_path
 from statebench_core.ui.data.opening import view_of
 from statebench_core.ui.shell import bound

@@ -5,7 +5,7 @@ from dataclasses import asdict
 import pandas as pd
 import streamlit as st
 
-from statebench_core.analysis.audit import GUESSER_NOTES, audit
+from statebench_core.analysis.guessing.audit import GUESSER_NOTES, audit
 from statebench_core.datasets.read.check import Check, check_dataset
 from statebench_core.datasets.read.dataset import Dataset
 from statebench_core.errors import WorkbenchError

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from statebench_core.analysis.comparison import FormatComparison
 from statebench_core.analysis.findings import describe_problems
-from statebench_core.analysis.format_studies import FormatStudy, by_condition, every_format_study
+from statebench_core.analysis.paired.comparison import FormatComparison
+from statebench_core.analysis.paired.format_studies import FormatStudy, by_condition, every_format_study
 from statebench_core.analysis.statistics import p_text
 from statebench_core.errors import WorkbenchError
 from statebench_core.store.trial import Trial

@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from statebench_core.analysis.comparison import FormatComparison, NothingToCompare
+from statebench_core.analysis.paired.comparison import FormatComparison, NothingToCompare
 from statebench_core.analysis.results import job_frame
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.grid import Grid
 from statebench_core.problems.spec import MAX_SEED, MAX_VARIABLES, MIN_LENGTH, Spec
 from statebench_core.problems.tiers import TIERS
-from statebench_core.runs.runner import Job
+from statebench_core.running.runner import Job
 from statebench_core.ui.controls.grid import formats_control
 from statebench_core.ui.formats.comparison import flip_panel, gap_panel
 from statebench_core.ui.formats.editor import format_editor

@@ -8,8 +8,8 @@ from statebench_core.lab.checkpoints import Progress, free_name, user_folder
 from statebench_core.lab.curriculum import standard_test
 from statebench_core.lab.recipe import ARCHITECTURES, Recipe
 from statebench_core.problems.tiers import TIERS
-from statebench_core.runs.background import Background, Standing
-from statebench_core.runs.runner import Job, start_run
+from statebench_core.running.background import Background, Standing
+from statebench_core.running.runner import Job, start_run
 from statebench_core.store.store import Store
 from statebench_core.ui.lab.panels import current_points, tier_curves
 from statebench_core.ui.shell import bound

@@ -10,7 +10,7 @@ from statebench_core.analysis.results import job_frame
 from statebench_core.models.pricing import dollars
 from statebench_core.problems.spec import MAX_VARIABLES, Spec, shortest_length
 from statebench_core.problems.tiers import TIERS
-from statebench_core.runs.runner import Job
+from statebench_core.running.runner import Job
 from statebench_core.studies.horizon.search import DEFAULT_MAX_LENGTH, HorizonSearch
 from statebench_core.ui.controls.grid import formats_control
 from statebench_core.ui.shell import bound

@@ -5,10 +5,10 @@ import streamlit as st
 
 from statebench_core.analysis.curves import Layout, curve_points, natural_facet, placed, pooling_note, summary_table
 from statebench_core.analysis.results import job_frame
+from statebench_core.formats.asking.protocol import PLAIN_PROMPT
 from statebench_core.formats.grid import Prompts
 from statebench_core.formats.prompt import Prompt
-from statebench_core.formats.protocol import PLAIN_PROMPT
-from statebench_core.runs.runner import Job
+from statebench_core.running.runner import Job
 from statebench_core.ui.shell.display import show, show_chart, show_counts, show_table
 from statebench_core.ui.shell.jobs import Order, run_panel
 from statebench_core.ui.shell.links import link

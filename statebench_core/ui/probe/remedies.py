@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import streamlit as st
 
-from statebench_core.analysis.contrast import Contrast
+from statebench_core.analysis.paired.contrast import Contrast
 from statebench_core.errors import WorkbenchError
-from statebench_core.formats.protocol import PLAIN_PROMPT, Protocol
-from statebench_core.runs.runner import Job
+from statebench_core.formats.asking.protocol import PLAIN_PROMPT, Protocol
+from statebench_core.running.runner import Job
 from statebench_core.settings import part_of
 from statebench_core.studies.remedies import REMEDIES, Remedy, RemedyTrial, gains
 from statebench_core.ui.controls.problem import Choice

@@ -9,11 +9,11 @@ import streamlit as st
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.grid import Prompts
 from statebench_core.models.base import is_algorithm
-from statebench_core.runs.background import Background
-from statebench_core.runs.lookup import PROVIDERS, split_name
-from statebench_core.runs.rounds import Study
-from statebench_core.runs.run_settings import RunSettings
-from statebench_core.runs.runner import Job, start_run
+from statebench_core.running.background import Background
+from statebench_core.running.lookup import PROVIDERS, split_name
+from statebench_core.running.rounds import Study
+from statebench_core.running.run_settings import RunSettings
+from statebench_core.running.runner import Job, start_run
 from statebench_core.settings import offered
 from statebench_core.ui.controls.settings import setting_control
 from statebench_core.ui.shell.address import address

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from statebench_core.runs.background import Background
-from statebench_core.runs.rounds import Study
-from statebench_core.runs.runner import Job
+from statebench_core.running.background import Background
+from statebench_core.running.rounds import Study
+from statebench_core.running.runner import Job
 from statebench_core.ui.shell.display import plain, show
 from statebench_core.ui.shell.links import link_to
 from statebench_core.ui.shell.started import has_begun, in_sight

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.runs.background import Background
-from statebench_core.runs.runner import Job
+from statebench_core.running.background import Background
+from statebench_core.running.runner import Job
 from statebench_core.ui.shell.address import address
 from statebench_core.ui.shell.workspace import DEMO_JOBS, Started, is_demo, tab_id, workspace
 

@@ -2,7 +2,7 @@
 
 import re
 
-from statebench_core.runs.run_settings import RunSettings
+from statebench_core.running.run_settings import RunSettings
 from statebench_core.settings import offered
 
 

@@ -14,7 +14,7 @@ from statebench_core.analysis.results import Results
 from statebench_core.errors import WorkbenchError
 from statebench_core.locations import DEMO_VARIABLE, home
 from statebench_core.problems.spec import MAX_LENGTH
-from statebench_core.runs.background import Background
+from statebench_core.running.background import Background
 from statebench_core.store.store import Store
 from statebench_core.ui.shell.address import Choices
 

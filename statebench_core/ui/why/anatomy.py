@@ -4,7 +4,7 @@ from contextlib import nullcontext, suppress
 
 import streamlit as st
 
-from statebench_core.analysis.comparison import FormatComparison
+from statebench_core.analysis.paired.comparison import FormatComparison
 from statebench_core.analysis.why.anatomy import JOINER, Anatomy
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format
@@ -13,7 +13,7 @@ from statebench_core.formats.loading import BUILTIN_FORMATS
 from statebench_core.formats.variants.mixtures import text_to_repair
 from statebench_core.problems.spec import MAX_SEED, MAX_VARIABLES, MIN_LENGTH
 from statebench_core.problems.tiers import TIERS
-from statebench_core.runs.runner import Job
+from statebench_core.running.runner import Job
 from statebench_core.studies.anatomy import AnatomyStudy, repair_test
 from statebench_core.ui.formats.editor import format_editor
 from statebench_core.ui.formats.live import live_panel

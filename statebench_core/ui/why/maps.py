@@ -9,12 +9,12 @@ import streamlit as st
 
 from statebench_core.analysis.why.atlas import Atlas
 from statebench_core.analysis.why.beliefs import holds_beliefs
-from statebench_core.formats.modes import GENERATE
+from statebench_core.formats.asking.modes import GENERATE
 from statebench_core.formats.prompt import Prompt, render
 from statebench_core.formats.typed.program import render_elsewhere
 from statebench_core.problems.problem import make_problem
-from statebench_core.runs.lookup import PROVIDERS
-from statebench_core.runs.runner import Job
+from statebench_core.running.lookup import PROVIDERS
+from statebench_core.running.runner import Job
 from statebench_core.store.trial import Trial
 from statebench_core.studies.beliefs import BeliefStudy
 from statebench_core.ui.controls.model import access_controls

@@ -5,7 +5,7 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from statebench_core.analysis.audit import kind_labels
+from statebench_core.analysis.guessing.audit import kind_labels
 from statebench_core.views.charts.curves import cell_tooltips, with_scores
 from statebench_core.views.charts.style import (
     IS_A_PHONE,

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import altair as alt
 import pandas as pd
 
-from statebench_core.analysis.contrast import Contrast
+from statebench_core.analysis.paired.contrast import Contrast
 from statebench_core.analysis.statistics import SIGNIFICANCE
 from statebench_core.views.charts.style import Chart, base_chart, finished, share_tooltips
 from statebench_core.views.colors import BLUE, MUTED, VERMILION

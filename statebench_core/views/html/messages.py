@@ -3,7 +3,7 @@
 from markupsafe import Markup
 
 from statebench_core.analysis.drift import ScoredTurn, drift_sentence, scored_turns
-from statebench_core.formats.protocol import Message, without_question
+from statebench_core.formats.asking.protocol import Message, without_question
 from statebench_core.store.trial import Trial
 from statebench_core.views.html.markup import badge, folded, note, stack, table, tag
 from statebench_core.views.html.problem import text_block, value_cell

@@ -8,8 +8,8 @@ import numpy as np
 from markupsafe import Markup, escape
 
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.asking.modes import LETTERS
 from statebench_core.formats.format import Format
-from statebench_core.formats.modes import LETTERS
 from statebench_core.formats.parsing import scan, split_prompt
 from statebench_core.formats.prompt import Prompt
 from statebench_core.formats.statements import statement_lines, with_filler

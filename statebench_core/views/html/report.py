@@ -7,16 +7,16 @@ import pandas as pd
 from markupsafe import Markup
 
 from statebench_core.analysis.accuracy import counts_text, shortcut_advice
-from statebench_core.analysis.comparison import FormatComparison
 from statebench_core.analysis.curves import Layout, curve_points, natural_facet, placed
 from statebench_core.analysis.findings import describe_problems, tier_sentence
-from statebench_core.analysis.format_studies import reported_comparisons
 from statebench_core.analysis.horizon.scorecard import scorecard
 from statebench_core.analysis.horizon.wording import scorecard_sentence
+from statebench_core.analysis.paired.comparison import FormatComparison
+from statebench_core.analysis.paired.format_studies import reported_comparisons
 from statebench_core.analysis.provenance import describe_trials
 from statebench_core.analysis.results import Results, overview
 from statebench_core.errors import WorkbenchError
-from statebench_core.runs.environment import in_words
+from statebench_core.running.environment import in_words
 from statebench_core.store.columns import TABLE_COLUMNS
 from statebench_core.store.trial import RECORDED, Run, now
 from statebench_core.views.ai2_findings import CITATION, REPORTED

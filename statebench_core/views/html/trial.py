@@ -4,10 +4,10 @@ import orjson
 from markupsafe import Markup
 
 from statebench_core.analysis.diagnosis import diagnose
-from statebench_core.formats.modes import LETTERS
+from statebench_core.formats.asking.modes import LETTERS
 from statebench_core.models.base import is_algorithm
 from statebench_core.models.pricing import dollars
-from statebench_core.runs.plan import Plan
+from statebench_core.running.plan import Plan
 from statebench_core.scoring.reply_text import split_reasoning
 from statebench_core.store.trial import Trial
 from statebench_core.views.html.markup import badge, facts, folded, note, stack, table, tag

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 import statebench_core as sb
+from statebench_core.formats.asking.modes import BELIEFS
 from statebench_core.formats.loading import load_format
-from statebench_core.formats.modes import BELIEFS
 from statebench_core.models.base import Channel, Request, Stopped
 from tests.models.hf.tiny import CONFIGS, HF, ODD_CONFIGS, local, save_network, save_tokenizer, torch, transformers
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.asking.modes import LIKELIHOOD
 from statebench_core.formats.loading import BUILTIN_FORMATS
-from statebench_core.formats.modes import LIKELIHOOD
 from statebench_core.models.base import CallFailed, Channel, Request, Stopped
 from tests.models.asking import ask, make_plan, problems, run
 from tests.models.hf.tiny import HF, TEMPLATE, local, plain_score, save_network, save_tokenizer, torch

@@ -6,7 +6,7 @@ import pytest
 from tokenizers import Tokenizer, decoders, models
 
 from statebench_core.models.base import ModelOptions
-from statebench_core.runs.lookup import find_model
+from statebench_core.running.lookup import find_model
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")

@@ -6,9 +6,9 @@ from pathlib import Path
 import orjson
 
 from statebench_core.datasets.choosing import Generated
+from statebench_core.formats.asking.modes import GENERATE, LIKELIHOOD
 from statebench_core.formats.format import Format
 from statebench_core.formats.grid import Grid
-from statebench_core.formats.modes import GENERATE, LIKELIHOOD
 from statebench_core.formats.prompt import render
 from statebench_core.problems.problem import Problem, make_problem
 from statebench_core.problems.tiers import ai2_tier_id

@@ -1,0 +1,1 @@
+"""Comparisons of trials that answer the same questions."""

@@ -1,0 +1,1 @@
+"""How a prompt is put to a model: modes and protocols."""

@@ -1,0 +1,121 @@
+"""How a prompt becomes the messages that are sent."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple
+
+from statebench_core.errors import WorkbenchError
+from statebench_core.formats.asking.examples import examples_for, solution
+from statebench_core.formats.asking.modes import Mode
+from statebench_core.formats.asking.turns import turns_of
+from statebench_core.formats.prompt import Prompt
+from statebench_core.hashing import digest
+from statebench_core.settings import Setting, changed, check_settings, offered
+
+# It asks for part of the answer. Providers refuse what reads as a request for the model's own reasoning.
+STEPWISE = "Before that line, give a log of the state: each statement in order, with every value right after it."
+_QUOTED_CHARACTERS = 32
+
+
+class Message(NamedTuple):
+    role: str
+    content: str
+    carried: str = ""
+    """For a reply: JSON that its provider wants back with it, such as signed reasoning."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Protocol:
+    """At its defaults, the prompt is sent as it is, in one message."""
+
+    system: Annotated[str | None, Setting("System prompt", "A system prompt.")] = None
+    suffix: Annotated[str | None, Setting("Suffix", "Text to add after the question.")] = None
+    stepwise: Annotated[
+        bool, Setting("Step by step", "Ask for the state after every statement, before the answer.")
+    ] = False
+    shots: Annotated[int, Setting("Examples", "Show this many short solved problems first.", 0, 64)] = 0
+    turns: Annotated[
+        int, Setting("Turns", "Send the program in this many messages, and ask for the values after each.", 1, 256)
+    ] = 1
+    temperature: Annotated[
+        float | None, Setting("Temperature", "Sampling temperature. Default: the provider's, and 0 for hf/.", 0, 2)
+    ] = None
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+        for name in ("system", "suffix"):
+            # Blank text is no setting. Half of a surrogate pair, as a shell can pass, could not be sent or stored.
+            text = (getattr(self, name) or "").encode(errors="replace").decode()
+            object.__setattr__(self, name, text if text.strip() else None)
+
+    @property
+    def label(self) -> str:
+        given = {name: value for name, value in changed(self).items() if name in _OWN_SETTINGS}
+        return " · ".join(name if value is True else f"{name} {_brief(value)}" for name, value in given.items())
+
+    @property
+    def shortest_length(self) -> int:
+        """A generated problem this long can always be cut into the turns."""
+        return 3 * max(1, self.turns - 1)
+
+    def check(self, mode: Mode) -> None:
+        if not mode.has_reply:
+            self.refuse(
+                ("suffix", "stepwise", "turns", "temperature"),
+                f"The {mode.name} mode asks no question and gets no reply",
+                "use --mode generate or --mode choice",
+            )
+
+    def refuse(self, settings: tuple[str, ...], because: str, alternative: str) -> None:
+        """Raise if any of `settings` is in use."""
+        if name := next((name for name in changed(self) if name in settings), None):
+            raise WorkbenchError(f"{because}, so --{name} cannot apply. Drop it, or {alternative}.")
+
+    def messages(self, prompt: Prompt, mode: Mode, chat: bool = True) -> tuple[Message, ...]:
+        """With turns, the model's own replies are left empty. Without `chat`, all is one text for it to continue."""
+        if not (chat and mode.has_reply):
+            return (Message("user", self._preamble(prompt, mode) + self._asking(prompt.text(mode))),)
+        messages = [Message("system", self.system)] if self.system else []
+        for example in examples_for(prompt, self.shots):
+            messages.append(Message("user", self._asking(example.text(mode))))
+            messages.append(Message("assistant", solution(example, mode, worked=self.stepwise)))
+        for turn in turns_of(prompt, mode, self.turns):
+            messages += [Message("user", self._asking(turn.text)), Message("assistant", "")]
+        return tuple(messages[:-1])
+
+    def _asking(self, question: str) -> str:
+        return "\n\n".join(filter(None, [question, STEPWISE if self.stepwise else "", self.suffix]))
+
+    def _preamble(self, prompt: Prompt, mode: Mode) -> str:
+        """Each example ends just as the model is to end the prompt."""
+        parts = [self.system] if self.system else []
+        for example in examples_for(prompt, self.shots):
+            if mode.has_reply and mode.has_options:
+                parts.append(f"{self._asking(example.text(mode))}\n\n{solution(example, mode)}")
+            else:
+                parts.append(f"{example.prefix} {example.completion}")
+        return "".join(f"{part}\n\n" for part in parts)
+
+
+def with_replies(script: Sequence[Message], turns: int, replies: Sequence[Message]) -> tuple[Message, ...]:
+    """What `Protocol.messages` gives, with the model's replies so far, up to the question that follows them."""
+    first_turn = len(script) - (2 * turns - 1)
+    messages = list(script[: first_turn + 2 * len(replies) + 1])
+    messages[first_turn + 1 :: 2] = replies
+    return tuple(messages)
+
+
+def without_question(text: str, prefix: str) -> str:
+    """For a base model that fills in values, and so is never asked for them."""
+    return text[: text.rindex(prefix) + len(prefix)]
+
+
+def _brief(value: object) -> str:
+    if not isinstance(value, str):
+        return f"{value:g}"
+    # Long texts often begin alike, and a label must tell them apart.
+    return repr(value) if len(value) <= _QUOTED_CHARACTERS else f"{value[:_QUOTED_CHARACTERS]!r}…{digest(value)[:4]}"
+
+
+_OWN_SETTINGS = [field.name for field in offered(Protocol)]
+PLAIN_PROMPT = Protocol()

@@ -1,0 +1,1 @@
+"""What one call goes through, from the budget to the store."""

@@ -1,0 +1,210 @@
+"""What a round would do and cost, worked out before any call is made. Planning writes nothing."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import NamedTuple
+
+from statebench_core.errors import WorkbenchError
+from statebench_core.formats.asking.modes import Mode, parse_mode
+from statebench_core.formats.asking.protocol import Protocol
+from statebench_core.formats.grid import Grid
+from statebench_core.formats.prompt import Prompt
+from statebench_core.hashing import digest
+from statebench_core.models.base import Channel, Model, Request, Size
+from statebench_core.models.pricing import Tariff, dollars, find_tariff
+from statebench_core.running.calls.conversation import Conversation
+from statebench_core.running.forecast import Forecast, NewCall
+from statebench_core.running.rounds import Round
+from statebench_core.running.run_settings import RunSettings
+from statebench_core.settings import as_flags, part_of
+from statebench_core.store.condition import Condition, Setup
+from statebench_core.store.store import Store
+from statebench_core.store.trial import call_key, to_json, trial_id
+
+MAX_TRIALS = 1_000_000
+
+_condition = lru_cache(maxsize=64)(Condition)
+
+
+class Cell(NamedTuple):
+    tier: str
+    format: str
+    variables: int
+    length: int
+
+
+class Question(NamedTuple):
+    prompt: Prompt
+    request: Request
+    key: str
+    condition: Condition
+
+
+class Step(NamedTuple):
+    size: Size
+    objection: str
+
+
+@dataclass(repr=False)
+class Plan:
+    """`new` and `cached` count calls: each turn is one, and two trials with the same request share theirs."""
+
+    model: Model
+    mode: Mode
+    settings: RunSettings
+    tariff: Tariff | None
+    batches: Round = ()
+    steps: list[Step] = field(default_factory=list)
+    cells: Counter[Cell] = field(default_factory=Counter)
+    run_id: str = ""
+    new: int = 0
+    cached: int = 0
+    too_long: int = 0
+    objections: Counter[str] = field(default_factory=Counter)
+    input_tokens: int = 0
+    tokens_exact: bool = True
+    least_cost: float = 0.0
+    most_cost: float = 0.0
+    priced_calls: Counter[NewCall] = field(default_factory=Counter)
+    forecast: Forecast | None = None
+    notes: dict[str, str] = field(default_factory=dict)
+    """What a study adds to the summary."""
+
+    def questions(self) -> Iterator[Question]:
+        model_settings = to_json(self.model.settings(self.mode))
+        for batch in self.batches:
+            protocol = batch.protocol or part_of(self.settings, Protocol)
+            protocol.check(self.mode)
+            self.model.check(protocol, self.mode)
+            setup = Setup(self.model.name, self.mode.name, model_settings, protocol, self.model.revision)
+            for prompt in batch.prompts:
+                for repeat in range(self.settings.repeats):
+                    request = Request.of(prompt, self.mode, repeat, protocol, setup.chats)
+                    key = call_key(self.model, model_settings, request)
+                    yield Question(prompt, request, key, _condition(setup, prompt.problem.family))
+
+    def conversation(self, question: Question, store: Store) -> Conversation:
+        """As far as the store has it."""
+        prompt, script, key, condition = question
+        stored = store.trial(trial_id(key, prompt.problem, prompt.format, condition))
+        turns, taken = condition.setup.protocol.turns, stored.turns_so_far if stored else ()
+        return Conversation(prompt, script, turns, self.model.max_output_tokens, taken)
+
+    @property
+    def grid(self) -> Grid | None:
+        """The grid, if that is all there is to this round."""
+        prompts = self.batches[0].prompts
+        return prompts if isinstance(prompts, Grid) and len(self.batches) == 1 else None
+
+    @property
+    def needs_consent(self) -> bool:
+        return bool(self.new) and (self.model.asks_first or bool(self.most_cost))
+
+    @property
+    def cost(self) -> str:
+        if not self.new:
+            return "nothing new to pay for"
+        if likely := self.forecast:
+            basis = "1 earlier reply" if likely.replies == 1 else f"{likely.replies:,} earlier replies"
+            if likely.is_rough:
+                basis += " at other lengths or settings"
+            expected = dollars(min(likely.cost, self.most_cost))
+            return f"about {expected} expected from its {basis}, and at most {dollars(self.most_cost)}"
+        if self.tariff:
+            return f"from about {dollars(self.least_cost)} to at most {dollars(self.most_cost)}"
+        return "free" if self.model.free else "unknown"
+
+    def summary(self) -> dict[str, str]:
+        facts = {
+            "Model": self.model.name,
+            "Mode": self.mode.name,
+            **({"Problems": self.grid.flags()} if self.grid else {}),
+            "New calls": f"{self.new:,}",
+            "Cached calls": f"{self.cached:,}",
+            "Will not fit": f"{self.too_long:,}",
+            "Input tokens": f"{self.input_tokens:,}" + ("" if self.tokens_exact else " (estimate)"),
+            "Cost": self.cost,
+        }
+        if self.tariff or not self.model.free:
+            facts["Budget"] = "none" if self.settings.budget is None else dollars(self.settings.budget)
+        if self.objections:
+            facts["Turned down"] = f"{self.objections.total():,}: {self.objections.most_common(1)[0][0]}"
+        return facts | self.notes
+
+    @property
+    def command(self) -> str:
+        """The command that would make this plan; empty if its prompts or its model exist only in Python."""
+        if not self.grid or self.model.name.startswith("function/"):
+            return ""
+        asked = replace(self.settings, mode=self.mode.name, price=None, budget=None, concurrency=None, name=None)
+        return f"{shlex.join(['statebench', 'run', self.model.name, *as_flags(asked)])} {self.grid.flags()}"
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{label}: {value}" for label, value in self.summary().items())
+
+
+def empty_plan(model: Model, settings: RunSettings, channel: Channel, mode: Mode | None = None) -> Plan:
+    """Learn all about the model that planning needs, once for every round."""
+    mode = mode or parse_mode(settings.mode or model.modes[0])
+    model.connect(mode, channel)
+    return Plan(model, mode, settings, find_tariff(model, settings.price))
+
+
+def plan_round(empty: Plan, batches: Round, store: Store, channel: Channel) -> Plan:
+    model = empty.model
+    plan = Plan(model, empty.mode, empty.settings, empty.tariff, batches)
+    total = sum(len(batch.prompts) for batch in batches) * plan.settings.repeats
+    if not 0 < total <= MAX_TRIALS:
+        raise WorkbenchError(f"A run holds 1 to {MAX_TRIALS:,} trials, and this one has {total:,}. Change its size.")
+    keys: set[str] = set()
+    for question in plan.questions():
+        prompt, request, key, condition = question
+        channel.check()
+        channel.status = f"Checking prompt {len(plan.steps) + 1:,} of {total:,}"
+        problem = prompt.problem
+        # The same trials make the same run, so that repeating a command resumes it.
+        plan.run_id = digest(plan.run_id, trial_id(key, problem, prompt.format, condition))
+        plan.cells[Cell(problem.tier, prompt.format.name, problem.opening_variables, problem.length)] += 1
+        cached = key in keys or store.call(key) is not None
+        requests = [request]
+        if request.in_conversation and not cached:
+            requests = list(plan.conversation(question, store).requests())
+        sizes = list(map(model.size, requests))
+        step = Step(sizes[-1], "" if cached else model.objection(request))
+        plan.steps.append(step)
+        if cached:
+            plan.cached += condition.setup.protocol.turns
+        elif step.objection:
+            plan.objections[step.objection] += 1
+        elif step.size.overflow:
+            plan.too_long += 1
+        else:
+            keys.add(key)
+            plan.cached += condition.setup.protocol.turns - len(requests)
+            for request, size in zip(requests, sizes, strict=True):
+                _count_new_call(plan, question, request, size)
+    if plan.objections.total() == total:
+        raise WorkbenchError(plan.objections.most_common(1)[0][0])
+    channel.status = ""
+    return plan
+
+
+def _count_new_call(plan: Plan, question: Question, request: Request, size: Size) -> None:
+    plan.new += 1
+    plan.input_tokens += size.tokens
+    plan.tokens_exact &= size.exact and not request.in_conversation
+    if plan.tariff:
+        shortest_answer = min(4 * len(request.names), plan.model.max_output_tokens)
+        readings = 1 if request.mode.has_reply else len(request.options)
+        plan.least_cost += readings * plan.tariff.quote(size.tokens, shortest_answer)
+        plan.most_cost += plan.tariff.ceiling(request, plan.model.max_output_tokens)
+        problem = question.prompt.problem
+        plan.priced_calls[NewCall(question.condition.setup, problem.tier, problem.length, size.tokens, readings)] += 1
+    elif plan.settings.budget is not None and not plan.model.free:
+        raise WorkbenchError(
+            f"No price is known for {plan.model.name}, so a budget cannot be kept. Give its price in dollars per "
+            "million input and output tokens, as in --price 2,10."
+        )

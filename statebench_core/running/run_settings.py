@@ -1,0 +1,48 @@
+"""All that a user can say about a run, besides the model and the problems."""
+
+import math
+from dataclasses import dataclass
+from typing import Annotated
+
+from statebench_core.errors import WorkbenchError
+from statebench_core.formats.asking.modes import MODES
+from statebench_core.formats.asking.protocol import Protocol
+from statebench_core.models.base import ModelOptions
+from statebench_core.settings import Setting, check_settings
+from statebench_core.store.trial import checked_run_name
+
+_BAD_PRICE = "A price is two amounts, in dollars per million input and output tokens: 2,10."
+
+
+def parse_price(text: str) -> tuple[float, ...]:
+    try:
+        return tuple(map(float, text.split(",")))
+    except ValueError:
+        raise WorkbenchError(_BAD_PRICE) from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSettings(Protocol, ModelOptions):
+    """The command line, the notebook and the app all fill this one record."""
+
+    mode: Annotated[
+        str | None,
+        Setting("Mode", f"{', '.join(MODES)}. Default: likelihood for hf/, else generate.", choices=tuple(MODES)),
+    ] = None
+    repeats: Annotated[int, Setting("Repeats", "Ask each prompt this many times.", 1, 1_000)] = 1
+    concurrency: Annotated[
+        int | None, Setting("Concurrency", "Calls at once. Default: 8 for providers, 4 for server/, else 1.", 1, 256)
+    ] = None
+    budget: Annotated[float | None, Setting("Budget", "The most to spend, in US dollars.")] = None
+    price: Annotated[
+        tuple[float, float] | None,
+        Setting("Price", "Dollars per million input and output tokens, as in 2,10.", parse=parse_price),
+    ] = None
+    name: Annotated[str | None, Setting("Name", "A name for the run. Running under it again adds to that run.")] = None
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+        if self.name:
+            checked_run_name(self.name)
+        if self.price is not None and (len(self.price) != 2 or not all(0 <= part < math.inf for part in self.price)):
+            raise WorkbenchError(_BAD_PRICE)

@@ -1,0 +1,1 @@
+"""Scores that can always be derived again from a trial."""
