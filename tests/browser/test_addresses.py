@@ -97,8 +97,8 @@ def test_a_point_and_a_trial_of_recorded_curves_stay_put_when_the_store_grows(pa
     sees(page, "Click a point")
     marks(page).last.click()
     sees(page, "The first is open below")
-    goes_back(page)
-    goes_back(page)
+    for _ in ("the point", "the tour", "the page"):
+        goes_back(page)
     expect(page.locator("h1")).to_have_text("Learn")
 
     go(page, "Formats")

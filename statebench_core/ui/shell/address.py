@@ -44,6 +44,8 @@ class Address:
     """What it has been since the last navigation."""
     left_at: dict[str, Choices] = field(default_factory=dict)
     """The choices on each of the other pages, when the tab left it."""
+    told: dict[str, str | None] = field(default_factory=dict)
+    """The controls that have been given their value since the last navigation, with the label that it had."""
 
     def get(self, key: str) -> str | None:
         return self.choices[key][-1] if key in self.choices else None
@@ -54,7 +56,7 @@ class Address:
         went_back = bool(context and context.is_history_navigation)
         if page != self.page or went_back or sent not in [*self.earlier, self.choices]:
             self.left_at[self.page] = self.choices
-            self.page, self.choices, self.earlier = page, sent, []
+            self.page, self.choices, self.earlier, self.told = page, sent, [], {}
 
     def pin(self, changes: Mapping[str, Given]) -> None:
         """Spell out what the address already meant. This is no step in the browser's history."""

@@ -48,10 +48,15 @@ def _draw(
 
     # The browser knows an option by its label, so it must also be told when only the label has changed.
     label = arguments["format_func"](value) if "format_func" in arguments and isinstance(value, str) else None
-    labels = st.session_state.setdefault("shown_labels", {})
-    if key not in st.session_state or st.session_state[key] != value or labels.get(key) != label:
-        st.session_state[key], labels[key] = value, label
+    _tell(key, value, label)
     widget(key=key, on_change=record, **arguments)
+
+
+def _tell(key: str, value: object, label: str | None = None) -> None:
+    """A control on a new page starts afresh in the browser, though the last page's value is still under its key."""
+    told = address().told
+    if key not in st.session_state or st.session_state[key] != value or (key, label) not in told.items():
+        st.session_state[key], told[key] = value, label
 
 
 def _unless(default: object) -> Callable[[Any], Given]:
@@ -199,8 +204,7 @@ def one_flag(label: str, options: Mapping[str, str], *, key: str, **arguments: A
     def record() -> None:
         address().go({flag: "true" if flag == st.session_state[key] else None for flag in flags})
 
-    if st.session_state.get(key) != value:
-        st.session_state[key] = value
+    _tell(key, value)
     st.radio(label, list(options), format_func=options.__getitem__, key=key, on_change=record, **arguments)
     if unreadable := [flag for flag in flags if _flag(flag) is None]:
         raise _not_a_flag(unreadable[0], options[unreadable[0]])
