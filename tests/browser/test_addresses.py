@@ -113,7 +113,9 @@ def test_a_point_and_a_trial_of_recorded_curves_stay_put_when_the_store_grows(pa
 def test_an_edited_format_is_saved_by_name_and_reopened_from_its_run(page, stranger, app_url):
     page.goto(f"{app_url}/formats?section=Run+it+live&model=baseline/exact&live_editing=true&live_problems=2")
     settled(page)
-    original = page.get_by_role("textbox", name="Format file").input_value()
+    editor = page.get_by_role("textbox", name="Format file")
+    expect(editor).to_have_value(re.compile("Type "))
+    original = editor.input_value()
     type_into(page, "Format file", original.replace("Type {value}", "Jot {value}"))
     reloads(page)
     sees(page, "Jot ")

@@ -49,7 +49,7 @@ def sweep_panel(place: str, label: str, order: Order, prompts: Prompts, inputs: 
         frame = job_frame(job)
         if frame["scored"].any():
             curve_panel(frame, place)
-        if job.plan and job.run and job.done and not job.active:
+        if job.plan and job.run and len(frame) and not job.active:
             with st.expander("Every cell, finished or not", expanded=job.done < job.total):
                 show_table(summary_table(frame, job.plan.cells)[0].astype(str), f"{place}-cells")
             link("Curves", "Explore these trials on Curves", show=job.run.run_id)
