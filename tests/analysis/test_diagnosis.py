@@ -6,6 +6,7 @@ from statebench_core.analysis.diagnosis import cause_totals, diagnose
 from statebench_core.formats.grid import Grid
 from statebench_core.formats.loading import load_format
 from statebench_core.formats.typed.program import parse_program
+from statebench_core.models.baselines import LADDER
 from statebench_core.problems.problem import Problem
 from statebench_core.problems.tiers import TIERS
 from statebench_core.problems.trace import CONSTANT, COPY, Trace
@@ -56,7 +57,7 @@ def test_feedback_names_the_line(given, line, words):
 
 def test_each_rung_of_the_ladder_solves_one_tier_more():
     solved = lessons.ladder(128, 0).query("accuracy == 1").groupby("strategy", sort=False)["tier"].agg(tuple)
-    assert solved.tolist() == [TIERS[:count] for count in (1, 2, 3, 4)]
+    assert solved[list(LADDER)].tolist() == [TIERS[:count] for count in (1, 2, 3, 4)]
 
 
 def test_the_aperiodic_answer_sits_in_the_last_lines():

@@ -85,7 +85,8 @@ def test_a_teacher_walks_the_whole_lesson(page, app_url):
     settled(page, "learn-2")
 
     press(page, "Next: The ladder")
-    expect(page.get_by_test_id("stVegaLiteChart").first.get_by_text("20/20")).to_have_count(10)
+    # The four rungs solve ten cells between them, and the window two.
+    expect(page.get_by_test_id("stVegaLiteChart").first.get_by_text("20/20")).to_have_count(12)
     settled(page, "learn-3")
 
     press(page, "Next: The algebra")

@@ -1,5 +1,6 @@
 """Starting work from a page. Consent, progress and results all belong to the inputs that are on screen."""
 
+import time
 from collections.abc import Callable, Sequence, Sized
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
@@ -33,6 +34,7 @@ from statebench_core.ui.shell.workspace import (
 from statebench_core.views.html.trial import plan_facts
 
 Work = TypeVar("Work", bound=Background)
+_LONGEST_PAUSE = 8.0
 REMOTE_PROVIDERS = [provider for provider, (_, remote_class) in PROVIDERS.items() if remote_class]
 # These say how a run is carried out, and change none of its replies.
 _NO_TERMS: dict[str, Any] = dict.fromkeys(["api_key", "budget", "price", "concurrency", "timeout"])
@@ -221,6 +223,7 @@ def _state(started: Started) -> object:
 
 def _watch(started: Started, state: object, draw: Callable[[list[Any]], None], every: float) -> None:
     shown_in_place().append(started)
+    every = max(every, started.pause)
 
     @st.fragment(run_every=every if started.active else None)
     def poll() -> None:
@@ -228,7 +231,13 @@ def _watch(started: Started, state: object, draw: Callable[[list[Any]], None], e
             st.rerun()
         # A plan that was cancelled has nothing to show, and one that is waiting is shown with its buttons.
         if jobs := [job for job in started.jobs if job.active or job.failure or has_begun(job)]:
+            began = time.monotonic()
             with explained():
                 draw(jobs)
+            # On a busy machine, drawing must leave most of the time to the work and to the user.
+            seconds = time.monotonic() - began
+            if started.active and every < min(2 * seconds, _LONGEST_PAUSE):
+                started.pause = min(4 * seconds, _LONGEST_PAUSE)
+                st.rerun()
 
     poll()

@@ -52,6 +52,8 @@ class Started:
     page: str
     choices: Choices
     ticket: str = field(default_factory=lambda: uuid4().hex)
+    pause: float = 0.0
+    """The least time between two drawings of it, once they have proved slow."""
 
     @property
     def active(self) -> bool:

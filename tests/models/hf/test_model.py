@@ -72,7 +72,7 @@ def test_running_out_of_memory_is_too_long(folder, monkeypatch, error):
     def feed(*_, **__):
         raise error
 
-    monkeypatch.setattr(f"{HF}.network.Continuation.feed", feed)
+    monkeypatch.setattr(f"{HF}.likelihood.Scorer.score", feed)
     assert ask(local(folder)).outcome == "too-long"
 
 
