@@ -53,7 +53,7 @@ def test_the_light_route(scripts, page, tmp_path):
 @pytest.mark.skipif(not shutil.which("/usr/bin/python3"), reason="needs the system's Python")
 def test_make_installs_with_the_systems_python_where_torch_has_no_wheel(page, tmp_path):
     checkout = tmp_path / "checkout"
-    shutil.copytree(ROOT, checkout, ignore=shutil.ignore_patterns(".git", ".venv", ".*_cache"))
+    shutil.copytree(ROOT, checkout, ignore=shutil.ignore_patterns(".git", ".venv*", ".*_cache"))
     (tmp_path / "no-torch.txt").write_text("torch<0.1\n")
     environment = os.environ | {"PIP_CONSTRAINT": str(tmp_path / "no-torch.txt"), "PIP_NO_COMPILE": "0"}
     made = subprocess.run(

@@ -62,6 +62,7 @@ def test_a_sweep_outlives_a_change_of_page_and_stop_keeps_what_arrived(provider,
         go(page, "Probe")
         sees(page, "3 of 60 trials")
         page.get_by_test_id("stMain").get_by_text("Stop", exact=True).click()
+        page.get_by_text("Abandon 4 calls in flight").click()
         sees(page, "Stopped; run it again to go on")
     held.set()
     assert list(store.runs().values()) == [3]
