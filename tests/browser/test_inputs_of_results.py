@@ -37,7 +37,7 @@ def test_a_datasets_curve_and_audit_stay_with_that_dataset(page, module_url, tmp
     first, other = built(tmp_path / "first", 2), built(tmp_path / "other", 3, seed=1)
     page.goto(f"{module_url}/data?data=Open+a+dataset&action=Audit&model=baseline/exact")
     enter(page, "Path", first)
-    press(page, "Audit")
+    press(page, "Run the audit")
     sees(page, "Intervals are 95%")
     press(page, "Run a model")
     press(page, "Run these rows")

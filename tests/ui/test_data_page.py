@@ -41,7 +41,7 @@ def test_a_dataset_is_built_opened_checked_audited_and_run(open_page, settle, st
     checked = page_text(widget(app.button, "Run every row again").click().run())
     assert "Checked 48 rows (24 canonical, 24 rendered): every answer is right" in checked
     app.button_group("action").set_value("Audit").run()
-    assert "last-two-lines" in set(widget(app.button, "Audit").click().run().dataframe[0].value["guesser"])
+    assert "last-two-lines" in set(widget(app.button, "Run the audit").click().run().dataframe[0].value["guesser"])
     app.button_group("action").set_value("Run a model").run()
     widget(app.selectbox, "Model").select("baseline/accumulate").run()
     settle(widget(app.button, "Run these rows").click().run())
@@ -61,7 +61,7 @@ def test_a_click_made_before_a_rebuild_runs_nothing(open_page, settle, store, tm
 
 def test_an_audit_of_published_problems_goes_when_the_condition_changes(open_page):
     app = open_page("data", source="Ai2's test set", audit_lengths="16", audit_problems="2")
-    assert widget(app.button, "Audit").click().run().dataframe
+    assert widget(app.button, "Run the audit").click().run().dataframe
     assert not widget(app.selectbox, "Condition").select_index(2).run().dataframe
 
 

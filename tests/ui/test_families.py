@@ -80,5 +80,5 @@ def test_the_last_step_marks_a_roll_call(open_page):
 
 def test_the_audit_can_ask_with_no_options(open_page):
     app = open_page("data", audit_mode="generate", audit_tiers="solvable", audit_lengths="256", audit_problems="20")
-    report = widget(app.button, "Audit").click().run().dataframe[0].value
+    report = widget(app.button, "Run the audit").click().run().dataframe[0].value
     assert report.loc[report["beats_chance"], "guesser"].tolist() == ["gap-and-offset"]

@@ -84,7 +84,7 @@ def audit_panel(prompts: Prompts, subject: str, identity: str) -> None:
             "Statements that “last-lines” runs", 1, 10_000, LAST_LINES, key="last_lines", width=260
         )
         inputs = digest(identity, last_lines, mode)
-        is_wanted = _is_asked_for("Audit", "audited", inputs)
+        is_wanted = _is_asked_for("Run the audit", "audited", inputs)
     if is_wanted:
         _show_audit(_audited(inputs, prompts, last_lines, mode), f"{subject}, {_AUDITED_MODES[mode].lower()}")
     with st.expander("What each guesser does"):
