@@ -62,10 +62,10 @@ def test_a_link_carries_the_problem_and_the_model_and_the_rest_stays_with_its_pa
 def test_a_browser_whose_address_lags_behind_loses_no_choice(open_page):
     app = open_page("probe", model="openai/gpt-6-sol")
     lagging = dict(app.query_params)
-    widget(app.number_input, "Budget, $").set_value(1.0).run()
+    app.number_input("budget-probe").set_value(1.0).run()
     assert app.query_params["budget"] == "1.0"
     app.query_params = lagging
-    assert widget(app.run().number_input, "Budget, $").value == 1.0
+    assert app.run().number_input("budget-probe").value == 1.0
 
 
 def test_a_format_that_was_saved_over_still_opens_from_its_own_address(open_page):

@@ -46,6 +46,8 @@ class Address:
     """The choices on each of the other pages, when the tab left it."""
     told: dict[str, str | None] = field(default_factory=dict)
     """The controls that have been given their value since the last navigation, with the label that it had."""
+    telling: dict[str, str | None] = field(default_factory=dict)
+    """The same for this run of the page. If a rerun cuts it short, the browser may never hear of them."""
 
     def get(self, key: str) -> str | None:
         return self.choices[key][-1] if key in self.choices else None
@@ -53,6 +55,7 @@ class Address:
     def arrive(self, page: str) -> None:
         """At the start of each run of a page."""
         context, sent = get_script_run_ctx(), _in_browser()
+        self.telling = {}
         went_back = bool(context and context.is_history_navigation)
         if page != self.page or went_back or sent not in [*self.earlier, self.choices]:
             self.left_at[self.page] = self.choices

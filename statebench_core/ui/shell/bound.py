@@ -56,7 +56,8 @@ def _tell(key: str, value: object, label: str | None = None) -> None:
     """A control on a new page starts afresh in the browser, though the last page's value is still under its key."""
     told = address().told
     if key not in st.session_state or st.session_state[key] != value or (key, label) not in told.items():
-        st.session_state[key], told[key] = value, label
+        told.pop(key, None)
+        st.session_state[key], address().telling[key] = value, label
 
 
 def _unless(default: object) -> Callable[[Any], Given]:

@@ -73,6 +73,7 @@ def page(title: str, purpose: str) -> Iterator[None]:
     if address().choices != at_first:
         _draw_links(navigation)
     _run_scripts()
+    address().told |= address().telling
 
 
 def _draw_links(slots: dict[str, DeltaGenerator]) -> None:
