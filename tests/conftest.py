@@ -22,6 +22,17 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+# Every test in these needs a browser, a page, torch or the network. Elsewhere slow tests are marked one by one.
+SLOW = ["browser", "ui", "models/hf", "lab/test_page.py", "test_docs.py"]
+SLOW += [f"models/test_{name}.py" for name in ("real_model", "tokens", "llama_cpp")]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if any(item.path.is_relative_to(ROOT / "tests" / place) for place in SLOW):
+            item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):

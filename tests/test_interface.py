@@ -11,6 +11,7 @@ from tests.fixtures.write_interface import describe
 RELEASES = sorted(Path(__file__).with_name("fixtures").glob("released/*.json"))
 
 
+@pytest.mark.slow
 def test_nothing_that_was_released_has_changed_or_gone(monkeypatch):
     # Addresses are part of a call's key.
     for variable in ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"):

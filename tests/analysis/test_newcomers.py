@@ -22,6 +22,7 @@ SMALL = {"newcomers": 3, "lengths": 24, "problems": 2}
 KINDS = [{}, {"sealed": True}, {"upfront": True, "strict": True}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["generate", "choice", "likelihood"])
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_exact_baseline_is_always_right(store, kind, mode):
@@ -87,6 +88,7 @@ def test_diagnosis_finds_the_forgotten_and_the_invented(store):
     assert "zed never appears" in invented._repr_html_()
 
 
+@pytest.mark.slow
 def test_accuracy_is_drawn_against_the_time_of_arrival(store):
     for upfront in (False, True):
         record(store, "baseline/opening-cast", Grid(tiers="aperiodic", newcomers=8, lengths=200, upfront=upfront))
@@ -116,6 +118,7 @@ def test_a_grown_format_keeps_its_label(store):
     assert set(read_frame(store)["format"]) == {"integer-code"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_datasets_and_exports_keep_the_newcomers(cli, store, kind):
     flags = ["--newcomers", 3, "--lengths", 24, "--problems", 2, *(f"--{name}" for name in kind)]

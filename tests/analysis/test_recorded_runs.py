@@ -23,6 +23,7 @@ def test_every_recording_is_whole_and_says_how_it_was_made(recordings):
     assert sum(path.stat().st_size for path in sample_data().rglob("*") if path.is_file()) < 15_000_000
 
 
+@pytest.mark.slow
 def test_stored_scores_are_what_todays_reader_gives():
     frame = read_frame(bundled_runs()).set_index("trial_id")
     stored = frame["outcome"].to_dict()

@@ -88,6 +88,7 @@ def test_effective_length(store):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "mode", "is_beaten"),
     [
@@ -137,6 +138,7 @@ def test_recorded_runs_never_answer_a_live_run(store):
     assert record(store, trial.model, [trial.prompt()]).plan.new == 1
 
 
+@pytest.mark.slow
 def test_home_falls_back_to_the_tiers_if_the_gap_does_not_hold():
     runs = recorded_runs()
     assert headline(runs).comparison.has_gap
@@ -154,6 +156,7 @@ def test_formats_from_separate_runs_are_compared_despite_a_stray_question(store)
     assert (comparison.formats, len(comparison)) == (["python", "spreadsheet"], 10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "advice"),
     [

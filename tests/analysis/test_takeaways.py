@@ -6,6 +6,7 @@ import re
 
 import orjson
 import pandas as pd
+import pytest
 
 from statebench_core.analysis.findings import headline, recorded_runs
 from statebench_core.formats.grid import Grid
@@ -18,6 +19,7 @@ from tests.helpers import record
 HOSTILE = '<script>alert(1)</script><img src="x"> ![x](y)'
 
 
+@pytest.mark.slow
 def test_the_report_is_self_contained(cli, tmp_path):
     assert cli("report", "out.html", "--samples").code == 0
     html = (tmp_path / "out.html").read_text(encoding="utf-8")
@@ -28,6 +30,7 @@ def test_the_report_is_self_contained(cli, tmp_path):
     assert {source[:19] for source in re.findall(r'(?:src|href)="([^"]*)', html)} == {"data:image/svg+xml;"}
 
 
+@pytest.mark.slow
 def test_text_from_users_and_models_stays_text(cli, store, tmp_path):
     job = record(store, lambda _: f"<think>{HOSTILE}</think>{HOSTILE}", Grid(problems=1), name=HOSTILE)
     assert cli("report", "out.html").code == 0
@@ -55,6 +58,7 @@ def test_results_lists_each_trial_once(cli, store):
     assert len(cli("results", "--samples", "--run", "headline", "--json").out.splitlines()) == 300
 
 
+@pytest.mark.slow
 def test_charts_save_as_pictures():
     chart = format_chart(headline(recorded_runs()).comparison.accuracy)
     assert chart_png(chart).startswith(b"\x89PNG")

@@ -85,6 +85,7 @@ def test_the_layout_is_ai2s():
     assert (row["num_assignments"], row["token_length_is_estimate"]) == (10, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("parquet", [False, True])
 @pytest.mark.parametrize("strict", [False, True])
 def test_a_build_reads_back_as_its_grid(parquet, strict):
@@ -118,6 +119,7 @@ def test_parquet_keeps_deltas_that_the_first_rows_lack():
     assert table == rows("lines/canonical/test.jsonl")
 
 
+@pytest.mark.slow
 def test_hugging_face_datasets_loads_both_kinds(tmp_path):
     build("lines", train=2)
     build("table", train=2, parquet=True)
@@ -150,12 +152,14 @@ def test_a_space_too_small_to_split_is_refused():
     assert not list(Path().iterdir())
 
 
+@pytest.mark.slow
 def test_the_worker_count_changes_no_byte(small_batches):
     build("one", train=2, workers=1)
     build("two", train=2, workers=2)
     assert contents("one") == contents("two")
 
 
+@pytest.mark.slow
 def test_workers_do_not_run_the_main_script_again(small_batches, monkeypatch):
     # Streamlit puts the app in the main module's place.
     Path("page.py").write_text("raise SystemExit(1)")
@@ -165,6 +169,7 @@ def test_workers_do_not_run_the_main_script_again(small_batches, monkeypatch):
     assert build(workers=2)["rows"]["canonical/test.jsonl"] == 24
 
 
+@pytest.mark.slow
 def test_a_folder_that_lacks_shards_says_so(cli):
     build(shard=(1, 2))
     for command in (("dataset", "check", "set"), ("run", "baseline/exact", "--dataset", "set")):
@@ -223,6 +228,7 @@ def test_shards_make_up_the_whole_in_one_folder():
     assert contents("parts") == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "raised"), [(KeyboardInterrupt(), KeyboardInterrupt), (OSError(28, "No space left"), WorkbenchError)]
 )

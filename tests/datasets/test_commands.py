@@ -116,6 +116,7 @@ def test_a_thousands_separator_is_not_taken_for_two_lengths(cli, length):
     assert (finished.code, "Write 4096, not 4,096" in finished.err) == (2, True)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="signals a process group")
 def test_an_impatient_ctrl_c_ends_a_build_on_several_workers():
     flags = ["dataset", "build", "set", "--lengths", "2000", "--problems", "50000", "--workers", "2"]
@@ -132,6 +133,7 @@ def test_an_impatient_ctrl_c_ends_a_build_on_several_workers():
     assert not Path("set").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file_type", [(), ("--parquet",)])
 def test_a_sealed_dataset_holds_the_problems_of_its_grid(cli, file_type):
     assert cli("dataset", "build", "set", "--sealed", "--problems", 2, "--train", 1, *file_type).code == 0

@@ -61,6 +61,7 @@ def damaged_export_is_read(rng):
         store.close()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_read", [damaged_dataset_is_read, damaged_export_is_read])
 def test_damaged_files_are_read_or_refused(is_read):
     assert {is_read(Random(seed)) for seed in range(150)} == {True, False}

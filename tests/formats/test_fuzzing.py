@@ -46,6 +46,7 @@ def damaged_format_is_read(rng):
     return True
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_read", [damaged_program_is_read, damaged_format_is_read])
 def test_damaged_input_is_read_or_refused(is_read):
     assert {is_read(Random(seed)) for seed in range(200)} == {True, False}

@@ -8,6 +8,7 @@ from statebench_core.lab.checkpoints import user_folder
 TINY = ["--variables", 2, "--values", 3, "--length", 8, "--width", 8, "--heads", 2, "--steps", 2]
 
 
+@pytest.mark.slow
 def test_a_trained_model_is_saved_tested_and_usable_by_name(cli):
     pytest.importorskip("torch")
     trained = cli("train", "--architecture", "hybrid-signed", "--tier", "Periodic", *TINY, "--problems", 1)

@@ -11,6 +11,7 @@ from statebench_core.lab.training import train, train_and_save  # noqa: E402
 from statebench_core.models.base import Stopped  # noqa: E402
 
 
+@pytest.mark.slow
 def test_a_tiny_signed_gdn_learns_swaps(tiny):
     _, log = train(tiny(steps=200, length=16, width=24, heads=3, batch=16))
     assert log.progress[0].accuracy < 0.5
@@ -18,6 +19,7 @@ def test_a_tiny_signed_gdn_learns_swaps(tiny):
     assert log.progress[-1].loss < log.progress[0].loss / 2
 
 
+@pytest.mark.slow
 def test_the_seed_alone_fixes_the_weights(tiny):
     before = torch.get_rng_state()
     first, again, other = (train(tiny("hybrid-signed", seed=seed))[0].readout.weight for seed in (1, 1, 2))

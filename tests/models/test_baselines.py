@@ -16,6 +16,7 @@ def outcomes(name, prompts, mode="generate"):
     return run(find_model(f"baseline/{name}"), prompts, mode=mode).outcomes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rung", "name"), list(enumerate(LADDER)))
 def test_each_baseline_solves_one_tier_more_in_every_format(rung, name):
     for height, tier in enumerate(TIERS):
@@ -33,6 +34,7 @@ def test_a_window_sees_only_the_last_lines():
     assert outcomes("window-2", problems(5, lengths=64)) == {"wrong": 5}
 
 
+@pytest.mark.slow
 def test_guessing_is_seeded_and_near_chance():
     guessed = outcomes("random", problems(200), "choice")
     assert guessed == outcomes("random", problems(200), "choice")

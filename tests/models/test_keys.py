@@ -19,6 +19,7 @@ def sent_key(request):
     return request.headers.get("x-goog-api-key") or request.headers["authorization"].removeprefix("Bearer ")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("provider", PAID)
 def test_a_typed_key_comes_before_the_environment_and_that_before_dotenv(server, provider, monkeypatch):
     variable = f"{provider.upper()}_API_KEY"
@@ -38,6 +39,7 @@ def test_a_missing_key_is_named_before_any_call(server, provider, monkeypatch):
     assert server.requests == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("provider", [*PAID, "server"])
 def test_a_key_that_a_server_quotes_is_never_kept_or_shown(server, provider, store, caplog):
     caplog.set_level(logging.INFO)

@@ -30,6 +30,7 @@ def reasoning(count):
     return {"completion_tokens_details": {"reasoning_tokens": count}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("usages", "counts"),
     [
@@ -65,6 +66,7 @@ def thought_then(text):
     return [{"type": "thinking", "thinking": [{"type": "text", "text": "ANSWER: a = 1000"}]}, {"text": text}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("raw", "outcome"),
     [
@@ -140,6 +142,7 @@ def exhausted(quota):
     return 429, {"error": {"code": 429, "message": QUOTA, "status": "RESOURCE_EXHAUSTED", "details": details}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("provider", "fault", "verdict"),
     [

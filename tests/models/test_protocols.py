@@ -13,6 +13,7 @@ every_provider = pytest.mark.parametrize("provider", MODELS)
 PROTOCOLS = [{"system": "Be exact."}, {"suffix": "Go."}, {"stepwise": True}, {"shots": 2}, {"turns": 3}]
 
 
+@pytest.mark.slow
 @every_provider
 def test_what_is_sent_is_what_the_trial_shows_and_each_protocol_has_calls_of_its_own(server, store, provider):
     together = {name: value for protocol in PROTOCOLS for name, value in protocol.items()}

@@ -71,6 +71,7 @@ def test_requests_stream_with_a_generous_cap_and_are_not_stored(server, provider
     assert [message["role"] for message in call.body.get("messages", [{"role": "user"}])] == ["user"]
 
 
+@pytest.mark.slow
 @every_provider
 def test_each_ending_has_the_same_outcome_everywhere_and_is_not_retried(server, provider):
     cases = [
@@ -98,6 +99,7 @@ def test_each_ending_has_the_same_outcome_everywhere_and_is_not_retried(server, 
         assert outcome != "error" or "overflows" in trial.reason
 
 
+@pytest.mark.slow
 @every_provider
 def test_passing_trouble_is_retried_a_bounded_number_of_times_and_never_scored(server, provider):
     model = remote(server, provider)
@@ -112,6 +114,7 @@ def test_passing_trouble_is_retried_a_bounded_number_of_times_and_never_scored(s
         assert (trial.reply, len(server.calls)) == (right_answer(server.calls[0].prompt), attempts + 2), script
 
 
+@pytest.mark.slow
 @every_provider
 def test_a_call_times_out_whether_it_is_silent_or_only_keeps_alive(server, provider, monkeypatch):
     monkeypatch.setattr("statebench_core.running.calls.attempts.MAX_ATTEMPTS", 1)

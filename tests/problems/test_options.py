@@ -61,6 +61,7 @@ def test_the_right_position_is_uniform(settings):
     assert [counts[position] / PROBLEMS for position in range(5)] == pytest.approx([0.2] * 5, abs=LUCK)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings", [{"variables": 5}, {"variables": 16}, {"tier": "solvable", "strict": True, "variables": 5}]
 )

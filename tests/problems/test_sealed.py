@@ -87,6 +87,7 @@ def test_general_is_whole_swaps_after_its_padding(spec):
         assert left != right
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("variables", "length"), [(5, 16), (26, 16), (5, 64)])
 @pytest.mark.parametrize("tier", TIERS[1:])
 def test_every_guesser_is_at_chance(tier, variables, length):

@@ -55,6 +55,7 @@ def test_the_budget_stops_a_conversation_and_another_run_goes_on_from_there(serv
     assert (trial.outcome, trial.call.cost, trial.turns_so_far) == ("correct", pytest.approx(0.36), ())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["jsonl", "csv", "parquet"])
 def test_turns_outlast_the_deletion_of_another_run_and_travel_in_exports(server, store, kind):
     settings = {"turns": 3, "system": '=Be "exact",\nplease. ', "shots": 1}
@@ -133,6 +134,7 @@ def test_baselines_follow_conversations_and_examples(mode):
         assert name != "exact" or trial.outcome == "correct"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "family",
     [

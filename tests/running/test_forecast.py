@@ -17,6 +17,7 @@ def answer(server, model, length, output_tokens):
     return sb.run(prompts=prompt, **model)["cost"].item()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("written", [lambda length: 40, lambda length: 30 * length], ids=["answers", "reasons"])
 @pytest.mark.parametrize(("seen", "length"), [([16, 256], 64), ([16, 64], 512), ([32], 256), ([64, 256], 16)])
 def test_the_expected_cost_follows_the_models_own_tokens(server, model, written, seen, length):

@@ -198,6 +198,7 @@ def statebench(arguments):
             process.kill()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signals.")
 @pytest.mark.parametrize("ending", ["SIGINT", "SIGKILL"])
 def test_after_ctrl_c_or_a_kill_only_the_calls_in_flight_are_repeated(server, store, cli, ending):
@@ -216,6 +217,7 @@ def test_after_ctrl_c_or_a_kill_only_the_calls_in_flight_are_repeated(server, st
     assert [trial.outcome for trial in store.trials()] == ["correct"] * 10
 
 
+@pytest.mark.slow
 def test_two_processes_write_to_one_store_at_once(server, store):
     server.default = Script(gate=(gate := Event()))
     before = store.version()

@@ -106,6 +106,7 @@ def run_into_fault(store, fault):
     return job, model, asked
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("fault", "cause"), [(fill_disk, "disk is full"), (lock, "locked by another program")])
 def test_a_store_that_fails_during_a_run_costs_no_reply(monkeypatch, fault, cause):
     monkeypatch.setattr("statebench_core.store.database.BUSY_SECONDS", 0.05)
@@ -160,6 +161,7 @@ def test_a_damaged_reply_that_was_set_aside_is_named(store):
         run(model, problems(20), store)
 
 
+@pytest.mark.slow
 def test_an_import_that_fills_the_disk_changes_nothing(store):
     job = run(EXACT, problems(300, lengths=3))
     export_trials(Path("runs.jsonl"), ((job.run, trial) for trial in job.store.trials()))

@@ -37,6 +37,7 @@ def effects(found):
     return dict(zip(found.table["part"], found.table["effect"], strict=True))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("part", "sign"),
     [("statements", "Type "), ("names", "cell A1"), ("instruction", "Make these"), ("answer", "After the last edit")],

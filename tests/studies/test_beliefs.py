@@ -135,6 +135,7 @@ def test_the_summary_tells_apart_what_each_algorithm_follows():
     assert window.loc[["2 untouched lines", "4 untouched lines"], "survives"].tolist() == [1, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", [None, "generate"])
 @pytest.mark.parametrize("ending", ["csv", "parquet"])
 def test_maps_are_in_no_results_and_come_back_from_an_export(mode, ending, store, tmp_path):

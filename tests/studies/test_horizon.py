@@ -116,6 +116,7 @@ def test_a_search_stopped_within_a_round_resumes_to_the_same_end(paid, server, s
     assert resumed.equals(paid(tiers="general", price=None, store=tmp_path / "other.sqlite").table)
 
 
+@pytest.mark.slow
 def test_the_window_is_named_as_the_limit(paid, server):
     server.default, server.window = Script(), 2_000
     with pytest.warns(UserWarning, match="not scored"):
@@ -134,6 +135,7 @@ def test_cut_off_replies_are_blamed_on_the_output_cap(paid, server):
     assert "the output cap is the limit, and not the model's tracking" in found.sentence
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("fails_over", "status"), [(40, "beyond"), (0, "too few")])
 def test_failed_calls_are_not_taken_for_wrong_answers(fails_over, status):
     def fragile(prompt):

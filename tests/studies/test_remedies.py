@@ -22,6 +22,7 @@ def test_a_planted_remedy_is_found_and_a_useless_one_is_not(store):
     assert extra["a request to check"] == "about +10 tokens"
 
 
+@pytest.mark.slow
 def test_one_plan_prices_them_all_and_a_stop_at_the_budget_leaves_pairs(server, store):
     server.default = Script(output_tokens=999)
     study = trying("check", "system")

@@ -18,6 +18,7 @@ def test_a_chart_drawn_in_another_process_is_the_same(monkeypatch):
     assert (downloads.chart_svg(chart), downloads.chart_png(chart)) == pictures
 
 
+@pytest.mark.slow
 def test_a_limit_on_virtual_memory_gives_one_message_and_leaves_no_file():
     script = 'ulimit -v 5800000; "$0" -m statebench_core report out/report.html --samples'
     ran = subprocess.run(["bash", "-c", script, sys.executable], capture_output=True, text=True)
