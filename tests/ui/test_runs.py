@@ -89,7 +89,7 @@ def test_an_imported_run_is_called_imported(open_page, store, tmp_path):
     record(colleague, "baseline/exact", GRID, name="theirs")
     export_trials(tmp_path / "run.csv", entries(colleague, colleague.runs()))
     import_trials(tmp_path / "run.csv", store)
-    app = open_page("curves")
+    app = open_page("curves", view="Curves")
     assert {"Imported: theirs", "Yours and imported"} <= set(app.selectbox("show").options)
     assert "2 imported" in page_text(app)
 
