@@ -40,6 +40,7 @@ def test_with_no_reference_gaps_are_from_the_best(nudged):
     assert "<img" in compared._repr_html_()
 
 
+@pytest.mark.slow
 def test_the_rest_of_the_condition_is_never_pooled(store):
     for model in ("baseline/exact", "baseline/first-write"):
         for filler in (0, 0.5):
@@ -65,6 +66,7 @@ def test_a_setting_of_the_model_can_be_compared_and_keeps_a_models_sides_apart(s
         sb.compare(sb.results(), by="model", reference="ollama/tiny")
 
 
+@pytest.mark.slow
 def test_the_command(nudged, cli):
     rows = cli("compare", "--by", "suffix", "--run", "plain", "--run", "Careful!", "--json").out.splitlines()
     assert [(row["suffix"], row["gap"]) for row in map(json.loads, rows)] == [("Careful!", 0), (None, -1)]

@@ -31,6 +31,7 @@ def test_a_value_from_filler_is_recognised(store):
     assert mistake.cause == "taken from filler"
 
 
+@pytest.mark.slow
 def test_a_guesser_matches_what_guessing_would_give(store):
     record(store, "baseline/random", Grid(tiers="general", lengths=256, problems=100))
     totals = cause_totals(store.trials())

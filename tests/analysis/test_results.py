@@ -124,6 +124,7 @@ def test_formats_on_different_problems_cannot_be_compared(store):
         FormatComparison(read_frame(store))
 
 
+@pytest.mark.slow
 def test_a_trial_in_two_runs_or_also_recorded_counts_once(store):
     grid = Grid(tiers="general", lengths=8, seed=1, problems=2)
     recorded = len(Results(None).frame())

@@ -46,6 +46,7 @@ def test_the_recorded_runs_are_up_to_date():
     assert drawn == dict.fromkeys(["r-trivial", "aperiodic", "solvable"], 1.0)
 
 
+@pytest.mark.slow
 def test_a_cell_that_pools_tiers_takes_the_best_of_each(store):
     record(store, "baseline/exact", Grid(lengths=1024, problems=10))
     [cell] = accuracy_by(read_frame(store), ["length"]).to_dict("records")
@@ -60,6 +61,7 @@ def test_per_variable_scores_have_shortcuts_of_their_own(store):
     assert 2 / 6 <= per_variable["shortcut"].item() < 0.6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["generate", "choice"])
 def test_old_trials_get_theirs_when_they_are_first_read(store, mode):
     record(store, "baseline/exact", Grid(formats=["python", "spreadsheet"], problems=2), mode=mode)
@@ -74,6 +76,7 @@ def test_old_trials_get_theirs_when_they_are_first_read(store, mode):
     assert not still_due(store.path)
 
 
+@pytest.mark.slow
 def test_one_reading_does_a_bounded_share_of_the_work(store, monkeypatch):
     record(store, "baseline/exact", Grid(tiers="aperiodic", lengths=[2_000, 16], problems=3))
     as_released(store)

@@ -45,6 +45,7 @@ def test_the_gaps_interval_covers_the_truth(ahead, behind, pairs):
     assert 0.93 < np.mean(covered) < 1
 
 
+@pytest.mark.slow
 @given(st.lists(st.integers(-3, 3), min_size=1, max_size=25), st.sampled_from([0.05, 0.01]), st.booleans())
 @example([1, 1, 1, 1, 1, 0], 0.05, True)
 def test_the_interval_and_the_verdict_agree(differences, level, is_single):
@@ -54,6 +55,7 @@ def test_the_interval_and_the_verdict_agree(differences, level, is_single):
     assert (low > 0 or high < 0) == (sign_flip_p(differences) < level)
 
 
+@pytest.mark.slow
 def test_five_equal_formats_spread_24_points_by_chance():
     tests = [spread_test(table, 20) for table in np.random.default_rng(0).random((30, 20, 5)) < 0.7]
     assert np.mean([test.by_chance for test in tests]) == pytest.approx(0.24, abs=0.015)

@@ -52,6 +52,7 @@ def small_batches(monkeypatch):
     monkeypatch.setattr(building, "_BATCH_LINES", 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("parquet", [False, True])
 def test_a_split_too_large_for_one_file_goes_on_in_the_next(small_batches, monkeypatch, parquet):
     grid = Grid(tiers="general", lengths=9, problems=40)
@@ -213,6 +214,7 @@ def test_a_dataset_can_be_sliced():
         assert [prompt.prefix for prompt in dataset[part]] == [prompt.prefix for prompt in dataset][part]
 
 
+@pytest.mark.slow
 def test_shards_make_up_the_whole_in_one_folder():
     build("whole", train=2)
     for part in (1, 2, 3):

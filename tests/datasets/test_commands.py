@@ -52,6 +52,7 @@ def test_check_exits_with_one_if_an_answer_is_wrong(cli):
     assert bad.out.startswith("bad.jsonl, line 2 (one-periodic): the answer is [1, 1, 1]")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["generate", "choice", "likelihood"])
 def test_ai2s_rows_run_like_our_own(cli, store, mode):
     rows = [rendered(name, filler=filler) for name in FORMATTERS for filler in (False, True)]

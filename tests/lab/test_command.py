@@ -22,6 +22,7 @@ def test_a_trained_model_is_saved_tested_and_usable_by_name(cli):
     assert "New calls: 0" in again.out
 
 
+@pytest.mark.slow
 def test_the_test_can_be_skipped(cli, store):
     pytest.importorskip("torch")
     assert cli("train", *TINY, "--problems", 0, "--name", "Mine").code == 0

@@ -51,6 +51,7 @@ def test_only_attention_has_a_longest_problem(monkeypatch):
     assert run(SHIPPED).outcomes == {"correct": 2}
 
 
+@pytest.mark.slow
 def test_new_weights_are_a_new_revision(tiny):
     revisions = set()
     for seed in (0, 1):
@@ -59,6 +60,7 @@ def test_new_weights_are_a_new_revision(tiny):
     assert len(revisions) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [".safetensors", ".json"])
 def test_a_damaged_file_is_named(tiny, suffix):
     train_and_save(tiny(), "mine", user_folder())

@@ -190,6 +190,7 @@ def test_a_402_that_names_a_wait_is_waited_for(server):
     assert judged(server, "server", script) == "retry after 3.0"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("provider", "path"),
     [
@@ -204,6 +205,7 @@ def test_an_address_may_be_that_of_an_endpoint(server, store, provider, path):
     assert make_plan(remote(server, provider), problems(), store).new == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("provider", MODELS)
 def test_a_server_on_this_machine_is_reached_without_the_proxy(server, provider, monkeypatch):
     with StandIn() as proxy:

@@ -164,6 +164,7 @@ def test_a_problem_is_not_a_prompt():
         sb.run("baseline/exact", [sb.problem()])
 
 
+@pytest.mark.slow
 def test_charts_of_large_results_stay_under_the_row_limit():
     frame = sb.run("baseline/last-write", sb.Grid(problems=2))
     large = pd.concat(frame.assign(trial_id=frame["trial_id"] + str(copy)) for copy in range(300))

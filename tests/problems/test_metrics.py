@@ -71,6 +71,7 @@ def test_generated_problems_match_the_definitions(spec):
     assert problem.metrics == plain_metrics(problem.trace)
 
 
+@pytest.mark.slow
 @given(any_program())
 @settings(max_examples=200)
 def test_any_program_matches_the_definitions(trace):

@@ -81,6 +81,7 @@ def test_a_name_does_not_say_who_is_a_newcomer():
     assert set(casts) == {(register,) for register in range(6)}
 
 
+@pytest.mark.slow
 @given(settings(["general"]))
 def test_no_arrival_splits_a_swap(given):
     trace = problem_of(given).trace

@@ -76,6 +76,7 @@ def test_four_variables_yield_only_to_the_guesser_that_knows_their_pairing():
     assert scores["paired-swaps"] > 0.2 + LUCK
 
 
+@pytest.mark.slow
 def test_the_leaks_that_no_options_cure_are_found():
     assert mean_scores(tier="solvable", variables=8, length=64)["last-two-lines"] > 0.85
     assert mean_scores(length=8)["ignoring-copies"] > 0.5

@@ -131,6 +131,7 @@ def test_no_solvable_option_can_be_told_without_a_sum(spec):
         assert len({option[register] for option in problem.options}) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tier", TIERS)
 def test_the_right_position_is_uniform(tier):
     counts = Counter(problem.correct_option for problem in cell(tier, 16))

@@ -89,6 +89,7 @@ def test_an_export_with_spoilt_turns_is_refused(store, turns):
         import_trials(Path("all.jsonl"), Store(":memory:"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("second", "outcome", "calls"),
     [
@@ -152,6 +153,7 @@ def test_every_family_takes_worked_examples_and_the_most_turns_that_its_length_p
     assert outcomes == ["correct"] * 7 * len(grid)
 
 
+@pytest.mark.slow
 def test_protocols_are_never_pooled_and_the_command_repeats_them(store, cli):
     for flags in ([], ["--turns", 2], ["--shots", 1, "--stepwise"], ["--system", "Be exact."]):
         assert cli("run", "baseline/exact", "--lengths", 8, "--problems", 1, "--tiers", "general", *flags).code == 0

@@ -121,6 +121,7 @@ def test_a_store_that_fails_during_a_run_costs_no_reply(monkeypatch, fault, caus
     assert [path.name for path in mended.path.parent.iterdir()] == ["store.sqlite"]
 
 
+@pytest.mark.slow
 def test_stopping_while_the_store_is_locked_costs_no_reply(store):
     others = []
 
@@ -189,6 +190,7 @@ def test_a_run_waits_for_an_import_however_long_it_takes(store, monkeypatch):
         assert (run(EXACT, problems(2), impatient).done, importing.result()) == (2, 1)
 
 
+@pytest.mark.slow
 def test_reading_a_run_costs_the_same_however_many_others_there_are(store):
     def steps():
         counted = []

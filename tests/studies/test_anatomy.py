@@ -102,6 +102,7 @@ def test_the_parts_cover_every_key_once():
     assert set(json.loads(load_format("cube-painting").definition)) - {"name"} <= set(keys)
 
 
+@pytest.mark.slow
 def test_parts_move_together_only_where_a_mixture_would_be_ambiguous():
     # "Walks forward 5 in the cycle" says nothing of where numbers wrap around.
     with_sums = sb.anatomy("baseline/exact", "python", "people-in-rooms", grid(3, tiers="solvable"))

@@ -54,6 +54,7 @@ def test_guessing_is_below_any_length_although_it_is_sometimes_right():
     assert sb.horizon("baseline/random", tiers="general", mode="choice").table["status"].item() == "below"
 
 
+@pytest.mark.slow
 def test_its_trials_are_those_of_a_grid_and_the_scorecard_agrees():
     found = sb.horizon(fading, version="1", tiers="general", seed=3)
     assert found.table["low"].item() <= 50 <= found.table["high"].item()
@@ -127,6 +128,7 @@ def test_the_window_is_named_as_the_limit(paid, server):
     assert trials["length"][~trials["scored"]].min() < 1.5 * longest
 
 
+@pytest.mark.slow
 def test_cut_off_replies_are_blamed_on_the_output_cap(paid, server):
     server.default = Script(ending="cap")
     server.queue(*[Script()] * 8)
@@ -191,6 +193,7 @@ def test_a_paid_search_waits_for_consent_and_ends_well_at_its_budget(cli, server
     assert len(finished.out.splitlines()) == 1 + len(sb.TIERS)
 
 
+@pytest.mark.slow
 def test_a_format_that_grows_to_take_newcomers_keeps_its_curve():
     table = sb.horizon("baseline/exact", tiers="general", newcomers=30, max_length=400).table
     assert table[["format", "status", "low", "variables"]].to_numpy().tolist() == [["integer-code", "beyond", 400, 5]]

@@ -12,6 +12,7 @@ def trying(*names, count=8):
     return RemedyTrial(list(problems(count, lengths=12)), [REMEDIES[name] for name in names])
 
 
+@pytest.mark.slow
 def test_a_planted_remedy_is_found_and_a_useless_one_is_not(store):
     model = FunctionModel(lambda prompt: right_answer(prompt) if STEPWISE in prompt else "ANSWER: a = 1000", "1")
     study = trying("stepwise", "check")

@@ -10,6 +10,7 @@ from statebench_core.views import downloads
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")]
 
 
+@pytest.mark.slow
 def test_a_chart_drawn_in_another_process_is_the_same(monkeypatch):
     chart = alt.Chart(alt.InlineData([{"x": 1}])).mark_bar().encode(x="x:Q")
     chart = chart.properties(title="Größe")

@@ -44,6 +44,7 @@ def test_the_spread_is_the_longest_horizon_over_the_shortest():
     assert (table["format_spread"][0], table["spread_is_a_bound"][0]) == (128 / table["horizon"][0], True)
 
 
+@pytest.mark.slow
 def test_results_and_the_scorecard_say_what_was_spent(server):
     server.default = Script(answer_as("window-32"), input_tokens=1_000, output_tokens=100, reasoning_tokens=60)
     server.queue(Script(ending="cap", input_tokens=1_000, output_tokens=100, reasoning_tokens=60))
@@ -80,6 +81,7 @@ def test_models_come_in_their_natural_order():
     assert sorted(["step10000", "main", "step2000"], key=natural_key) == ["main", "step2000", "step10000"]
 
 
+@pytest.mark.slow
 def test_the_command_shows_the_recorded_runs_or_says_that_there_is_nothing(cli):
     empty = cli("scorecard", "--json")
     assert (empty.code, empty.out) == (0, "")
