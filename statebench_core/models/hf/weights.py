@@ -17,6 +17,7 @@ from statebench_core.models.base import Channel
 from statebench_core.models.hf.files import Source, explained
 from statebench_core.models.hf.likelihood import Scorer
 from statebench_core.models.hf.memory import main_memory
+from statebench_core.models.hf.packing import pack
 
 # The rest is for activations, the cache and everything else on the machine.
 _WEIGHTS_SHARE = 0.8
@@ -78,6 +79,7 @@ class Weights:
                 )
             with explained(location):
                 network = network.to(self.device).eval()
+                pack(network)
             _resident[self] = Loaded(network, Scorer(network))
 
 
