@@ -7,14 +7,18 @@ What sample_data/ already holds is reused, and only scored again.
 """
 
 import sys
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from statebench_core.formats.grid import Grid
+from statebench_core.formats.grid import Grid, Prompts
 from statebench_core.formats.loading import BUILTIN_FORMATS
-from statebench_core.models.baselines import BASELINES
+from statebench_core.models.baselines import BASELINES, LADDER
+from statebench_core.problems.tiers import TIERS
 from statebench_core.running.lookup import DEFAULT_MODEL
+from statebench_core.running.rounds import Study
 from statebench_core.running.run_settings import RunSettings
 from statebench_core.running.runner import start_run
 from statebench_core.store.exchange.export import export_trials
@@ -27,14 +31,17 @@ ROOT = Path(__file__).parents[1]
 SMALL = DEFAULT_MODEL
 LARGER = "hf/HuggingFaceTB/SmolLM2-360M-Instruct"
 GPT2 = "hf/openai-community/gpt2"
+LARGEST = "hf/HuggingFaceTB/SmolLM2-1.7B-Instruct"
+LIKELIHOOD, CHOICE, GENERATE = (RunSettings(mode=mode) for mode in ("likelihood", "choice", "generate"))
 
 
 @dataclass(frozen=True)
-class Recording:
+class Part:
+    """One command's worth of a recorded run."""
+
     model: str
-    grid: Grid
-    mode: str = "likelihood"
-    chat: bool = True
+    work: Prompts | Study
+    settings: RunSettings = LIKELIHOOD
 
 
 def grid(seed: int = 1, **settings: Any) -> Grid:
@@ -43,9 +50,9 @@ def grid(seed: int = 1, **settings: Any) -> Grid:
 
 FORMATS = grid(tiers=["r-trivial", "aperiodic"], formats=BUILTIN_FORMATS, variables=4, lengths=16, problems=60)
 FILLED: dict[str, Any] = {"tiers": "aperiodic", "variables": 4, "lengths": 16, "problems": 20}
-RECORDINGS = {
+PUBLISHED = {
     # The contrast was fixed before recording, and its seed is used nowhere else.
-    "headline": Recording(
+    "headline": Part(
         SMALL,
         grid(
             tiers="aperiodic",
@@ -56,19 +63,19 @@ RECORDINGS = {
             seed=2,
         ),
     ),
-    "formats-135m": Recording(SMALL, FORMATS),
-    "formats-360m": Recording(LARGER, FORMATS),
-    "formats-gpt2": Recording(GPT2, FORMATS),
-    "length-135m": Recording(
+    "formats-135m": Part(SMALL, FORMATS),
+    "formats-360m": Part(LARGER, FORMATS),
+    "formats-gpt2": Part(GPT2, FORMATS),
+    "length-135m": Part(
         SMALL, grid(formats=["integer-code", "spreadsheet"], lengths=[8, 16, 32, 64, 128], problems=30)
     ),
-    "length-360m": Recording(LARGER, grid(lengths=[8, 16, 32, 64], problems=30)),
-    "filler-easy-50": Recording(SMALL, grid(**FILLED, filler=0.5, filler_level="easy")),
-    "filler-hard-25": Recording(SMALL, grid(**FILLED, filler=0.25, filler_level="hard")),
-    "filler-hard-50": Recording(SMALL, grid(**FILLED, filler=0.5, filler_level="hard")),
-    "variables": Recording(SMALL, grid(tiers="aperiodic", variables=[2, 3, 8], lengths=[8, 16, 32], problems=12)),
-    "strict": Recording(SMALL, grid(tiers="solvable", lengths=[8, 16, 32], problems=20, strict=True)),
-    "generate": Recording(
+    "length-360m": Part(LARGER, grid(lengths=[8, 16, 32, 64], problems=30)),
+    "filler-easy-50": Part(SMALL, grid(**FILLED, filler=0.5, filler_level="easy")),
+    "filler-hard-25": Part(SMALL, grid(**FILLED, filler=0.25, filler_level="hard")),
+    "filler-hard-50": Part(SMALL, grid(**FILLED, filler=0.5, filler_level="hard")),
+    "variables": Part(SMALL, grid(tiers="aperiodic", variables=[2, 3, 8], lengths=[8, 16, 32], problems=12)),
+    "strict": Part(SMALL, grid(tiers="solvable", lengths=[8, 16, 32], problems=20, strict=True)),
+    "generate": Part(
         SMALL,
         grid(
             tiers=["r-trivial", "aperiodic"],
@@ -79,14 +86,13 @@ RECORDINGS = {
             filler=0.25,
             filler_level="hard",
         ),
-        mode="generate",
-        chat=False,
+        RunSettings(mode="generate", chat=False),
     ),
 } | {
-    f"baseline-{name}": Recording(
+    f"baseline-{name}": Part(
         f"baseline/{name}",
         grid(lengths=[8, 16, 32, 64, 128, 1024, 8192, 64_000], problems=20),
-        mode="generate",
+        GENERATE,
     )
     for name in BASELINES
     # It is the exact one where nobody arrives.
@@ -94,17 +100,44 @@ RECORDINGS = {
 }
 
 
+def sealed(seed: int, **settings: Any) -> Grid:
+    """The headline's size, unless the settings say otherwise. Each contrast has a seed of its own."""
+    return grid(seed, **{"sealed": True, "tiers": "aperiodic", "variables": 4, "lengths": 16} | settings)
+
+
+def scorecard() -> list[Part]:
+    def problems(tiers: tuple[str, ...] = TIERS, lengths: tuple[int, ...] = (16, 32, 64)) -> Grid:
+        return sealed(4, tiers=tiers, lengths=lengths, problems=20)
+
+    # The algorithms get the options too, so that chance is the same for everyone.
+    algorithms = [Part(f"baseline/{name}", problems(), CHOICE) for name in (*LADDER, "window-16", "random")]
+    models = [Part(model, problems()) for model in (GPT2, SMALL, LARGER)]
+    # The largest takes ten times as long as the smallest.
+    return [*algorithms, *models, Part(LARGEST, problems(lengths=(16,))), Part(LARGEST, problems(TIERS[:2], (32, 64)))]
+
+
+SEALED_HEADLINE = sealed(3, formats=["python", "spreadsheet"], problems=150)
+# All contrasts and sizes were fixed before recording. The studies use the smaller model whose sealed gap held up.
+RECORDINGS: dict[str, Callable[[], list[Part]]] = {
+    **{name: partial(list, [part]) for name, part in PUBLISHED.items()},
+    "sealed-headline-135m": lambda: [Part(SMALL, SEALED_HEADLINE)],
+    "sealed-headline-360m": lambda: [Part(LARGER, SEALED_HEADLINE)],
+    "scorecard": scorecard,
+}
+
+
 def record(name: str, store: Store) -> None:
-    recording, path = RECORDINGS[name], ROOT / "sample_data" / f"{name}.parquet"
+    path = ROOT / "sample_data" / f"{name}.parquet"
     if path.exists():
         store.save(read_export(path, YOURS))
-    settings = RunSettings(mode=recording.mode, chat=recording.chat, name=name)
-    job = start_run(recording.model, recording.grid, store, settings)
-    while not job.wait(60).finished:
-        print(f"{name}: {job.done} of {job.total}, {job.standing().text}", flush=True)
-    print(f"{name}: {dict(job.outcomes)} {job.failure}", flush=True)
-    if job.run and job.done == job.total:
-        export_trials(path, entries(store, [job.run]))
+    for part in RECORDINGS[name]():
+        job = start_run(part.model, part.work, store, replace(part.settings, name=name))
+        while not job.wait(60).finished:
+            print(f"{name}, {part.model}: {job.done} of {job.total}, {job.standing().text}", flush=True)
+        print(f"{name}, {part.model}: {dict(job.outcomes)} {job.failure}", flush=True)
+        if not job.run or job.done < job.total:
+            return
+    export_trials(path, entries(store, [run for run in store.runs() if run.name == name]))
 
 
 if __name__ == "__main__":
