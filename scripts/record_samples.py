@@ -106,14 +106,12 @@ def sealed(seed: int, **settings: Any) -> Grid:
 
 
 def scorecard() -> list[Part]:
-    def problems(tiers: tuple[str, ...] = TIERS, lengths: tuple[int, ...] = (16, 32, 64)) -> Grid:
-        return sealed(4, tiers=tiers, lengths=lengths, problems=20)
-
+    problems = sealed(4, tiers=TIERS, lengths=[16, 32], problems=20)
     # The algorithms get the options too, so that chance is the same for everyone.
-    algorithms = [Part(f"baseline/{name}", problems(), CHOICE) for name in (*LADDER, "window-16", "random")]
-    models = [Part(model, problems()) for model in (GPT2, SMALL, LARGER)]
+    algorithms = [Part(f"baseline/{name}", problems, CHOICE) for name in (*LADDER, "window-16", "random")]
+    models = [Part(model, problems) for model in (GPT2, SMALL, LARGER)]
     # The largest takes ten times as long as the smallest.
-    return [*algorithms, *models, Part(LARGEST, problems(lengths=(16,))), Part(LARGEST, problems(TIERS[:2], (32, 64)))]
+    return [*algorithms, *models, Part(LARGEST, sealed(4, tiers=TIERS, lengths=16, problems=20))]
 
 
 SEALED_HEADLINE = sealed(3, formats=["python", "spreadsheet"], problems=150)

@@ -7,6 +7,8 @@ from torch import Tensor, nn
 
 from statebench_core.models.hf.likelihood import is_maskable
 
+_MEASURED = ("AVX2", "AVX512")
+
 
 class PackedLinear(nn.Module):
     """The same product in float32, from weights laid out once for the processor, as torch's own compiler does."""
@@ -23,7 +25,7 @@ class PackedLinear(nn.Module):
 
 def pack(network: Any) -> None:
     """Only where it has been measured, and only plain architectures: others read their layers' weights directly."""
-    is_measured = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"  # type: ignore[no-untyped-call]
+    is_measured = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in _MEASURED  # type: ignore[no-untyped-call]
     if is_measured and network.device.type == "cpu" and network.dtype == torch.float32 and is_maskable(network):
         # By name, so that each old layer is freed before the next is packed.
         for name in [name for name, module in network.named_modules() if type(module) is nn.Linear]:
