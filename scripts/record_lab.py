@@ -1,81 +1,106 @@
-"""Record the lab's results in sample_data/: train each model, then test it through the ordinary runner.
+"""Record the lab's polished networks in sample_data/: train each, and test it through the ordinary runner.
 
-    python scripts/record_lab.py [train] [test] [export]
+    python scripts/record_lab.py [NAME ...]
 
-Models and replies gather in .recording/, so an interrupted recording goes on where it stopped.
+With names, only those networks are trained and tested, so that several cores can share the work. With none, the rest
+is done and everything is exported. Work gathers in .recording/, and an interrupted recording goes on where it stopped.
 """
 
 import os
 import shutil
 import sys
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 
 import torch
 
+from statebench_core.analysis.findings import SWAP_RUN
+from statebench_core.formats.grid import Grid, Prompts
 from statebench_core.hashing import digest
 from statebench_core.lab.checkpoints import shipped_folder, user_folder
-from statebench_core.lab.curriculum import standard_test
+from statebench_core.lab.curriculum import standard_tests
 from statebench_core.lab.recipe import ARCHITECTURES, Recipe
 from statebench_core.lab.training import train_and_save
 from statebench_core.locations import sample_data
 from statebench_core.problems.tiers import TIERS
+from statebench_core.running.rounds import Study
 from statebench_core.running.run_settings import RunSettings
-from statebench_core.running.runner import start_run
+from statebench_core.running.runner import Job, start_run
 from statebench_core.store.exchange.export import export_trials
+from statebench_core.store.selection import entries
 from statebench_core.store.store import Store
 from statebench_core.store.trial import Run, Trial
+from statebench_core.studies.beliefs import BeliefStudy
 
 SCRATCH = Path(__file__).resolve().parents[1] / ".recording"
-# Every cell gets its first seed before any gets a second.
-CELLS = [(tier, 0) for tier in reversed(TIERS)] + [("general", 1), ("general", 2)]
+LONG_POLISH = 7_000
 RECIPES = {
-    f"{architecture}-{tier}" + f"-seed{seed}" * bool(seed): Recipe.of(architecture, tier, seed=seed)
-    for tier, seed in CELLS
-    for architecture in ARCHITECTURES
+    **{f"{name}-{tier}-polished": Recipe.of(name, tier) for tier in reversed(TIERS) for name in ARCHITECTURES},
+    **{f"deltaproduct-solvable-polished-seed{n}": Recipe.of("deltaproduct", "solvable", seed=n) for n in (1, 2)},
+    "gdn-signed-general-long": Recipe.of("gdn-signed", "general", polish=LONG_POLISH),
+    "gdn-signed-general-long-seed1": Recipe.of("gdn-signed", "general", polish=LONG_POLISH, seed=1),
 }
+AT_A_SWAP = ("transformer-rope-general-polished", "gdn-signed-general-polished")
+FAILING = 0.1
 
 
-def train() -> None:
-    for name, recipe in RECIPES.items():
-        if not (user_folder() / f"{name}.json").exists():
-            log = train_and_save(recipe, name, user_folder())
-            print(f"{name}: {log.cpu_seconds} CPU seconds, validation {dict(log.validation)}", flush=True)
+def has_weights(name: str) -> bool:
+    """Those that the Lab page opens on Probe: the general tier, and the network that each other claim is about."""
+    is_claimed = name in ("deltaproduct-solvable-polished", "gdn-signed-aperiodic-polished")
+    return is_claimed or (RECIPES[name].tier == "general" and not RECIPES[name].seed)
 
 
-def test() -> None:
-    store = Store(SCRATCH / "lab.sqlite")
-    for name, recipe in RECIPES.items():
-        job = start_run(f"lab/{name}", standard_test(recipe), store, RunSettings(name=f"lab-{name}")).wait()
-        if job.failure:
-            sys.exit(job.failure)
-        print(f"{name}: {dict(job.outcomes)}", flush=True)
+def finished(name: str, work: Prompts | Study, store: Store, run_name: str) -> Job:
+    job = start_run(f"lab/{name}", work, store, RunSettings(name=run_name)).wait()
+    if job.failure:
+        sys.exit(job.failure)
+    return job
 
 
-def entries(store: Store) -> Iterator[tuple[Run, Trial]]:
+def record(name: str, store: Store) -> None:
+    if not (user_folder() / f"{name}.json").exists():
+        log = train_and_save(RECIPES[name], name, user_folder())
+        print(f"{name}: {log.cpu_seconds} CPU seconds, validation {dict(log.validation)}", flush=True)
+    for test in standard_tests(RECIPES[name]):
+        scores: list[float] = []
+        for length in test.lengths:
+            rung = copy(test)
+            rung.lengths = (length,)
+            scores.append(finished(name, rung, store, name).outcomes["correct"] / len(rung))
+            if len(scores) > 1 and max(scores[-2:]) < FAILING:
+                break
+        print(f"{name}, {test.family.label}: {scores}", flush=True)
+
+
+def by_tier(store: Store) -> Iterator[tuple[Run, Trial]]:
     """One run for each tier: one for each model would crowd the list of recorded runs."""
-    runs = {run.name: run for run in store.runs()}
     for tier in TIERS:
-        parts = [runs[f"lab-{name}"] for name, recipe in RECIPES.items() if recipe.tier == tier]
-        run_id = digest(*(part.run_id for part in parts))
-        whole = replace(parts[0], run_id=run_id, name=f"lab-{tier}", command="python scripts/record_lab.py")
+        parts = [run for run in store.runs() if run.name in RECIPES and RECIPES[run.name].tier == tier]
+        run_id = digest(*sorted(part.run_id for part in parts))
+        whole = replace(parts[0], run_id=run_id, name=f"lab-{tier}-polished", command="python scripts/record_lab.py")
         yield from ((whole, trial) for part in parts for trial in store.trials(part.run_id))
 
 
-def export() -> None:
-    export_trials(sample_data() / "lab-trials.parquet", entries(Store(SCRATCH / "lab.sqlite")))
-    shipped_folder().mkdir(parents=True, exist_ok=True)
-    for name, recipe in RECIPES.items():
-        for suffix in (".json", ".safetensors") if recipe.tier == "general" else (".json",):
+def export(store: Store) -> None:
+    swaps = Grid(tiers="general", values=8, lengths=48, problems=1, sealed=True)
+    for name in AT_A_SWAP:
+        finished(name, BeliefStudy(swaps), store, SWAP_RUN)
+    maps = entries(store, [run for run in store.runs() if run.name == SWAP_RUN])
+    export_trials(sample_data() / "lab-polished.parquet", [*by_tier(store), *maps])
+    for name in RECIPES:
+        for suffix in (".json", ".safetensors") if has_weights(name) else (".json",):
             shutil.copy(user_folder() / f"{name}{suffix}", shipped_folder())
 
 
 if __name__ == "__main__":
     os.environ["STATEBENCH_HOME"] = str(SCRATCH)
     torch.set_num_threads(1)
-    stages = {"train": train, "test": test, "export": export}
-    if not set(sys.argv[1:]) <= set(stages):
-        sys.exit(__doc__)
-    for stage in sys.argv[1:] or stages:
-        stages[stage]()
+    if not set(sys.argv[1:]) <= set(RECIPES):
+        sys.exit(f"{__doc__}\nThe names are {', '.join(RECIPES)}.")
+    scratch = Store(SCRATCH / "lab.sqlite")
+    for chosen in sys.argv[1:] or RECIPES:
+        record(chosen, scratch)
+    if not sys.argv[1:]:
+        export(scratch)

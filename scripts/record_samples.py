@@ -13,8 +13,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from statebench_core.analysis.findings import HEADLINE_FORMATS, HEADLINE_RUN, recorded_comparison
+from statebench_core.analysis.results import Results
 from statebench_core.formats.grid import Grid, Prompts
-from statebench_core.formats.loading import BUILTIN_FORMATS
+from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
 from statebench_core.models.baselines import BASELINES, LADDER
 from statebench_core.problems.tiers import TIERS
 from statebench_core.running.lookup import DEFAULT_MODEL
@@ -26,6 +28,9 @@ from statebench_core.store.exchange.importing import read_export
 from statebench_core.store.selection import entries
 from statebench_core.store.store import Store
 from statebench_core.store.trial import YOURS
+from statebench_core.studies.anatomy import AnatomyStudy
+from statebench_core.studies.beliefs import BeliefStudy
+from statebench_core.studies.remedies import REMEDIES, RemedyTrial
 
 ROOT = Path(__file__).parents[1]
 SMALL = DEFAULT_MODEL
@@ -114,13 +119,40 @@ def scorecard() -> list[Part]:
     return [*algorithms, *models, Part(LARGEST, sealed(4, tiers=TIERS, lengths=16, problems=20))]
 
 
-SEALED_HEADLINE = sealed(3, formats=["python", "spreadsheet"], problems=150)
-# All contrasts and sizes were fixed before recording. The studies use the smaller model whose sealed gap held up.
+def like_the_headline(seed: int, problems: int, **settings: Any) -> Grid:
+    """Ai2's family, since the smallest model has no gap to explain on sealed problems."""
+    return grid(seed, tiers="aperiodic", variables=4, lengths=16, problems=problems, **settings)
+
+
+def anatomy() -> list[Part]:
+    return [Part(SMALL, AnatomyStudy(*map(load_format, HEADLINE_FORMATS), like_the_headline(*ANATOMY_PROBLEMS)))]
+
+
+def beliefs() -> list[Part]:
+    """The first flips that the Formats page shows, whatever their maps look like."""
+    flips = recorded_comparison(HEADLINE_RUN).flips(list(HEADLINE_FORMATS))[:4]
+    trials = [Results(None).trial(trial_id) for flip in flips for trial_id in flip.values()]
+    return [Part(SMALL, BeliefStudy([trial.prompt() for trial in trials]))]
+
+
+def remedies() -> list[Part]:
+    prompts = list(like_the_headline(6, 50, formats="spreadsheet"))
+    return [Part(SMALL, RemedyTrial(prompts, [REMEDIES["examples"], REMEDIES["system"]]))]
+
+
+def newcomers() -> list[Part]:
+    twins = (like_the_headline(7, 60, formats="python", newcomers=2, upfront=upfront) for upfront in (False, True))
+    return [Part(SMALL, problems) for problems in twins]
+
+
+ANATOMY_PROBLEMS = (5, 60)
+SEALED_HEADLINE = sealed(3, formats=HEADLINE_FORMATS, problems=150)
+# Each contrast and its size were fixed before it was recorded.
 RECORDINGS: dict[str, Callable[[], list[Part]]] = {
     **{name: partial(list, [part]) for name, part in PUBLISHED.items()},
     "sealed-headline-135m": lambda: [Part(SMALL, SEALED_HEADLINE)],
     "sealed-headline-360m": lambda: [Part(LARGER, SEALED_HEADLINE)],
-    "scorecard": scorecard,
+    **{recording.__name__: recording for recording in (scorecard, anatomy, beliefs, remedies, newcomers)},
 }
 
 
