@@ -46,4 +46,4 @@ notebook: install
 	$(BIN)/jupyter lab notebooks
 
 benchmarks: install
-	for benchmark in generation sealed horizon runner_overhead app_speed delta_rule beliefs; do $(BIN)/python benchmarks/$$benchmark.py || exit 1; done
+	for benchmark in generation sealed horizon app_speed against_release delta_rule beliefs; do $(BIN)/python benchmarks/$$benchmark.py || exit 1; done

@@ -6,7 +6,7 @@ Both send the same short prompts to `openai/`, 32 at a time, and read the stream
 that answers after 50 ms. The server has its own process, so its time counts for neither. The bare loop is handed
 finished prompts and keeps its replies in a list. The runner also generates the problems, plans and prices the run,
 keeps a budget, scores each reply and saves it to a store on disk. Imports and a short warm-up are left out of both.
-The target is a ratio of at most 2.
+The target is a ratio of at most 1.4.
 """
 
 import argparse
@@ -90,7 +90,7 @@ def main() -> None:
         bare, whole = compare(arguments.problems)
         ratios.append(whole / bare)
         print(f"bare loop {bare:.2f} s, runner {whole:.2f} s of CPU: {ratios[-1]:.2f}×", flush=True)
-    print(f"median {statistics.median(ratios):.2f}× (target: at most 2×)")
+    print(f"median {statistics.median(ratios):.2f}× (target: at most 1.4×)")
     ours.send("done")
 
 

@@ -5,7 +5,7 @@ import streamlit as st
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.asking.modes import MODES
 from statebench_core.ui.controls.model import MODE_HELP
-from statebench_core.ui.controls.problem import problem_controls
+from statebench_core.ui.controls.problem import open_on_a_telling_problem, problem_controls
 from statebench_core.ui.controls.stepper import stepper_panel
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.display import hint, show
@@ -16,10 +16,12 @@ from statebench_core.views.html.problem import distractors_table, metric_facts, 
 _NO_OPTIONS = "Five different options cannot exist with so few values, so only the generate mode can ask this problem."
 
 with page("Build", "Choose a problem in the sidebar, and see exactly what a model would be sent."):
+    open_on_a_telling_problem()
     prompt = problem_controls().prompt()
 
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        mode = bound.segments("Prompt for mode", list(MODES), key="preview", help=MODE_HELP)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown("Prompt for mode", help=MODE_HELP, width="content")
+        mode = bound.segments("Prompt for mode", list(MODES), key="preview", label_visibility="collapsed")
         if MODES[mode].has_options and not prompt.choices:
             raise WorkbenchError(_NO_OPTIONS)
         st.download_button(

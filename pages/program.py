@@ -63,4 +63,5 @@ with page(
     show(prompt_block(prompt, "generate"))
     [order] = model_controls(mode="generate")
     ask_panel("program", [order], prompt)
+    st.subheader("Where does it lose track?", anchor=False)
     problem_map_panel("program-map", order.in_mode(None), prompt)

@@ -125,7 +125,8 @@ def like_the_headline(seed: int, problems: int, **settings: Any) -> Grid:
 
 
 def anatomy() -> list[Part]:
-    return [Part(SMALL, AnatomyStudy(*map(load_format, HEADLINE_FORMATS), like_the_headline(*ANATOMY_PROBLEMS)))]
+    first, second = map(load_format, HEADLINE_FORMATS)
+    return [Part(SMALL, AnatomyStudy(first, second, like_the_headline(5, 60)))]
 
 
 def beliefs() -> list[Part]:
@@ -145,7 +146,6 @@ def newcomers() -> list[Part]:
     return [Part(SMALL, problems) for problems in twins]
 
 
-ANATOMY_PROBLEMS = (5, 60)
 SEALED_HEADLINE = sealed(3, formats=HEADLINE_FORMATS, problems=150)
 # Each contrast and its size were fixed before it was recorded.
 RECORDINGS: dict[str, Callable[[], list[Part]]] = {

@@ -1,81 +1,87 @@
-"""What the recorded runs and the user's own have to say."""
+"""The recorded runs that Home and the demo are built on. No model is needed to read them."""
 
-from dataclasses import dataclass
 from functools import cache
 
 import pandas as pd
 
-from statebench_core.analysis.accuracy import accuracy_by
 from statebench_core.analysis.paired.comparison import FormatComparison
 from statebench_core.analysis.results import read_frame
+from statebench_core.analysis.why.anatomy import Anatomy
+from statebench_core.analysis.why.beliefs import BeliefMap, belief_maps
+from statebench_core.formats.asking.modes import BELIEFS
 from statebench_core.formats.format import FINGERPRINT_DIGITS
-from statebench_core.problems.tiers import TIERS
+from statebench_core.formats.loading import load_format
+from statebench_core.formats.variants.mixtures import MIXTURE_PREFIX, Mixer
 from statebench_core.store.columns import TABLE_COLUMNS
 from statebench_core.store.recorded import bundled_runs
-from statebench_core.store.trial import Run
+from statebench_core.store.trial import Trial
 
-HEADLINE_RUN = "headline"
-LENGTH_RUN = "length-135m"
-_FORMAT_COLUMNS = [column for column in TABLE_COLUMNS if column.name in ("trial_id", "format_id")]
-
-
-@dataclass(frozen=True)
-class Finding:
-    """`comparison` is the format gap if it held up; if None, the finding is the fall across tiers."""
-
-    title: str
-    sentence: str
-    trials: pd.DataFrame
-    comparison: FormatComparison | None = None
+HEADLINE_RUN, HEADLINE_FORMATS = "headline", ("python", "spreadsheet")
+SEALED_RUNS = ("sealed-headline-135m", "sealed-headline-360m")
+LENGTH_RUN, SCORECARD_RUN, SWAP_RUN = "length-135m", "scorecard", "lab-swap"
+_FORMAT_COLUMNS = [column for column in TABLE_COLUMNS if column.name in ("trial_id", "format", "format_id", "mode")]
 
 
-def _has_several_formats(run: Run) -> bool:
-    return bundled_runs().table(_FORMAT_COLUMNS, run.run_id)["format_id"].str[:FINGERPRINT_DIGITS].nunique() > 1
+@cache
+def _run_ids() -> dict[str, str]:
+    return {run.name: run.run_id for run in bundled_runs().runs()}
+
+
+@cache
+def recorded_run(name: str) -> pd.DataFrame:
+    return read_frame(bundled_runs(), _run_ids()[name])
+
+
+def _trials(name: str) -> list[Trial]:
+    return list(bundled_runs().trials(_run_ids()[name]))
+
+
+def _compares_formats(name: str) -> bool:
+    table = bundled_runs().table(_FORMAT_COLUMNS, _run_ids()[name])
+    is_working = (table["mode"] == BELIEFS.name) | table["format"].str.startswith(MIXTURE_PREFIX)
+    return table["format_id"].str[:FINGERPRINT_DIGITS].nunique() > 1 and not is_working.any()
 
 
 @cache
 def recorded_runs() -> dict[str, pd.DataFrame]:
-    """The recorded runs of more than one format, by name, the headline first."""
-    runs = sorted(bundled_runs().runs(), key=lambda run: (run.name != HEADLINE_RUN, run.name))
-    return {run.name: read_frame(bundled_runs(), run.run_id) for run in runs if _has_several_formats(run)}
+    """Those that compare formats, by name, the headline first."""
+    names = sorted(_run_ids(), key=lambda name: (name != HEADLINE_RUN, name))
+    return {name: recorded_run(name) for name in names if _compares_formats(name)}
 
 
-def headline(runs: dict[str, pd.DataFrame]) -> Finding | None:
-    if HEADLINE_RUN in runs and (comparison := FormatComparison(runs[HEADLINE_RUN])).has_gap:
-        return Finding(
-            "the wording changes the score",
-            comparison.sentence,
-            runs[HEADLINE_RUN],
-            comparison,
-        )
-    if LENGTH_RUN in runs:
-        return Finding(
-            "the kind of update decides what a model can follow",
-            tier_sentence(runs[LENGTH_RUN]),
-            runs[LENGTH_RUN],
-        )
+@cache
+def recorded_comparison(name: str) -> FormatComparison:
+    return FormatComparison(recorded_run(name))
+
+
+@cache
+def recorded_maps(name: str = "beliefs") -> list[BeliefMap]:
+    return belief_maps(_trials(name))
+
+
+def map_of(trial: Trial) -> BeliefMap | None:
+    """The recorded map of this very model on this very prompt."""
+    wanted = trial.model, trial.condition.family, trial.problem_id, trial.tier, trial.format, trial.protocol
+    for each in recorded_maps():
+        setup = each.condition.setup
+        if (setup.model, each.condition.family, each.problem_id, each.tier, each.format, setup.protocol) == wanted:
+            return each
     return None
 
 
-def tier_sentence(frame: pd.DataFrame) -> str:
-    cells = accuracy_by(frame, ["tier"]).dropna(subset="accuracy").set_index("tier")
-    scores = [
-        f"{cell['accuracy']:.0%} on {tier} ({cell['right']:,}/{cell['scored']:,})"
-        for tier in TIERS
-        if (cell := cells.to_dict("index").get(tier))
-    ]
-    return (
-        f"Over all its trials here, it scores {', '.join(scores)}." if scores else "None of its trials could be scored."
+@cache
+def headline_flip() -> dict[str, Trial]:
+    """The first problem that is right in the better format alone, by format."""
+    comparison = recorded_comparison(HEADLINE_RUN)
+    trials = comparison.attempted.set_index("trial_id")
+    flip = next(
+        flip for flip in comparison.flips(comparison.formats) if trials["correct"][flip[comparison.formats[0]]] == 1
     )
+    return {name: trial for name, trial_id in flip.items() if (trial := bundled_runs().trial(trial_id))}
 
 
-def describe_problems(frame: pd.DataFrame) -> str:
-    def span(column: str) -> str:
-        low, high = frame[column].min(), frame[column].max()
-        return f"{low:,}" if low == high else f"{low:,} to {high:,}"
-
-    tiers = ", ".join(tier for tier in TIERS if (frame["tier"] == tier).any())
-    return (
-        f"{frame['problem_id'].nunique():,} problems; {tiers}; {span('variables')} variables; "
-        f"length {span('length')}; {', '.join(frame['mode'].unique())} mode"
-    )
+@cache
+def recorded_anatomy() -> Anatomy:
+    trials = _trials("anatomy")
+    first, second = map(load_format, HEADLINE_FORMATS)
+    return Anatomy(Mixer(first, second, [trials[0].tier], trials[0].condition.family), trials)

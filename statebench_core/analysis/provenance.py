@@ -6,7 +6,7 @@ import pandas as pd
 
 from statebench_core.analysis.accuracy import counts_text
 from statebench_core.analysis.curves import POINT, pooling_note
-from statebench_core.analysis.findings import describe_problems
+from statebench_core.problems.tiers import TIERS
 
 # By the heading that each gets in a saved table.
 _SOURCES = {
@@ -29,6 +29,18 @@ def _named(noun: str, values: "pd.Series[str]") -> str:
     names = sorted(values.unique())
     more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
     return f"{noun}{'s' if len(names) > 1 else ''}: {'; '.join(names[:_MOST_NAMED])}{more}."
+
+
+def describe_problems(frame: pd.DataFrame) -> str:
+    def span(column: str) -> str:
+        low, high = frame[column].min(), frame[column].max()
+        return f"{low:,}" if low == high else f"{low:,} to {high:,}"
+
+    tiers = ", ".join(tier for tier in TIERS if (frame["tier"] == tier).any())
+    return (
+        f"{frame['problem_id'].nunique():,} problems; {tiers}; {span('variables')} variables; "
+        f"length {span('length')}; {', '.join(frame['mode'].unique())} mode"
+    )
 
 
 def describe_trials(trials: pd.DataFrame) -> str:

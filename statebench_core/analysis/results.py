@@ -16,14 +16,12 @@ from statebench_core.problems.family import Family
 from statebench_core.problems.problem import AD_HOC_PREFIX
 from statebench_core.running.runner import Job
 from statebench_core.scoring.score import SCORED_OUTCOMES
-from statebench_core.store.columns import CALL_COLUMNS, FAMILY_COLUMNS, SETUP_COLUMNS, TABLE_COLUMNS, Row
+from statebench_core.store.columns import FAMILY_COLUMNS, FRAME_COLUMNS, SETUP_COLUMNS, SPENDING, TABLE_COLUMNS, Row
 from statebench_core.store.condition import Setup, setup_labels
 from statebench_core.store.recorded import Recorded, bundled_runs
 from statebench_core.store.store import Store
 from statebench_core.store.trial import RECORDED, YOURS, Run, Trial
 
-SPENDING = ["input_tokens", "output_tokens", "reasoning_tokens", "seconds", "cost"]
-_COLUMNS = (*TABLE_COLUMNS, *(column for column in CALL_COLUMNS if column.name in SPENDING))
 _TRIAL_ID = [column for column in TABLE_COLUMNS if column.name == "trial_id"]
 _NUMBERS = {column.name: column.type for column in TABLE_COLUMNS if column.type is not str and not column.optional}
 
@@ -33,7 +31,7 @@ class Results:
 
     def __init__(self, store: Store | None, samples: bool = True) -> None:
         self._store, self._with_samples = store, samples
-        self._cached: tuple[object, pd.DataFrame] | None = None
+        self._cached: dict[object, tuple[object, pd.DataFrame]] = {}
         self._lock = Lock()
 
     @cached_property
@@ -42,12 +40,19 @@ class Results:
         return {origin: source for origin, source in sources.items() if source}
 
     def frame(self) -> pd.DataFrame:
-        """Read again only after the store has changed."""
+        return self._cached_frame(*self.sources.values())
+
+    def stored_frame(self) -> pd.DataFrame:
+        """Without the recorded trials."""
+        return self._cached_frame(self.sources[YOURS])
+
+    def _cached_frame(self, *sources: Store | Recorded) -> pd.DataFrame:
+        """Made again only after the store has changed."""
         with self._lock:
-            version = [source.version() for source in self.sources.values()]
-            if not self._cached or self._cached[0] != version:
-                self._cached = version, labelled(_merged([source.table(_COLUMNS) for source in self.sources.values()]))
-            return self._cached[1]
+            version = [source.version() for source in sources]
+            if sources not in self._cached or self._cached[sources][0] != version:
+                self._cached[sources] = version, labelled(_merged([source.table(FRAME_COLUMNS) for source in sources]))
+            return self._cached[sources][1]
 
     def runs(self) -> dict[Run, int]:
         """Each run with its number of trials."""
@@ -69,7 +74,7 @@ class Results:
 
 
 def read_frame(source: Store | Recorded, run_id: str | None = None) -> pd.DataFrame:
-    return labelled(source.table(_COLUMNS, run_id))
+    return labelled(source.table(FRAME_COLUMNS, run_id))
 
 
 def with_run_names(frame: pd.DataFrame, source: Store | Recorded, runs: Iterable[Run]) -> pd.DataFrame:
@@ -82,7 +87,7 @@ def with_run_names(frame: pd.DataFrame, source: Store | Recorded, runs: Iterable
 
 def job_frame(job: Job) -> pd.DataFrame:
     """The job's own trials. Its run may hold more, from other commands under the same name."""
-    table = job.store.table(_COLUMNS, job.run.run_id if job.run else "none yet")
+    table = job.store.table(FRAME_COLUMNS, job.run.run_id if job.run else "none yet")
     return labelled(table[table["trial_id"].isin(job.trial_ids.copy())])
 
 
@@ -93,7 +98,8 @@ def recorded_frame() -> pd.DataFrame:
 
 def overview(frame: pd.DataFrame) -> pd.DataFrame:
     """All that belongs in a view of everything. The lab's dozens of recorded networks would crowd out the rest."""
-    return frame[~frame["ad_hoc"] & ~(frame["model"].str.startswith("lab/") & (frame["origin"] == RECORDED))]
+    is_left_out = frame["ad_hoc"] | (frame["model"].str.startswith("lab/") & (frame["origin"] == RECORDED))
+    return frame[~is_left_out] if is_left_out.any() else frame
 
 
 def _merged(tables: list[pd.DataFrame]) -> pd.DataFrame:

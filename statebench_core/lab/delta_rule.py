@@ -12,6 +12,8 @@ queries, keys and values as (batch, heads, time, size), and beta and log_decay a
 They return the outputs and the last S, from which a later call can carry on.
 """
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
@@ -89,6 +91,33 @@ def chunkwise(
 
     outputs = since_start * queries @ opening + (queries @ keys.mT * between) @ (fresh - erased @ opening)
     return outputs.flatten(2, 3)[:, :, :time], state
+
+
+def delta_product(
+    queries: Tensor,
+    keys: Sequence[Tensor],
+    values: Sequence[Tensor],
+    betas: Sequence[Tensor],
+    log_decay: Tensor,
+    state: Tensor | None = None,
+) -> tuple[Tensor, Tensor]:
+    """One or more writes for each statement. Two reflections make a rotation, which counting modulo 3 needs.
+
+    The state decays before a statement's first write, and is read after its last.
+    """
+    writes = len(keys)
+    if writes == 1:
+        return chunkwise(queries, keys[0], values[0], betas[0], log_decay, state)
+    log_decays = [log_decay] + [torch.zeros_like(log_decay)] * (writes - 1)
+    every_query, every_decay = _interleaved([queries] * writes), _interleaved(log_decays)
+    outputs, state = chunkwise(
+        every_query, _interleaved(keys), _interleaved(values), _interleaved(betas), every_decay, state
+    )
+    return outputs[:, :, writes - 1 :: writes], state
+
+
+def _interleaved(by_write: Sequence[Tensor]) -> Tensor:
+    return torch.stack(list(by_write), dim=3).flatten(2, 3)
 
 
 def _blank(keys: Tensor, values: Tensor) -> Tensor:

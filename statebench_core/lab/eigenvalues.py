@@ -27,6 +27,9 @@ def statement_roles(program: Trace) -> dict[str, NDArray[np.bool_]]:
 @torch.inference_mode()
 def measure_eigenvalues(network: Network, programs: Sequence[Trace]) -> tuple[Spread, ...]:
     """The transition's eigenvalue along the key, decay × (1 − beta). All its others equal the decay."""
+    if network.recipe.writes > 1:
+        # A product of writes has complex eigenvalues, and no single key.
+        return ()
     roles = [statement_roles(program) for program in programs]
     masks = {role: np.stack([each[role] for each in roles]) for role in roles[0]}
     spreads = []

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from statebench_core.lab.delta_rule import chunkwise
+from statebench_core.lab.delta_rule import delta_product
 
 CONVOLUTION = 4
 ROTARY_BASE = 10_000
@@ -39,16 +39,21 @@ class Memory(NamedTuple):
 
 
 class GatedDeltaNet(nn.Module):
-    """With `signed`, beta goes up to 2 and eigenvalues down to -1. The two variants differ in nothing else."""
+    """With `signed`, beta goes up to 2 and eigenvalues down to -1.
 
-    def __init__(self, width: int, heads: int, signed: bool) -> None:
+    With two `writes` to a statement it is DeltaProduct (Siems and others, arXiv 2502.10297).
+    """
+
+    def __init__(self, width: int, heads: int, signed: bool, writes: int = 1) -> None:
         super().__init__()
-        self.heads, self.max_beta = heads, 2.0 if signed else 1.0
-        self.project = nn.Linear(width, 3 * width, bias=False)
+        self.heads, self.writes, self.max_beta = heads, writes, 2.0 if signed else 1.0
+        # A query, then a key and a value for each write.
+        self.parts = 1 + 2 * writes
+        self.project = nn.Linear(width, self.parts * width, bias=False)
         # The convolution starts by passing on the current statement, with a little of the ones before.
-        self.taps = nn.Parameter(torch.empty(CONVOLUTION, 3 * width).uniform_(-0.1, 0.1))
+        self.taps = nn.Parameter(torch.empty(CONVOLUTION, self.parts * width).uniform_(-0.1, 0.1))
         self.taps.data[-1] += 1
-        self.beta = nn.Linear(width, heads)
+        self.beta = nn.Linear(width, heads * writes)
         self.forget = nn.Linear(width, heads)
         # Every head starts with a long memory, some much longer than others.
         self.forget.bias.data = torch.linspace(-7, -3, heads)
@@ -56,7 +61,7 @@ class GatedDeltaNet(nn.Module):
         self.output = nn.Linear(width, width, bias=False)
 
     def gates(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """Beta and the logarithm of the decay, each (batch, heads, time)."""
+        """Beta as (batch, writes * heads, time), and the logarithm of the decay as (batch, heads, time)."""
         # A sigmoid never reaches 0 or 1, and small errors add up over thousands of statements. So it is stretched
         # a little past both ends, and clipped.
         share = (self.beta(x).sigmoid() * (1 + 2 * BETA_OVERSHOOT) - BETA_OVERSHOOT).clamp(0, 1)
@@ -70,8 +75,11 @@ class GatedDeltaNet(nn.Module):
         projected = self.project(x)
         recent = memory.recent if memory else projected.new_zeros(len(x), CONVOLUTION - 1, projected.shape[2])
         window = torch.cat([recent, projected], dim=1)
-        queries, keys, values = _into_heads(self._convolve(window), self.heads)
-        mixed, state = chunkwise(_unit(queries), _unit(keys), values, *self.gates(x), memory.state if memory else None)
+        queries, *written = _into_heads(self._convolve(window), self.heads, self.parts)
+        keys, values = [_unit(key) for key in written[::2]], written[1::2]
+        beta, log_decay = self.gates(x)
+        betas = beta.chunk(self.writes, dim=1)
+        mixed, state = delta_product(_unit(queries), keys, values, betas, log_decay, memory.state if memory else None)
         gated = mixed.transpose(1, 2).flatten(2) * functional.silu(self.gate(x))
         return self.output(gated), Memory(window[:, 1 - CONVOLUTION :], state)
 
@@ -82,9 +90,9 @@ class GatedDeltaNet(nn.Module):
         return functional.conv2d(image, kernel, groups=len(kernel))[:, :, 0].mT
 
 
-def _into_heads(x: Tensor, heads: int) -> tuple[Tensor, ...]:
-    """(batch, time, 3 * width) to queries, keys and values, each (batch, heads, time, size)."""
-    return tuple(part.transpose(1, 2) for part in torch.unflatten(x, 2, (3, heads, -1)).unbind(2))
+def _into_heads(x: Tensor, heads: int, parts: int = 3) -> tuple[Tensor, ...]:
+    """(batch, time, parts * width) to queries, keys and values, each (batch, heads, time, size)."""
+    return tuple(part.transpose(1, 2) for part in torch.unflatten(x, 2, (parts, heads, -1)).unbind(2))
 
 
 def _unit(x: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""One network for all six architectures: only the layers that mix statements differ."""
+"""One network for every architecture: only the layers that mix statements differ."""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -41,7 +41,7 @@ class Block(nn.Module):
         self.mixer = (
             Attention(width, heads, rotary=recipe.architecture.endswith("rope"))
             if attention
-            else GatedDeltaNet(width, heads, signed=recipe.architecture.endswith("signed"))
+            else GatedDeltaNet(width, heads, signed=not recipe.architecture.endswith("positive"), writes=recipe.writes)
         )
         # Attention has fewer parameters, so its feed-forward part makes up the difference.
         hidden = 2 * width + (width // 2 + heads + 6 if attention else 0)

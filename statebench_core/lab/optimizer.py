@@ -8,12 +8,14 @@ import torch
 from torch import Tensor
 
 from statebench_core.lab.network import Network
+from statebench_core.lab.recipe import Recipe
 
 MOMENTUM = 0.9
 WEIGHT_DECAY = 0.1
 ADAM_SHARE = 0.5
 WARM_UP_STEPS = 20
 COOL_DOWN_SHARE = 0.4
+POLISHING_RATE = 0.001
 
 
 class Optimizer:
@@ -31,8 +33,7 @@ class Optimizer:
     @torch.no_grad()
     def step(self, number: int) -> None:
         """Apply the gradients, then clear them. Steps count from 1."""
-        cooling = (self.recipe.steps - number + 1) / (COOL_DOWN_SHARE * self.recipe.steps)
-        rate = self.recipe.learning_rate * min(1, number / WARM_UP_STEPS, cooling)
+        rate, decay = schedule(self.recipe, number)
         torch.nn.utils.clip_grad_norm_(self.parameters, 1.0)
         self.adam.param_groups[0]["lr"] = ADAM_SHARE * rate
         self.adam.step()
@@ -41,9 +42,19 @@ class Optimizer:
                 momentum.lerp_(gradient, 1 - MOMENTUM)
                 direction = orthogonalise(gradient.lerp(momentum, MOMENTUM))
                 scale = max(1, weight.shape[0] / weight.shape[1]) ** 0.5
-                weight.mul_(1 - rate * WEIGHT_DECAY).sub_(direction, alpha=rate * scale)
+                weight.mul_(1 - rate * decay).sub_(direction, alpha=rate * scale)
         for parameter in self.parameters:
             parameter.grad = None
+
+
+def schedule(recipe: Recipe, number: int) -> tuple[float, float]:
+    """The learning rate and the weight decay of one step."""
+    if number <= recipe.steps:
+        cooling = (recipe.steps - number + 1) / (COOL_DOWN_SHARE * recipe.steps)
+        return recipe.learning_rate * min(1, number / WARM_UP_STEPS, cooling), WEIGHT_DECAY
+    # Small steps that shrink to nothing take out the errors that add up over thousands of statements.
+    remaining = (recipe.total_steps - number + 1) / recipe.polish
+    return POLISHING_RATE * remaining**2, 0
 
 
 def orthogonalise(matrix: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ from typing import Annotated
 from statebench_core.extras import require_local
 from statebench_core.formats.grid import Grid
 from statebench_core.lab.checkpoints import Progress, TrainingLog, free_name, user_folder
-from statebench_core.lab.curriculum import TEST_PROBLEMS, standard_test
+from statebench_core.lab.curriculum import TEST_PROBLEMS, standard_tests
 from statebench_core.lab.recipe import ARCHITECTURES, Recipe
 from statebench_core.problems.tiers import TIERS
 from statebench_core.settings import Setting
@@ -22,10 +22,12 @@ class Order:
     _: KW_ONLY
     name: Annotated[str | None, Setting("Name", "Save as lab/NAME. Default: my-ARCHITECTURE-TIER.")] = None
     steps: Annotated[int | None, Setting("Steps", "Default: 1,000 to 2,000, by tier.")] = None
+    polish: Annotated[int | None, Setting("Polish", "Further small steps. Default: half the steps.")] = None
+    sealed_share: Annotated[float | None, Setting("Sealed share", "Of the training problems. Default: 0.5.")] = None
     variables: Annotated[int, Setting("Variables", "Variables in every problem.")] = Recipe.variables
     values: Annotated[int | None, Setting("Values", "Default: 3 for solvable, else 8.")] = None
     length: Annotated[int, Setting("Length", "The longest training problem.")] = Recipe.length
-    layers: Annotated[int | None, Setting("Layers", "Default: 5 for aperiodic and solvable, else 2.")] = None
+    layers: Annotated[int | None, Setting("Layers", "Default: 1 to 5, by tier and architecture.")] = None
     width: Annotated[int, Setting("Width", "A multiple of twice the heads.")] = Recipe.width
     heads: Annotated[int, Setting("Heads", "Heads in each layer.")] = Recipe.heads
     batch: Annotated[int, Setting("Batch", "Problems in each step.")] = Recipe.batch
@@ -36,7 +38,8 @@ class Order:
     def checked(self) -> "Training":
         """All that can be wrong with the order is found here, before any training."""
         recipe = Recipe.of(**{field.name: getattr(self, field.name) for field in fields(Recipe)})
-        training = Training(recipe, free_name(recipe, self.name), standard_test(recipe, self.problems or TEST_PROBLEMS))
+        tests = standard_tests(recipe, self.problems or TEST_PROBLEMS)
+        training = Training(recipe, free_name(recipe, self.name), tests)
         require_local("Training")
         return training
 
@@ -45,7 +48,7 @@ class Order:
 class Training:
     recipe: Recipe
     name: str
-    test: Grid
+    tests: list[Grid]
 
     @property
     def model(self) -> str:

@@ -49,7 +49,7 @@ def train(
             raise Stopped
         losses.append(_backpropagate(network, programs))
         optimizer.step(step)
-        if step % math.ceil(recipe.steps / REPORTS) == 0 or step == recipe.steps:
+        if step % math.ceil(recipe.total_steps / REPORTS) == 0 or step == recipe.total_steps:
             progress.append(Progress(step, round(fmean(losses), 4), exact_match(network, held_out)))
             losses.clear()
             report(progress[-1])

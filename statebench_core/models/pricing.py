@@ -4,13 +4,14 @@ import math
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import lru_cache
+from typing import NamedTuple
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.models.base import Model, Reply, Request
 
 # What a provider may wrap around one message.
 _FRAMING_TOKENS = 64
-_PRICED_PROVIDERS = ("openai", "anthropic", "google")
+PRICED_PROVIDERS = ("openai", "anthropic", "google")
 
 
 class Tariff:
@@ -21,8 +22,8 @@ class Tariff:
         # A run's prompts come in few sizes, and a look-up is slow. List prices can change from one day to the next.
         self._quote = lru_cache(maxsize=4096)(lambda _day, *tokens: cost(*tokens))
 
-    def quote(self, input: int, output: int, written: int = 0) -> float:
-        return float(self._quote(datetime.now(UTC).date(), input, output, 0, written))
+    def quote(self, input: int, output: int, written: int = 0, cached: int = 0) -> float:
+        return float(self._quote(datetime.now(UTC).date(), input, output, cached, written))
 
     def ceiling(self, request: Request, output_cap: int) -> float:
         """The most that a call can cost. No tokenizer makes more than one token of a byte."""
@@ -41,7 +42,7 @@ class Tariff:
         read = reply.input_tokens * scored + sum(count for _, count in reply.option_scores)
         cached, written = reply.cached_tokens or 0, reply.cache_write_tokens or 0
         # Counts that contradict each other are no bill.
-        return self.cost(read, reply.output_tokens, cached, written) if cached + written <= read else None
+        return self.quote(read, reply.output_tokens, written, cached) if cached + written <= read else None
 
 
 def find_tariff(model: Model, price: tuple[float, float] | None = None) -> Tariff | None:
@@ -51,7 +52,7 @@ def find_tariff(model: Model, price: tuple[float, float] | None = None) -> Tarif
             raise WorkbenchError("A price is two amounts, in dollars per million input and output tokens: 2,10.")
         return Tariff(lambda input, output, *_: (input * price[0] + output * price[1]) / 1e6)
     provider, _, model_id = model.name.partition("/")
-    if provider not in _PRICED_PROVIDERS:
+    if provider not in PRICED_PROVIDERS:
         return None
     from genai_prices import Usage, calc_price
 
@@ -63,6 +64,24 @@ def find_tariff(model: Model, price: tuple[float, float] | None = None) -> Tarif
         return Tariff(listed) if listed(1000, 1000, 0, 0) else None
     except LookupError:
         return None
+
+
+class Listing(NamedTuple):
+    """Dollars per million tokens of a short prompt, and the window in tokens."""
+
+    input: float
+    output: float
+    window: int | None
+
+
+def listing(provider: str, model_id: str) -> Listing | None:
+    from genai_prices import Usage, calc_price
+
+    try:
+        found = calc_price(Usage(input_tokens=1000, output_tokens=1000), model_id, provider_id=provider)
+    except LookupError:
+        return None
+    return Listing(float(1000 * found.input_price), float(1000 * found.output_price), found.model.context_window)
 
 
 def dollars(amount: float) -> str:

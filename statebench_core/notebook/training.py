@@ -25,7 +25,7 @@ class Trained:
     """The name that `run` takes."""
     sentence: str
     results: "pd.DataFrame | None"
-    """Its test, unless `problems` was 0."""
+    """Its tests, unless `problems` was 0."""
 
     def __repr__(self) -> str:
         return self.sentence
@@ -34,16 +34,18 @@ class Trained:
 @with_fields_of(_Arguments)
 def train(given: _Arguments) -> Trained:
     """Train a small network from scratch, save it as lab/NAME, and test it far past its training length."""
+    import pandas as pd
     from tqdm.auto import tqdm
 
     training = given.checked()
     Store(given.store).close()  # A store that cannot be opened should say so before the training.
-    with tqdm(total=training.recipe.steps, unit="step", disable=None) as bar:
+    with tqdm(total=training.recipe.total_steps, unit="step", disable=None) as bar:
 
         def show(progress: Progress) -> None:
             bar.set_postfix_str(f"loss {progress.loss:.3f}, validation {progress.accuracy:.0%}", refresh=False)
             bar.update(progress.step - bar.n)
 
         log = training.carry_out(show)
-    results = run(training.model, training.test, store=given.store) if given.problems else None
+    tests = [run(training.model, test, store=given.store) for test in training.tests if given.problems]
+    results = pd.concat(tests, ignore_index=True) if tests else None
     return Trained(training.model, training.summary(log), results)

@@ -19,6 +19,8 @@ MAX_SEED = 2**53 - 1  # The largest whole number that JSON readers and browsers 
 
 # The least that leaves five outcomes for a shuffled stretch ahead of the last third.
 SMALLEST_SEALED = {"variables": 4, "values": 5, "length": 16}
+# Three counters have five outcomes even at the lab's modulus. With newcomers there may be only one that differs.
+_SMALLEST_SEALED_SOLVABLE = SMALLEST_SEALED | {"values": 3}
 
 _RANGES = {
     "variables": (2, MAX_VARIABLES),
@@ -66,7 +68,7 @@ class Spec:
     def _check_sealable(self) -> None:
         needs = [
             f"{name} {least} or more (not {getattr(self, name)})"
-            for name, least in SMALLEST_SEALED.items()
+            for name, least in smallest_sealed(self.tier, self.family.newcomers).items()
             if getattr(self, name) < least
         ]
         if needs:
@@ -89,6 +91,10 @@ class Spec:
     def problem_id(self) -> str:
         """Shared by every tier, format and family, which is what pairs them."""
         return self.source_id or _digest("source", self.seed, self.index, self.variables, self.values, self.length)
+
+
+def smallest_sealed(tier: str, newcomers: int = 0) -> dict[str, int]:
+    return _SMALLEST_SEALED_SOLVABLE if tier == "solvable" and not newcomers else SMALLEST_SEALED
 
 
 def shortest_length(family: Family) -> int:

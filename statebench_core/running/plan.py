@@ -25,6 +25,8 @@ from statebench_core.store.store import Store
 from statebench_core.store.trial import call_key, to_json, trial_id
 
 MAX_TRIALS = 1_000_000
+# A plan keeps its questions, so that they are not generated twice. A large grid would not fit in memory.
+_KEPT_QUESTIONS, _KEPT_CHARACTERS = 2_000, 2_000_000
 
 _condition = lru_cache(maxsize=64)(Condition)
 
@@ -72,8 +74,13 @@ class Plan:
     forecast: Forecast | None = None
     notes: dict[str, str] = field(default_factory=dict)
     """What a study adds to the summary."""
+    kept: list[Question] | None = None
+    """All the questions, if they are few and short."""
 
     def questions(self) -> Iterator[Question]:
+        return iter(self.kept) if self.kept else self._generated()
+
+    def _generated(self) -> Iterator[Question]:
         model_settings = to_json(self.model.settings(self.mode))
         for batch in self.batches:
             protocol = batch.protocol or part_of(self.settings, Protocol)
@@ -160,8 +167,12 @@ def plan_round(empty: Plan, batches: Round, store: Store, channel: Channel) -> P
     if not 0 < total <= MAX_TRIALS:
         raise WorkbenchError(f"A run holds 1 to {MAX_TRIALS:,} trials, and this one has {total:,}. Change its size.")
     keys: set[str] = set()
+    kept, characters = [], 0
     for question in plan.questions():
         prompt, request, key, condition = question
+        characters += len(prompt.prefix)
+        if total <= _KEPT_QUESTIONS and characters <= _KEPT_CHARACTERS:
+            kept.append(question)
         channel.check()
         channel.status = f"Checking prompt {len(plan.steps) + 1:,} of {total:,}"
         problem = prompt.problem
@@ -188,6 +199,7 @@ def plan_round(empty: Plan, batches: Round, store: Store, channel: Channel) -> P
                 _count_new_call(plan, question, request, size)
     if plan.objections.total() == total:
         raise WorkbenchError(plan.objections.most_common(1)[0][0])
+    plan.kept = kept if len(kept) == total else None
     channel.status = ""
     return plan
 

@@ -85,6 +85,8 @@ RUN_COLUMNS = (
 )
 
 TABLE_COLUMNS = tuple(column for column in TRIAL_COLUMNS if column.meaning)
+SPENDING = ["input_tokens", "output_tokens", "reasoning_tokens", "seconds", "cost"]
+FRAME_COLUMNS = (*TABLE_COLUMNS, *(column for column in CALL_COLUMNS if column.name in SPENDING))
 SETUP_COLUMNS = [column.name for column in TRIAL_COLUMNS if column.condition == SETUP]
 FAMILY_COLUMNS = [column.name for column in TRIAL_COLUMNS if column.condition == FAMILY]
 

@@ -44,6 +44,8 @@ class Database:
         """An `untouched` file is only read: if it is missing or out of date, the work is done on a copy in memory."""
         self.path = path if path and (path.exists() or not untouched) else None
         self.activity, self._lock = Activity(self.path), RLock()
+        self.changes = 0
+        """Rows that `writing` has changed."""
         try:
             if self.path:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -147,8 +149,10 @@ class Database:
         """All or nothing. Other programs wait for a write that `is_long`, however long it takes."""
         with self.reading() as connection:
             _while_busy(connection, "BEGIN IMMEDIATE", lambda: self.activity.is_going_on(_LONG_WRITE))
+            before = connection.total_changes
             with self.activity.marking(_LONG_WRITE) if is_long else nullcontext(), connection:
                 yield connection
+            self.changes += connection.total_changes - before
 
     def close(self) -> None:
         with self._lock:

@@ -6,6 +6,7 @@ A step adds the columns whose `since` is its version. A new store takes every st
 import sqlite3
 from typing import Any
 
+from statebench_core.store import blocks
 from statebench_core.store.columns import (
     CALL_COLUMNS,
     EXPORT_COLUMNS,
@@ -31,7 +32,10 @@ _STATEMENTS = {
         "CREATE TABLE run_trials (run_id TEXT NOT NULL, trial_id TEXT NOT NULL, PRIMARY KEY (run_id, trial_id))"
         " WITHOUT ROWID",
     ),
-    2: ("CREATE TABLE texts (text_id TEXT PRIMARY KEY, kind TEXT NOT NULL, name TEXT, body TEXT NOT NULL)",),
+    2: (
+        "CREATE TABLE texts (text_id TEXT PRIMARY KEY, kind TEXT NOT NULL, name TEXT, body TEXT NOT NULL)",
+        *blocks.SCHEMA,
+    ),
 }
 _SQL_TYPES = {str: "TEXT", int: "INTEGER", float: "REAL", bool: "INTEGER"}
 

@@ -14,7 +14,8 @@ from statebench_core.formats.format import FINGERPRINT_DIGITS
 from statebench_core.formats.variants.cuts import CUT_PREFIX
 from statebench_core.locations import home
 from statebench_core.scoring.score import READER_VERSION
-from statebench_core.store.columns import CALL_COLUMNS, SETUP_COLUMNS, TABLE_COLUMNS, Column, arrow_type
+from statebench_core.store.blocks import WITH_CALLS, read_blocks, read_rows, sql_names
+from statebench_core.store.columns import FRAME_COLUMNS, SETUP_COLUMNS, TABLE_COLUMNS, Column
 from statebench_core.store.condition import Setup
 from statebench_core.store.database import Database, StoreFault, Unwritable
 from statebench_core.store.derived.shortcuts import Shortcuts, derived_again
@@ -32,14 +33,9 @@ _PAGE = 500
 REBUILT_LINES, _SETTING_UP = 8_000_000, 100
 
 
-def _names(columns: Iterable[Column]) -> str:
-    # In double quotes, SQLite would take a missing column's name for text.
-    return ", ".join(f"[{column.name}]" for column in columns)
-
-
 def _insert(table: str) -> str:
     values = ", ".join(f":{column.name}" for column in TABLES[table])
-    return f"INSERT INTO {table} ({_names(TABLES[table])}) VALUES ({values}) ON CONFLICT DO"
+    return f"INSERT INTO {table} ({sql_names(TABLES[table])}) VALUES ({values}) ON CONFLICT DO"
 
 
 _ADD_CALL, _ADD_FORMAT, _ADD_RUN = (f"{_insert(table)} NOTHING" for table in ("calls", "formats", "runs"))
@@ -60,7 +56,6 @@ _ADD_TRIAL = (
     ":outcome NOT IN ('too-long', 'error') OR"
     " ifnull(json_array_length(:turns_so_far), 0) >= ifnull(json_array_length(trials.turns_so_far), 0))"
 )
-_WITH_CALLS = "LEFT JOIN calls ON calls.call_key = trials.call_key AND trials.outcome NOT IN ('too-long', 'error')"
 _IN_RUN = "trial_id IN (SELECT trial_id FROM run_trials WHERE run_id = ?)"
 _OF_ORIGIN = "SELECT trial_id FROM runs CROSS JOIN run_trials USING (run_id) WHERE origin = ?"
 
@@ -119,7 +114,7 @@ class Store:
     def version(self) -> tuple[int, int]:
         """Changes whenever the contents do, whichever program changed them."""
         with self._database.reading() as connection:
-            return connection.total_changes, connection.execute("PRAGMA data_version").fetchone()[0]
+            return self._database.changes, connection.execute("PRAGMA data_version").fetchone()[0]
 
     def call(self, key: str) -> Call | None:
         rows = self._select("SELECT * FROM calls WHERE call_key = ?", key)
@@ -155,7 +150,7 @@ class Store:
         """A page at a time, so that neither memory nor the lock is held for long."""
         positions = sorted(row[0] for row in self._select(f"SELECT rowid FROM trials WHERE {condition}", *parameters))
         query = (
-            f"SELECT * FROM trials CROSS JOIN formats USING (format_id) {_WITH_CALLS}"
+            f"SELECT * FROM trials CROSS JOIN formats USING (format_id) {WITH_CALLS}"
             " WHERE trials.rowid IN (SELECT value FROM json_each(?)) ORDER BY trials.rowid"
         )
         for start in range(0, len(positions), _PAGE):
@@ -166,20 +161,14 @@ class Store:
 
     def table(self, columns: Sequence[Column] = TABLE_COLUMNS, run_id: str | None = None) -> "pd.DataFrame":
         """Some columns of the trials and their calls, without the cost of whole trials. `origin` is added."""
-        import pyarrow as pa
-
-        # The calls have a column of this name too.
-        query = f"SELECT {_names(columns).replace('[call_key]', 'trials.call_key')} FROM trials"
-        if any(column in CALL_COLUMNS for column in columns):
-            query += f" {_WITH_CALLS}"
-        if run_id:
-            query += f" WHERE {_IN_RUN} ORDER BY trials.rowid"
-        # SQLite has no booleans.
-        stored = pa.struct([(each.name, pa.int8() if each.type is bool else arrow_type(each)) for each in columns])
         with self._database.reading() as connection, self._database.decoding():
-            cursor = connection.execute(query, [run_id] if run_id else [])
-            chunks = [pa.array(rows, stored) for rows in iter(lambda: cursor.fetchmany(20_000), [])]
-        table: pd.DataFrame = pa.Table.from_struct_array(pa.concat_arrays(chunks or [pa.array([], stored)])).to_pandas()
+            if run_id:
+                rows = read_rows(connection, columns, _IN_RUN, run_id)
+            elif columns == FRAME_COLUMNS:
+                rows = read_blocks(connection, columns, may_write=not self._untouched)
+            else:
+                rows = read_rows(connection, columns, "TRUE")
+        table: pd.DataFrame = rows.to_pandas()
         if {"trial_id", *Shortcuts._fields} <= set(table) and table["variable_shortcuts"].hasnans:
             self._fill_in_shortcuts(table, run_id)
         table["origin"] = YOURS
@@ -215,7 +204,7 @@ class Store:
         """Of the replies that came with their token counts."""
         keys = ", ".join(f"[{name}]" for name in (*SETUP_COLUMNS, "tier", "length"))
         query = (
-            f"SELECT {keys}, sum(turns), total(output_tokens), min(trial_id) FROM trials {_WITH_CALLS}"
+            f"SELECT {keys}, sum(turns), total(output_tokens), min(trial_id) FROM trials {WITH_CALLS}"
             f" WHERE model = ? AND input_tokens AND output_tokens IS NOT NULL GROUP BY {keys}"
         )
         return [Usage(Setup.from_row(row), *row[-5:]) for row in self._select(query, model)]
@@ -223,7 +212,7 @@ class Store:
     def runs(self) -> dict[Run, int]:
         """Each run with its number of trials, newest first."""
         count = "SELECT count(*) FROM run_trials WHERE run_id = runs.run_id"
-        query = f"SELECT {_names(TABLES['runs'])}, ({count}) FROM runs ORDER BY created_at DESC, rowid DESC"
+        query = f"SELECT {sql_names(TABLES['runs'])}, ({count}) FROM runs ORDER BY created_at DESC, rowid DESC"
         return {Run(*row[:-1]): row[-1] for row in self._select(query)}
 
     def runs_with_several_formats(self) -> set[str]:

@@ -1,6 +1,7 @@
 """The computations behind the Learn page."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import lru_cache
 from itertools import product
 from random import Random
@@ -26,13 +27,17 @@ from statebench_core.store.store import Store
 LADDER_PROBLEMS = 20
 
 
-def teaching_spec(seed: int, variables: int = 3, length: int = 10, first_index: int = 0) -> Spec:
-    """A seed's first problem that has just one reset. Most short ones are nearly all resets."""
-    for index in range(first_index, first_index + 100):
-        spec = Spec("general", variables, length, 10, seed, index)
-        if np.count_nonzero(make_problem(spec).trace.kinds == COPY) == length - 1:
+def telling_spec(first: Spec) -> Spec:
+    """The first general problem from this one on that has just one reset. Most short ones are nearly all resets."""
+    for index in range(first.index, first.index + 100):
+        spec = replace(first, index=index)
+        if np.count_nonzero(make_problem(spec).trace.kinds == COPY) == spec.length - 1:
             break
     return spec
+
+
+def teaching_spec(seed: int, variables: int = 3, length: int = 10, first_index: int = 0) -> Spec:
+    return telling_spec(Spec("general", variables, length, 10, seed, first_index))
 
 
 def baseline_cells(names: Iterable[str], grids: Iterable[Grid], column: str) -> pd.DataFrame:

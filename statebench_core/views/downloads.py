@@ -1,17 +1,20 @@
 """Charts as pictures, and tables as CSV."""
 
+from __future__ import annotations
+
 import io
 import json
 import subprocess
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-import vl_convert
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.rowfiles import write_csv
-from statebench_core.views.charts.style import Chart
+
+if TYPE_CHECKING:
+    from statebench_core.views.charts.style import Chart
 
 _DRAW_APART = """
 import json, sys, vl_convert
@@ -32,6 +35,8 @@ def _drawn(converter: str, chart: Chart, **options: Any) -> bytes:
     """The converter reserves gigabytes of address space, and aborts its process if a limit forbids that."""
     options["vl_spec"] = chart.to_dict()
     if not _has_address_limit():
+        import vl_convert
+
         picture: str | bytes = getattr(vl_convert, converter)(**options)
         return picture.encode() if isinstance(picture, str) else picture
     command = [sys.executable, "-c", _DRAW_APART, converter]

@@ -1,18 +1,22 @@
 """A chart or table as it leaves the app, with no page around it to say what it shows."""
 
+from __future__ import annotations
+
 import textwrap
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-import altair as alt
 import pandas as pd
 from markupsafe import Markup
 
 from statebench_core.analysis.accuracy import shortcut_advice
 from statebench_core.analysis.provenance import describe_trials, with_provenance
-from statebench_core.views.charts.style import Chart
 from statebench_core.views.colors import MUTED
 from statebench_core.views.downloads import chart_png, chart_svg, table_csv
 from statebench_core.views.html.markup import note, picture, stack, table, tag
+
+if TYPE_CHECKING:
+    from statebench_core.views.charts.style import Chart
 
 # An SVG is laid out in Arial's widths. A viewer without it draws wider letters, which need room at the sides.
 _FONT = "Arial, Liberation Sans, Helvetica, sans-serif"
@@ -21,6 +25,8 @@ _CAPTION_WIDTH = 110
 
 
 def for_saving(chart: Chart, heading: str = "", caption: str = "") -> Chart:
+    import altair as alt
+
     saved: Chart = chart.copy(deep=False)
     saved.padding, saved.config = _MARGINS, alt.Config(**chart.config.to_dict(), font=_FONT)
     if heading:

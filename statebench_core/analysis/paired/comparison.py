@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import combinations
 
+import numpy as np
 import pandas as pd
 
 from statebench_core.analysis.accuracy import accuracy_by
@@ -110,6 +111,15 @@ class Comparison:
         counts = ["right", "scored", "too_long", "errors", "chance", "shortcut"]
         table = gaps.merge(self.accuracy[[self.by, "accuracy", *counts]])
         return table[[self.by, "accuracy", "gap", "low", "high", "p", *counts]]
+
+
+def shared_questions(frame: pd.DataFrame) -> pd.DataFrame:
+    """For each two setups, how many questions both have a score on. It is 0 for a setup and itself."""
+    scored = frame[frame["scored"]]
+    met = pd.crosstab(scored.groupby(list(QUESTION)).ngroup(), scored["setup"]).clip(upper=1).astype(float)
+    met = met.reindex(columns=sorted(frame["setup"].unique()), fill_value=0)
+    shared = met.T @ met
+    return shared.mask(np.eye(len(shared), dtype=bool), 0)
 
 
 def compare_models(frame: pd.DataFrame, first: str, second: str) -> Pair:

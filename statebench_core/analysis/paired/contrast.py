@@ -9,8 +9,8 @@ import orjson
 import pandas as pd
 
 from statebench_core.analysis.accuracy import shortcut_advice
-from statebench_core.analysis.findings import describe_problems
 from statebench_core.analysis.paired.comparison import Comparison, NothingToCompare
+from statebench_core.analysis.provenance import describe_problems
 from statebench_core.analysis.results import labels
 from statebench_core.errors import WorkbenchError, unknown
 from statebench_core.formats.asking.protocol import Protocol

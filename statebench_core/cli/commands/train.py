@@ -18,10 +18,11 @@ def train(*, order: Order) -> None:
     training = order.checked()
     Store().close()  # A store that cannot be opened should say so before the training.
     say(training.summary(_train_in_terminal(training)))
-    command = f"statebench run {training.model} {training.test.flags()}"
-    say(f"Its test, which the Lab page draws: {command}")
-    if order.problems:
-        run_command(training.model, training.test, RunSettings(), print_job_summary, command=command)
+    for test in training.tests:
+        command = f"statebench run {training.model} {test.flags()}"
+        say(f"Its test, which the Lab page draws: {command}")
+        if order.problems:
+            run_command(training.model, test, RunSettings(), print_job_summary, command=command)
 
 
 def _train_in_terminal(training: Training) -> TrainingLog:
@@ -29,9 +30,9 @@ def _train_in_terminal(training: Training) -> TrainingLog:
 
     def standing() -> tuple[str, int, int]:
         if not reports:
-            return "Training", 0, training.recipe.steps
+            return "Training", 0, training.recipe.total_steps
         step, loss, accuracy = reports[-1]
-        return f"Training, loss {loss:.3f}, validation {accuracy:.0%}", step, training.recipe.steps
+        return f"Training, loss {loss:.3f}, validation {accuracy:.0%}", step, training.recipe.total_steps
 
     try:
         with progress_bar(standing):

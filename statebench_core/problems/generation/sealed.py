@@ -129,6 +129,9 @@ class _Draft:
         stretch = slice(self.start, self.stop)
         if self.tier == "solvable":
             operands[core_lines] = different_values(self.rng, _CORE_LINES, self.size.values)
+            if self.size.values < OPTION_COUNT:
+                # Adding 0 is the same before a reset as after it, and with so few values too many would be 0.
+                operands[core_lines] = np.maximum(operands[core_lines], 1)
             # Sums alone could be taken in any order. One reset makes the order matter, and a later sum hides it.
             last = dict(zip(targets[stretch].tolist(), range(self.start, self.stop), strict=True))
             reset = [register for register in self.contested if register in last]

@@ -1,12 +1,10 @@
 """Choosing models and their settings. A typed key stays in this tab's session, and goes only to its provider."""
 
 from collections.abc import Collection
-from contextlib import suppress
 from itertools import chain, cycle
 from typing import Any
 
 import streamlit as st
-from streamlit.errors import StreamlitAPIException
 
 from statebench_core.formats.asking.modes import MODES
 from statebench_core.models.base import ModelOptions, is_algorithm
@@ -17,16 +15,16 @@ from statebench_core.running.lookup import (
     PROVIDERS,
     list_offered,
     split_name,
-    suggested_models,
 )
 from statebench_core.running.run_settings import RunSettings
 from statebench_core.settings import Offered, changed, offered
 from statebench_core.ui.controls.lab_model import training_caption
+from statebench_core.ui.controls.model_list import known_models, model_control, provider_control, secret_key
 from statebench_core.ui.controls.settings import setting_control
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.display import plain
 from statebench_core.ui.shell.jobs import REMOTE_PROVIDERS, Order
-from statebench_core.ui.shell.page import explained
+from statebench_core.ui.shell.page import Unfinished, explained
 from statebench_core.ui.shell.remembering import kept
 from statebench_core.ui.shell.workspace import is_demo, not_in_demo
 from statebench_core.views.html.trial import ALGORITHM_NOTE
@@ -36,34 +34,33 @@ MODE_HELP = " ".join(f"**{mode.name}**: {mode.description}" for mode in MODES.va
 _DEFAULT = "model's default"
 
 
-def _suggestions() -> list[str]:
-    if is_demo():
-        return [f"baseline/{name}" for name in BASELINES]
-    return list(dict.fromkeys([*suggested_models(), *st.session_state.get("listed_models", [])]))
-
-
 def model_controls(several: bool = False, mode: str | None = None) -> list[Order]:
     """The chosen model, then with `several` any others to ask beside it. A given `mode` is not asked for."""
-    model_column, mode_column, settings_column = st.columns([3, 1.3, 1], vertical_alignment="bottom")
-    suggestions = _suggestions()
-    choosing: dict[str, Any] = {"accept_new_options": not is_demo(), "placeholder": "Choose, or type any PROVIDER/ID"}
+    provider_column, model_column = st.columns([1, 2.2])
+    with provider_column:
+        provider = provider_control()
     with model_column:
-        names = [
-            bound.select("Model", suggestions, key="model", help="Choose one, or type any PROVIDER/ID.", **choosing)
-        ]
-    if not mode:
-        with mode_column:
-            mode = bound.select("Mode", [_DEFAULT, *MODES], key="mode", help=MODE_HELP)
-    if several:
-        label = "Also ask, side by side"
-        names += bound.multiselect(
-            label, suggestions, key="other_models", max_selections=MAX_SIDE_BY_SIDE - 1, **choosing
-        )
+        model = model_control(provider)
+    # Settings are drawn even before a model is named, since they can list a server's models.
+    names = [model or f"{provider}/unnamed"]
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        if not mode:
+            mode = bound.select("Mode", [_DEFAULT, *MODES], key="mode", help=MODE_HELP, width=200)
+        if several:
+            names += bound.multiselect(
+                "Also ask, side by side",
+                known_models(),
+                key="other_models",
+                max_selections=MAX_SIDE_BY_SIDE - 1,
+                accept_new_options=not is_demo(),
+                placeholder="Choose, or type any PROVIDER/ID",
+            )
+        orders = _orders(list(dict.fromkeys(names)), None if mode == _DEFAULT else mode)
+    if not model:
+        raise Unfinished("Type the model's id under Model. Settings takes the server's address, and lists its models.")
     if is_algorithm(names[0]):
         st.caption(f"{ALGORITHM_NOTE} {BASELINES.get(names[0].partition('/')[2], '')}")
     training_caption(names[0])
-    with settings_column:
-        orders = _orders(list(dict.fromkeys(names)), None if mode == _DEFAULT else mode)
     _settings_caption(orders)
     return orders
 
@@ -92,7 +89,7 @@ def _orders(names: list[str], mode: str | None, only: Collection[str] = ()) -> l
         provider: [field for field in _applying_to(provider) if not only or field.name in only]
         for provider in providers.values()
     }
-    with st.popover("Settings", icon=":material/tune:", width="content" if only else "stretch"):
+    with st.popover("Settings", icon=":material/tune:"):
         access = {provider: _provider_access(provider) for provider in fields}
         chosen = {}
         for field, column in zip(dict.fromkeys(chain(*fields.values())), cycle(st.columns(2))):
@@ -121,14 +118,14 @@ def _settings_caption(orders: list[Order]) -> None:
 def _listing_controls(access: dict[str, dict[str, Any]]) -> None:
     with st.expander("List the models that a key or server offers"), explained():
         first = next((provider for provider in access if provider in REMOTE_PROVIDERS), REMOTE_PROVIDERS[0])
-        provider = st.selectbox("Provider", REMOTE_PROVIDERS, REMOTE_PROVIDERS.index(first))
+        provider = st.selectbox("Whose", REMOTE_PROVIDERS, REMOTE_PROVIDERS.index(first))
         options = access[provider] if provider in access else _provider_access(provider)
         if st.button("List them"):
             not_in_demo("Listing models")
             st.session_state.listed_models = list_offered(provider, ModelOptions(**options))
             st.rerun()
         if listed := st.session_state.get("listed_models"):
-            st.caption(plain(f"{len(listed)} models are now in the Model list, such as {listed[0]}."))
+            st.caption(plain(f"{len(listed)} models are now in this provider's list, such as {listed[0]}."))
 
 
 def _provider_access(provider: str) -> dict[str, Any]:
@@ -151,11 +148,5 @@ def _provider_access(provider: str) -> dict[str, Any]:
         typed = st.text_input(
             f"Key for {provider}/", type="password", autocomplete="off", help=help, **kept(f"api_key_{provider}")
         )
-        given["api_key"] = typed or _secret_key(provider) or ""
+        given["api_key"] = typed or secret_key(provider) or ""
     return {name: value for name, value in given.items() if value}
-
-
-def _secret_key(provider: str) -> str | None:
-    with suppress(StreamlitAPIException, FileNotFoundError):
-        return next((str(st.secrets[name]) for name in KEY_VARIABLES.get(provider, ()) if name in st.secrets), None)
-    return None

@@ -15,9 +15,10 @@ from statebench_core.problems.problem import make_problem
 from statebench_core.problems.spec import MAX_SEED, MAX_VALUES, MAX_VARIABLES, MIN_LENGTH, Spec
 from statebench_core.problems.tiers import TIER_RULES, TIERS
 from statebench_core.settings import offered
+from statebench_core.teaching.lessons import telling_spec
 from statebench_core.ui.controls.settings import setting_control
 from statebench_core.ui.shell import bound
-from statebench_core.ui.shell.address import address
+from statebench_core.ui.shell.address import CARRIED, address
 from statebench_core.ui.shell.own_formats import format_by_id, format_labels
 from statebench_core.ui.shell.workspace import longest_length
 
@@ -63,6 +64,12 @@ def problem_controls(sweeping: bool = False) -> Choice:
     return choice
 
 
+def open_on_a_telling_problem() -> None:
+    """Problem 0 is nearly all constants. An address that chooses no problem gets one that is nearly all swaps."""
+    if address().choices.keys().isdisjoint(CARRIED - {"format", "model", "other_models", "mode"}):
+        address().pin({"index": telling_spec(Spec("general")).index})
+
+
 def search_controls() -> Spec:
     """What all the problems of a search have in common. Unlike elsewhere, they are sealed at first."""
     with st.sidebar:
@@ -83,9 +90,8 @@ def _generated_spec(sweeping: bool, searching: bool = False) -> Spec:
     with right:
         seed = bound.number("Seed", 0, MAX_SEED, Spec.seed, key="seed")
     if not sweeping:
-        index = bound.number(
-            "Problem number", 0, MAX_SEED, 0, key="index", help="Its place among this seed's problems."
-        )
+        help = "Its place among this seed's problems."
+        index = bound.number("Problem number", 0, MAX_SEED, 0, key="index", keep_default=True, help=help)
     filler = bound.slider("Filler share", 0.0, MAX_FILLER, 0.0, 0.05, key="filler", help="Lines that change nothing.")
     level = bound.segments("Filler level", FILLER_LEVELS, "easy", key="level", width="stretch") if filler else None
     family = replace(_family_controls(searching), filler=round(filler, 6), filler_level=level)

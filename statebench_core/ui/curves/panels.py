@@ -19,7 +19,7 @@ from statebench_core.analysis.curves import (
     pooling_note,
 )
 from statebench_core.analysis.diagnosis import cause_totals
-from statebench_core.analysis.paired.comparison import compare_models
+from statebench_core.analysis.paired.comparison import compare_models, shared_questions
 from statebench_core.formats.asking.modes import GENERATE
 from statebench_core.ui.curves.scorecard import scorecard_panel
 from statebench_core.ui.curves.trials import trial_list
@@ -39,7 +39,7 @@ def _origins(frame: pd.DataFrame) -> str:
     return ", ".join(f"{count:,} {origin}" for origin, count in frame["origin"].value_counts().items()) + "."
 
 
-def _point_name(point: Mapping[str, Any]) -> str:
+def _point_name(point: Mapping[Any, Any]) -> str:
     *labels, x = (point[column] for column in POINT)
     return ", ".join(filter(None, [*map(str, labels), f"{float(x):.10g}"]))
 
@@ -50,22 +50,21 @@ def _pick_point(selection: Any) -> None:
 
 
 def _curves(frame: pd.DataFrame, layout: Layout) -> None:
-    trials = placed(frame, layout)
+    trials, asked = placed(frame, layout), address().get("point")
     points = curve_points(trials, layout)
+    is_picked = [_point_name(point) == asked for point in points[POINT].to_dict("records")]
     if frame["scored"].any():
-        chart = curve_chart(points, layout, selectable=True)
+        # With a point chosen the chart makes room, so that its trials are in view too.
+        chart = curve_chart(points.assign(is_picked=is_picked), layout, selectable=True, height=250 if asked else 400)
         show_chart(chart, "curves", "Accuracy with 95% intervals", points, on_pick=_pick_point, trials=trials)
     else:
         hint("None of these trials could be scored. The Outcomes view says why.")
-    show_counts(frame, points, f"{_origins(frame)} Bands are 95% intervals. {pooling_note(trials)}")
-    if not (asked := address().get("point")):
-        st.caption("Click a point to list its trials.")
-        return
-    places = points[POINT]
-    place = places[[_point_name(dict(zip(POINT, row, strict=True))) == asked for row in places.to_numpy()]]
-    if place.empty:
+    if asked and not any(is_picked):
         raise bound.NotHere("point", "the point", asked)
-    trial_list(trials.merge(place), "point", f"at {asked}")
+    if asked:
+        trial_list(trials.merge(points.loc[is_picked, POINT]), "point", f"at {asked}")
+    remark = f"{_origins(frame)} Bars are 95% intervals. {pooling_note(trials)} Click a point to list its trials."
+    show_counts(frame, points, remark)
 
 
 def _outcomes(frame: pd.DataFrame, layout: Layout) -> None:
@@ -109,11 +108,15 @@ def _two_models(frame: pd.DataFrame, layout: Layout) -> None:
     setups = sorted(frame["setup"].unique())
     if len(setups) < 2:
         return hint("These trials are all of one model. In the sidebar, choose trials with two or more.")
+    shared = shared_questions(frame)
     left, right = st.columns(2)
     with left:
-        first = bound.select("First model", setups, key="first", pin=True, resets=("second",))
+        first = bound.select(
+            "First model", setups, str(shared.max().idxmax()), key="first", pin=True, resets=("second",)
+        )
     with right:
-        second = bound.select("Second model", [setup for setup in setups if setup != first], key="second", pin=True)
+        others = shared[first].drop(first)
+        second = bound.select("Second model", list(others.index), str(others.idxmax()), key="second", pin=True)
     both = frame[frame["setup"].isin([first, second])]
     pair = compare_models(both, first, second)
     st.markdown(f"##### {plain(pair.sentence)}", anchors=False)

@@ -5,7 +5,7 @@ import streamlit as st
 
 from statebench_core.analysis.accuracy import METRICS
 from statebench_core.analysis.curves import AXES, GROUPINGS, Layout, natural_facet
-from statebench_core.analysis.findings import LENGTH_RUN
+from statebench_core.analysis.findings import LENGTH_RUN, SCORECARD_RUN
 from statebench_core.analysis.results import Results, overview, recorded_frame
 from statebench_core.problems.tiers import TIERS
 from statebench_core.store.trial import IMPORTED, RECORDED, Run
@@ -63,12 +63,11 @@ def tour_heading() -> None:
 
 
 def _source(results: Results) -> pd.DataFrame:
-    runs, frame = runs_by_id(results), overview(results.frame())
-    stored = frame[frame["origin"] != RECORDED]
+    runs, stored = runs_by_id(results), overview(results.stored_frame())
     options = {STORED: STORED, ALL_RECORDED: ALL_RECORDED, BOTH: BOTH} | run_labels(runs)
     if (stored["origin"] == IMPORTED).any():
         options |= {STORED: "Yours and imported", BOTH: "Yours, imported and recorded"}
-    opening = ALL_RECORDED if address().get("view") == "Scorecard" else f"Recorded: {LENGTH_RUN}"
+    opening = f"Recorded: {SCORECARD_RUN if address().get('view') == 'Scorecard' else LENGTH_RUN}"
     default = opening if opening in options and stored.empty else STORED
     shown = bound.select("Trials", options, default, key="show", pin=True, resets=DEPEND_ON_TRIALS)
     if shown in runs:

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from statebench_core.analysis.findings import describe_problems
 from statebench_core.analysis.paired.comparison import FormatComparison
 from statebench_core.analysis.paired.format_studies import FormatStudy, by_condition, every_format_study
+from statebench_core.analysis.provenance import describe_problems
 from statebench_core.analysis.statistics import p_text
 from statebench_core.errors import WorkbenchError
 from statebench_core.store.trial import Trial
@@ -48,7 +48,13 @@ def choose_comparison() -> FormatComparison:
         labels = {key: study.label for key, study in studies.items()}
         resets = ("study-condition", "study-tier", *_FLIP_CHOICES)
         key = bound.select(
-            "Model and problems", labels, key="study", pin=True, aliases=_older_spellings(studies), resets=resets
+            "Model and problems",
+            labels,
+            key="study",
+            pin=True,
+            aliases=_older_spellings(studies),
+            resets=resets,
+            label_visibility="collapsed",
         )
         if not (comparisons := by_condition(studies[key].read())):
             raise WorkbenchError("No problem here has a reply in every format. Finish the run, or choose another.")
@@ -59,11 +65,18 @@ def choose_comparison() -> FormatComparison:
     tiers = comparison.tiers
     with narrow:
         options = [_ALL_TIERS, *tiers] if len(tiers) > 1 else tiers
-        tier = bound.select("Tier", options, key="study-tier", aliases={_ALL_TIERS: options[0]}, resets=_FLIP_CHOICES)
+        tier = bound.select(
+            "Tier",
+            {name: "all tiers" if name == _ALL_TIERS else name for name in options},
+            key="study-tier",
+            aliases={_ALL_TIERS: options[0]},
+            resets=_FLIP_CHOICES,
+            label_visibility="collapsed",
+        )
     return comparison if tier == _ALL_TIERS or len(tiers) == 1 else comparison.in_tier(tier)
 
 
-def gap_panel(comparison: FormatComparison, key: str, with_tests: bool = True) -> None:
+def gap_panel(comparison: FormatComparison, key: str) -> None:
     st.markdown(f"##### {plain(comparison.sentence)}", anchors=False)
     show_chart(
         format_chart(comparison.accuracy),
@@ -78,8 +91,6 @@ def gap_panel(comparison: FormatComparison, key: str, with_tests: bool = True) -
         comparison.accuracy,
         f"{comparison.setup}: {describe_problems(comparison.attempted)}.",
     )
-    if not with_tests:
-        return
     with st.expander("The tests behind that sentence"):
         spread = comparison.spread
         st.markdown(
@@ -98,8 +109,8 @@ def gap_panel(comparison: FormatComparison, key: str, with_tests: bool = True) -
         )
 
 
-def flip_panel(comparison: FormatComparison, key: str) -> list[Trial]:
-    """Returns the trials that it shows."""
+def choose_flip(comparison: FormatComparison, key: str) -> dict[str, Trial]:
+    """By format: the first flip or the address's, or the first problem if none flipped."""
     formats = comparison.formats
     shown, flip_key = [formats[0], formats[-1]], f"{key}-flip"
     if len(formats) > 2:
@@ -107,33 +118,34 @@ def flip_panel(comparison: FormatComparison, key: str) -> list[Trial]:
         shown = bound.multiselect(label, formats, shown, key=f"{key}-shown", max_selections=4, resets=(flip_key,))
     if len(shown) < 2:
         hint("Choose two or more formats to put side by side.")
-        return []
+        return {}
     flips = comparison.flips(shown)
     # A flip goes by one of its trials, since its number changes when the run grows.
     flip_ids = [min(flip.values()) for flip in flips]
     asked = address().get(flip_key)
     if asked and asked not in flip_ids:
         raise bound.NotHere(flip_key, "the flip", asked)
-    number = flip_ids.index(asked) if asked else None
-    following = flip_ids[0 if number is None else (number + 1) % len(flips)] if flips else None
+    number = flip_ids.index(asked) if asked else 0
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button(
-            "Show me a flip",
+            "Another flip",
             type="primary",
             icon=":material/swap_horiz:",
-            disabled=not flips,
+            disabled=len(flips) < 2,
             key=f"{key}-next-flip",
             on_click=address().go,
-            args=({flip_key: following},),
+            args=({flip_key: flip_ids[(number + 1) % len(flips)] if flips else None},),
         )
-        showing = "Below is the first problem, flipped or not." if number is None else f"Below is flip {number + 1}."
+        showing = f"Below is flip {number + 1}." if flips else "Below is the first problem."
         st.markdown(
             f"**{len(flips):,} of {len(comparison):,}** problems flipped: {plain(comparison.flip_sentence(shown))}."
             f" {showing}"
         )
-    trial_ids = comparison.problems(shown)[0] if number is None else flips[number]
+    trial_ids = flips[number] if flips else comparison.problems(shown)[0]
     origin = comparison.attempted["origin"].iloc[0]
-    trials = {name: workspace().results.trial(trial_id, origin) for name, trial_id in trial_ids.items()}
-    finding = f"{len(flips):,} of {len(comparison):,} flipped. {showing}"
-    show_in_report(side_by_side(trials), "One problem, side by side", finding)
-    return list(trials.values())
+    return {name: workspace().results.trial(trial_id, origin) for name, trial_id in trial_ids.items()}
+
+
+def flip_panel(comparison: FormatComparison, key: str) -> None:
+    if trials := choose_flip(comparison, key):
+        show_in_report(side_by_side(trials), "One problem, side by side", f"{comparison.setup}: {comparison.sentence}")

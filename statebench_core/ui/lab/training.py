@@ -5,13 +5,13 @@ import streamlit as st
 from statebench_core.errors import WorkbenchError
 from statebench_core.extras import require_local
 from statebench_core.lab.checkpoints import Progress, free_name, user_folder
-from statebench_core.lab.curriculum import standard_test
+from statebench_core.lab.curriculum import standard_test, standard_tests
 from statebench_core.lab.recipe import ARCHITECTURES, Recipe
 from statebench_core.problems.tiers import TIERS
 from statebench_core.running.background import Background, Standing
 from statebench_core.running.runner import Job, start_run
 from statebench_core.store.store import Store
-from statebench_core.ui.lab.panels import current_points, tier_curves
+from statebench_core.ui.lab.results import TESTS, current_points, tier_curves
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.display import hint
 from statebench_core.ui.shell.jobs import task_panel
@@ -31,22 +31,27 @@ class _Training(Background):
         self._folder, self._store = user_folder(), store
         self.progress: list[Progress] = []
         self.test: Job | None = None
+        self.is_tested = False
 
     def work(self) -> None:
         from statebench_core.lab.training import train_and_save
 
         train_and_save(self.recipe, self.name, self._folder, self.progress.append, self.channel.stop)
-        self.test = start_run(f"lab/{self.name}", standard_test(self.recipe), self._store)
-        while not self.test.wait(0.2).finished:
-            if self.channel.stop.is_set():
-                self.test.stop()
-        self._failure = self.test.failure
+        for problems in standard_tests(self.recipe):
+            self.test = start_run(f"lab/{self.name}", problems, self._store)
+            while not self.test.wait(0.2).finished:
+                if self.channel.stop.is_set():
+                    self.test.stop()
+            self._failure = self.test.failure
+            if self.test.done < len(problems):
+                return
+        self.is_tested = True
 
     def standing(self) -> Standing:
         if self.test:
             return Standing(f"Testing: {self.test.done} of {self.test.total} problems", self.test.done, self.test.total)
         step = self.progress[-1].step if self.progress else 0
-        return Standing(f"Training: step {step:,} of {self.recipe.steps:,}", step, self.recipe.steps)
+        return Standing(f"Training: step {step:,} of {self.recipe.total_steps:,}", step, self.recipe.total_steps)
 
 
 def _show_training(training: _Training) -> None:
@@ -55,20 +60,20 @@ def _show_training(training: _Training) -> None:
     if training.finished and not training.failure:
         if not test:
             st.info("Stopped. No model was saved.")
-        elif test.total and test.done == test.total:
+        elif training.is_tested:
             st.success(f"Saved and tested `lab/{name}`. Its curve is the bold one below.")
         else:
             command = f"statebench run lab/{name} {standard_test(recipe).flags()}"
-            st.info(f"Saved, but its test was stopped. To finish: `{command}`")
+            st.info(f"Saved, but its test was stopped. To finish: `{command}`, and again with `--sealed`.")
     if progress := list(training.progress):
         descriptions = ("Training loss by step", "Exact match on validation problems by step")
         for column, chart, description in zip(
-            st.columns(2), progress_charts(progress, recipe.steps), descriptions, strict=True
+            st.columns(2), progress_charts(progress, recipe.total_steps), descriptions, strict=True
         ):
             column.altair_chart(chart, width="stretch", alt=description)
         st.caption("The loss levels off above zero, because the targets are smoothed.")
     if test and training.finished:
-        tier_curves(current_points(), recipe.tier)
+        tier_curves(current_points(TESTS["published"]), recipe.tier)
 
 
 def training_panel() -> None:
@@ -90,7 +95,7 @@ def _recipe_controls() -> Recipe:
         steps = bound.number("Steps", 1, MAX_STEPS, usual.steps, 100, key="lab-steps")
         seed = bound.number("Seed", 0, 1_000_000, usual.seed, key="lab-seed")
     st.caption(
-        f"{ARCHITECTURES[architecture]} It trains on lengths up to {usual.length}, then takes the same test as "
-        "the recorded models. Expect one to three minutes. `statebench train` has more settings."
+        f"{ARCHITECTURES[architecture]} It trains on lengths up to {usual.length}, is polished, and takes the same "
+        "tests as the recorded models. Expect two to five minutes. `statebench train` has more settings."
     )
     return Recipe.of(architecture, tier, steps=steps, seed=seed)

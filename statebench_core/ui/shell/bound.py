@@ -89,12 +89,13 @@ def select(
     key: str,
     pin: bool = False,
     aliases: Mapping[str, Option] | None = None,
+    typed: Callable[[str], str] | None = None,
     widget: Callable[..., object] = st.selectbox,
     **arguments: Any,
 ) -> Option:
     """The first option is the usual default. `pin` writes even the default out: use it where the store decides it.
 
-    `aliases` are other spellings that an address may use.
+    `aliases` are other spellings that an address may use. `typed` makes an option of what the user types.
     """
     labels = _labelled(options)
     default = next(iter(labels)) if default is None else default
@@ -111,7 +112,11 @@ def select(
     elif widget is st.selectbox:
         arguments["index"] = None
     arguments["format_func"] = lambda option: labels.get(option, str(option))
-    _draw(partial(widget, label, list(labels)), key, value, _unless(None if pin else default), **arguments)
+
+    def written(chosen: Any) -> Given:
+        return _unless(None if pin else default)(typed(chosen) if typed and chosen else chosen)
+
+    _draw(partial(widget, label, list(labels)), key, value, written, **arguments)
     if value is None:
         raise NotHere(key, label, str(asked))
     chosen: Option = value
@@ -157,10 +162,14 @@ def number(
     step: float | None = None,
     *,
     key: str,
+    keep_default: bool = False,
     widget: Callable[..., object] = st.number_input,
     **arguments: Any,
 ) -> Any:
-    """Of the type of `low`. With no default it can be left empty, and then gives None."""
+    """Of the type of `low`. With no default it can be left empty, and then gives None.
+
+    With `keep_default`, choosing the default is written into the address like any other choice.
+    """
     asked = address().get(key)
     try:
         value = type(low)(asked) if asked else default
@@ -170,7 +179,7 @@ def number(
     if default is None:
         arguments["value"] = None
     control = partial(widget, label, low, high, step=step)
-    _draw(control, key, value if fits else default, _unless(default), **arguments)
+    _draw(control, key, value if fits else default, _unless(None if keep_default else default), **arguments)
     if not fits:
         span = f"from {low:,} up" if high is None else f"from {low:,} to {high:,}"
         raise NotHere(key, label, str(asked), f"and here it is a {'whole ' if type(low) is int else ''}number {span}")

@@ -3,16 +3,18 @@
 import re
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import streamlit as st
 from markupsafe import Markup
 
 from statebench_core.analysis.accuracy import counts_text, shortcut_advice
-from statebench_core.views.charts.style import Chart
 from statebench_core.views.figure import Figure
 from statebench_core.views.html.markup import scoped
+
+if TYPE_CHECKING:
+    from statebench_core.views.charts.style import Chart
 
 # Backslashes do not stop Streamlit from making links, icons or emoji of these. A code span does.
 _LITERAL = re.compile(r"`([^`\n]{1,200})`|([^\s`]{0,200}(?:://|www\.|@|:[\w/+-]{1,60}:)[^\s`]*)", re.IGNORECASE)
@@ -69,7 +71,7 @@ def show_in_report(markup: Markup, description: str, finding: str = "") -> None:
 
 
 def show_chart(
-    chart: Chart,
+    chart: "Chart",
     name: str,
     description: str,
     data: pd.DataFrame | None = None,

@@ -67,12 +67,14 @@ def run_panel(
     *,
     inputs: object = None,
     can_check: bool = True,
+    at_once: bool = False,
     every: float = 1.5,
     help: str | None = None,
 ) -> None:
     """The button, the plan with its request for consent, and then `draw`, again and again while the jobs go on.
 
     `inputs` is whatever decides the work, compared with `==`. It defaults to `work`, which suits a `Grid`.
+    `at_once` starts it without waiting for the button.
     """
     asked = [(model, replace(settings, **_NO_TERMS)) for model, settings in orders]
     inputs = asked, work if inputs is None else inputs
@@ -96,7 +98,7 @@ def run_panel(
     if can_check:
         size = "" if isinstance(work, Study) or callable(work) else f"{len(work):,} trials. "
         st.caption(f"{size}A paid run always asks first.")
-    if run or check:
+    if run or check or (at_once and not shown and not is_demo()):
         request(ask_first=check)
     if offer := offers.get(place):
         has_changed = (offer.started.inputs, offer.orders) != (inputs, list(orders))

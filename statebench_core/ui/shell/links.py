@@ -15,6 +15,12 @@ PAGES = {
     "Data": ("pages/data.py", "database"),
     "Lab": ("pages/lab.py", "science"),
 }
+GROUPS = {
+    "": ("Home",),
+    "Findings": ("Formats", "Curves", "Lab"),
+    "Your model": ("Probe", "Build", "Data"),
+    "Teaching": ("Learn", "Program"),
+}
 
 
 def link(page: str, label: str | None = None, **view: Given) -> None:
@@ -29,4 +35,5 @@ def link_to(page: str, choices: Choices, label: str, key: str | None = None) -> 
         # A link back to an earlier view of this page could not be told from a browser that lags behind.
         st.button(label, key, icon=icon, type="tertiary", on_click=address().go_to, args=(choices,))
     else:
-        st.page_link(path, label=label, icon=icon, query_params=choices or None)
+        # The navigation's links, which bear their page's name, do without icons.
+        st.page_link(path, label=label, icon=None if label == page else icon, query_params=choices or None)

@@ -1,7 +1,7 @@
 """What surrounds every page. Each page stands alone, because a deep link runs no other script first."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import streamlit as st
@@ -11,25 +11,16 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.locations import LOOPBACK_HOSTS
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.address import address
-from statebench_core.ui.shell.display import forget_figures, plain
-from statebench_core.ui.shell.links import PAGES, link
+from statebench_core.ui.shell.display import forget_figures, hint, plain
+from statebench_core.ui.shell.links import GROUPS, PAGES, link
 from statebench_core.ui.shell.progress import running_strip, shown_in_place
 from statebench_core.ui.shell.wording import in_the_apps_words
 from statebench_core.ui.shell.workspace import is_demo, visitor_script
 from statebench_core.views.html.markup import stylesheet
 
-_LAYOUT = """<style>
-[data-testid="stMainBlockContainer"] { max-width: 84rem; padding-inline: clamp(1rem, 3vw, 3rem); }
-.st-key-navigation { border-bottom: 1px solid #7B859155; padding-bottom: .7rem; }
-/* Streamlit cannot stretch a chart that has panels, but its picture can be scaled. */
-div:has(> [data-testid="stVegaLiteChart"] g.cell), [data-testid="stVegaLiteChart"]:has(g.cell) {
-  width: 100%; max-width: 76rem;
-}
-[data-testid="stVegaLiteChart"]:has(g.cell) svg.marks { width: 100%; height: auto; }
-div:has(> .st-key-running):not(:has([data-testid="stProgress"])) { display: none; }
-textarea { font-family: "Source Code Pro", monospace !important; }
-h1 { padding-block: 0 .3rem !important; }
-</style>"""
+
+class Unfinished(WorkbenchError):
+    """Nothing is wrong, but the page needs one more choice before it can go on."""
 
 
 @contextmanager
@@ -40,6 +31,8 @@ def explained() -> Iterator[None]:
     except bound.NotHere as error:
         st.error(plain(f"{error} Choose another, or leave it out."), icon=":material/link_off:")
         st.button("Leave it out", key=f"drop-{error.key}", on_click=address().go, args=({error.key: None},))
+    except Unfinished as error:
+        hint(str(error))
     except WorkbenchError as error:
         st.error(plain(in_the_apps_words(str(error))), icon=":material/error:")
 
@@ -52,17 +45,17 @@ def page(title: str, purpose: str) -> Iterator[None]:
         layout="wide",
     )
     address().arrive(title if title in PAGES else "Home")
-    st.html(f"{stylesheet()}{_LAYOUT}")
-    with st.container(horizontal=True, gap="xsmall", key="navigation"):
-        navigation = {name: st.empty() for name in PAGES}
+    st.html(str(stylesheet() + stylesheet("app.css")))
+    navigation = _link_slots()
     _draw_links(navigation)
     if not is_demo() and st.get_option("server.address") not in LOOPBACK_HOSTS:
         st.warning(
             "This app listens beyond this computer. Whoever can open it can spend your keys and read your files."
         )
     running = st.container(key="running")
-    st.title(title, anchor=False)
-    st.markdown(purpose)
+    with st.container(horizontal=True, key="heading"):
+        st.title(title, anchor=False, width="content")
+        st.markdown(purpose, width="content")
     forget_figures()
     shown_in_place().clear()
     at_first = address().choices
@@ -74,6 +67,19 @@ def page(title: str, purpose: str) -> Iterator[None]:
         _draw_links(navigation)
     _run_scripts()
     address().told |= address().telling
+
+
+def _link_slots() -> dict[str, DeltaGenerator]:
+    slots = {}
+    with st.container(horizontal=True, key="navigation"):
+        for group, names in GROUPS.items():
+            with st.container(horizontal=True, vertical_alignment="center", gap="xxsmall", width="content"):
+                if group:
+                    st.caption(group, width="content")
+                for name in names:
+                    key = "current-page" if name == address().page else None
+                    slots[name] = st.container(key=key, width="content").empty()
+    return slots
 
 
 def _draw_links(slots: dict[str, DeltaGenerator]) -> None:
@@ -91,9 +97,12 @@ def _run_scripts() -> None:
         st.html(f"<script>{script} // {time.monotonic()}</script>", unsafe_allow_javascript=True)
 
 
-def sections(*names: str, key: str, default: str | None = None, resets: Sequence[str] = ()) -> str:
+def sections(
+    *names: str, key: str, default: str | None = None, resets: Sequence[str] = (), labels: Mapping[str, str] = {}
+) -> str:
     """Like tabs, but only the chosen one is computed, and the choice lives in the address."""
-    return bound.segments("Section", names, default, key=key, resets=resets, label_visibility="collapsed")
+    options = {name: labels.get(name, name) for name in names}
+    return bound.segments("Section", options, default, key=key, resets=resets, label_visibility="collapsed")
 
 
 def next_section_button(label: str, section: str, key: str) -> None:

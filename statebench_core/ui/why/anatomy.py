@@ -37,7 +37,7 @@ def which_part_button(comparison: FormatComparison) -> None:
     view |= {f"part_{name}": str(trials[name].iloc[0]) for name in ("tier", "variables", "length")}
     view |= {"part_first": first, "part_second": second}
     if {first, second} <= set(BUILTIN_FORMATS) and not view["model"].startswith("function/"):
-        label = f"Which part of {second} does it?"
+        label = f"Take {second} apart, live"
         st.button(label, icon=":material/troubleshoot:", on_click=address().go, args=(view,), key="which-part")
 
 
@@ -71,13 +71,17 @@ def anatomy_panel(order: Order) -> None:
         _repair_panel(order, grid, formats[key])
 
 
-def _show(anatomy: Anatomy, is_growing: bool, formats: dict[str, Format]) -> None:
+def show_anatomy(anatomy: Anatomy, is_growing: bool = False) -> None:
     # No verdict before the end: stopping at the first small p would make it meaningless.
     sentence = "" if is_growing else anatomy.sentence
     if sentence:
         st.markdown(f"##### {plain(sentence)}", anchors=False)
     description = f"Each part's share of the gap, for {anatomy.setup} on {anatomy.scope}"
     show_chart(waterfall_chart(anatomy, not is_growing), "anatomy", description, anatomy.table, finding=sentence)
+
+
+def _show(anatomy: Anatomy, is_growing: bool, formats: dict[str, Format]) -> None:
+    show_anatomy(anatomy, is_growing)
     if is_growing or not anatomy.guilty:
         return
     part, format = anatomy.guilty

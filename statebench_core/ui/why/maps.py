@@ -18,6 +18,7 @@ from statebench_core.running.runner import Job
 from statebench_core.store.trial import Trial
 from statebench_core.studies.beliefs import BeliefStudy
 from statebench_core.ui.controls.model import access_controls
+from statebench_core.ui.curves.sidebar import runs_by_id
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.display import percent_columns, plain, show_chart, show_table
 from statebench_core.ui.shell.jobs import Order, run_panel
@@ -61,12 +62,14 @@ def map_panel(place: str, order: Order, prompts: Sequence[Prompt], problems: int
     # The modes with options say nothing of how to make a map.
     orders = [order if order.settings.mode == GENERATE.name else order.in_mode(None)]
     inputs = [(prompt.problem.problem_id, prompt.problem.tier, prompt.format, prompt.prefix) for prompt in prompts]
-    run_panel(place, "Map its beliefs", orders, study, draw, inputs=(inputs, problems), can_check=False, help=_HELP)
+    # A lab network maps one problem in an instant and for nothing, so a link to it can open on the map.
+    at_once = order.model.startswith("lab/") and problems == 1
+    options: dict[str, Any] = {"inputs": (inputs, problems), "can_check": False, "at_once": at_once, "help": _HELP}
+    run_panel(place, "Map its beliefs", orders, study, draw, **options)
 
 
 def problem_map_panel(place: str, order: Order, prompt: Prompt) -> None:
     """With a choice of other formats to put beside it."""
-    st.subheader("Where does it lose track?", anchor=False)
     wide, narrow = st.columns([3, 1])
     with wide:
         others = bound.multiselect("Beside it, the same in", format_labels(), key="map_formats", max_selections=3)
@@ -98,6 +101,8 @@ def trial_map_panel(place: str, trials: Sequence[Trial]) -> None:
 
 
 def stored_atlas(run_id: str | None) -> Atlas | None:
-    """The maps of a run, which may have been imported. No model is needed to look at them."""
-    trials = list(filter(holds_beliefs, workspace().store.trials(run_id))) if run_id else []
+    """The maps of a run, which may have been recorded or imported. No model is needed to look at them."""
+    results = workspace().results
+    run = runs_by_id(results).get(run_id or "")
+    trials = list(filter(holds_beliefs, results.source_of(run).trials(run.run_id))) if run else []
     return Atlas(trials) if trials else None

@@ -56,17 +56,18 @@ def _interval_bars(table: pd.DataFrame, label: str, color: Any, tooltip: list[An
     return layers
 
 
-def format_chart(accuracy: pd.DataFrame) -> Chart:
+def format_chart(accuracy: pd.DataFrame, compact: bool = False) -> Chart:
+    """A `compact` one has no token counts, and fits half a page."""
     table = with_scores(accuracy)
     about = table["tokens_exact"].map({True: "", False: "≈"})
     table = table.assign(
         label=table["format"] + "  (" + about + table["mean_tokens"].map("{:,.0f} tokens)".format),
         note=table["accuracy"].map("{:.0%} (".format) + table["score"] + ")",
     )
-    layers = _interval_bars(table, "label", alt.value(ACCENT), cell_tooltips("format:N"))
+    layers = _interval_bars(table, "format" if compact else "label", alt.value(ACCENT), cell_tooltips("format:N"))
     notes = layers[0].mark_text(align="left", dx=8, fontSize=on_a_phone(11, 15), fontWeight="bold")
     notes = notes.encode(x="high:Q", text="note:N", color=alt.value(MUTED))
-    return finished(alt.layer(*layers, notes), height=130 + 44 * len(table))
+    return finished(alt.layer(*layers, notes), height=min(130 + 44 * len(table), 340))
 
 
 def audit_chart(report: pd.DataFrame) -> Chart:

@@ -2,6 +2,7 @@
 
 import json
 import textwrap
+from itertools import accumulate
 from typing import Any, cast
 
 import altair as alt
@@ -11,7 +12,7 @@ from statebench_core.analysis.accuracy import METRICS, counts_text, shortcut_adv
 from statebench_core.analysis.curves import AXES, POINT, Layout, pooling_note
 from statebench_core.views.charts import style
 from statebench_core.views.charts.style import Chart, base_chart, finished, share_axis
-from statebench_core.views.colors import MUTED, OUTCOME_COLORS
+from statebench_core.views.colors import ACCENT, MUTED, OUTCOME_COLORS
 
 PICK = "pick"
 _LOG_SCALES = {"length": "log", "tokens": "log", "dependency": "symlog"}
@@ -21,6 +22,8 @@ _SHORTCUT_LEGEND = alt.Legend(title=None, symbolType=_CROSS, symbolFillColor=MUT
 _DASH_LEGEND = alt.Legend(
     title=None, symbolType="stroke", symbolSize=700, symbolStrokeColor=MUTED, columns=style.on_a_phone(1, 2)
 )
+# Lines carry their own names while those fit. Otherwise there is a legend.
+_MOST_NAMED, _LONGEST_NAME, _LABEL_GAP = 7, 24, 0.07
 _DASHES = [[1, 0], [7, 4], [2, 3], [10, 3, 2, 3], [14, 5], [4, 8]]
 
 
@@ -72,38 +75,55 @@ def _first_of_each_chance_line(table: pd.DataFrame, line: list[str]) -> "pd.Seri
     return draws
 
 
-def curve_layers(points: pd.DataFrame, layout: Layout, selectable: bool = False) -> alt.LayerChart:
-    """Bands, lines and points, with chance dashed and the best shortcut dotted."""
+def _end_labels(table: pd.DataFrame) -> "pd.Series[float]":
+    """The height of each series' name, on the row of its last point. Names are pushed apart until each can be read."""
+    heights = pd.Series(float("nan"), table.index)
+    ends = table.sort_values("x", kind="stable").drop_duplicates(["panel", "series"], keep="last")
+    for _, names in ends.sort_values("accuracy", kind="stable").groupby("panel"):
+        spaced = list(accumulate(names["accuracy"], lambda below, height: max(height, below + _LABEL_GAP)))
+        from_the_top = [min(height, 1 - _LABEL_GAP * above) for above, height in enumerate(spaced[::-1])]
+        heights[names.index] = pd.Series(from_the_top[::-1], names.index)
+    return heights
+
+
+def _drawn(points: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     table = with_scores(points.dropna(subset="accuracy"))
     line = ["panel", "series", "variant"]
-    table = table.assign(
+    return table.assign(
         drawn_at=style.dodged(table["x"], table["series"] + table["variant"], log=layout.x in _LOG_SCALES),
         alone=table.groupby(line)["x"].transform("size") == 1,
         line=table["series"] + table["variant"],
         shortcut_label="best shortcut",
         draws_chance=_first_of_each_chance_line(table, line),
-        names_chance=table.index.isin(table.groupby("panel")["x"].idxmax()),
+        names_chance=table.index.isin(table.groupby("panel")["x"].idxmin()),
+        named_at=_end_labels(table),
     )
+
+
+def curve_layers(points: pd.DataFrame, layout: Layout, selectable: bool = False) -> alt.LayerChart:
+    """Lines and points with their intervals, chance dashed and the best shortcut dotted.
+
+    A point is ringed if its row `is_picked`.
+    """
+    table = _drawn(points, layout)
     colors, shapes = style.series_scales(table["series"])
-    legend = alt.Legend(
-        title=None, columns=style.on_a_phone(2, 4) if layout.color == "tier" else style.on_a_phone(1, 3)
-    )
+    is_named = table["series"].nunique() <= _MOST_NAMED and table["series"].str.len().max() <= _LONGEST_NAME
+    legend = None if is_named else alt.Legend(title=None, columns=style.on_a_phone(1, 3))
     color = alt.Color("series:N", scale=colors, legend=legend)
-    base = base_chart(table).encode(x=_x_axis(table, layout.x), detail="line:N")
+    x, shares = _x_axis(table, layout.x), share_axis(METRICS[layout.metric])
 
-    def y(column: str) -> alt.Y:
-        return alt.Y(f"{column}:Q", **share_axis(METRICS[layout.metric]))
+    # The layers get their data together, at the end: Altair would turn it into text once for each.
+    def layer(column: str, only: str = "") -> alt.Chart:
+        chart = alt.Chart().encode(x=x, y=alt.Y(f"{column}:Q", **shares), detail="line:N")
+        return chart.transform_filter(only) if only else chart
 
-    def only(flag: str, column: str) -> alt.Chart:
-        return base.transform_filter(alt.datum[flag]).encode(y=y(column))
-
-    lines = base.mark_line(strokeWidth=2.5).encode(y=y("accuracy"), color=color)
+    lines = layer("accuracy").mark_line(strokeWidth=2.5).encode(color=color)
     variants = sorted(set(table["variant"]), key=lambda name: (name not in ("standard", "no filler"), name))
     if len(variants) > 1:
         lines = lines.encode(alt.StrokeDash("variant:N", legend=_DASH_LEGEND).scale(domain=variants, range=_DASHES))
     along = "tick:N" if "tick" in table else "x:Q"
-    dots = base.mark_point(filled=True, size=110, opacity=1, cursor="pointer" if selectable else "default").encode(
-        y=y("accuracy"),
+    dots = layer("accuracy").mark_point(filled=True, size=110, opacity=1, cursor="pointer" if selectable else "default")
+    dots = dots.encode(
         color=color,
         shape=alt.Shape("series:N", scale=shapes, legend=legend),
         tooltip=cell_tooltips(alt.Tooltip("series:N", title=layout.color), alt.Tooltip(along, title=AXES[layout.x])),
@@ -111,25 +131,32 @@ def curve_layers(points: pd.DataFrame, layout: Layout, selectable: bool = False)
     if selectable:
         dots = dots.add_params(alt.selection_point(PICK, fields=POINT, toggle=False))
     layers = [
-        base.mark_area(opacity=0.13).encode(y=y("low"), y2="high:Q", color=color),
-        only("alone", "low").mark_rule(strokeWidth=2, opacity=0.6).encode(y2="high:Q", color=color),
-        only("draws_chance", "chance").mark_line(color=MUTED, strokeDash=[5, 5], strokeWidth=1.5),
-        only("alone", "chance").mark_tick(color=MUTED, size=40, orient="horizontal"),
-        only("names_chance", "chance").mark_text(text="chance", color=MUTED, align="right", dy=-9, fontSize=13),
+        layer("low").mark_rule(strokeWidth=2, opacity=0.4).encode(y2="high:Q", color=color),
+        layer("chance", "datum.draws_chance").mark_line(color=MUTED, strokeDash=[5, 5], strokeWidth=1.5),
+        layer("chance", "datum.names_chance").mark_text(text="chance", color=MUTED, align="left", dy=11, fontSize=13),
     ]
+    if table["alone"].any():
+        layers.append(layer("chance", "datum.alone").mark_tick(color=MUTED, size=40, orient="horizontal"))
     if table["shortcut"].notna().any():
-        shortcut = base.encode(y=y("shortcut"), color=color)
-        crosses = shortcut.mark_point(shape="cross", angle=45, size=70, filled=True).encode(
-            # Colour and shape have legends already, so the crosses get theirs through a constant opacity.
-            opacity=alt.Opacity("shortcut_label:N", scale=alt.Scale(range=[1, 1]), legend=_SHORTCUT_LEGEND),
+        shortcut = layer("shortcut").encode(color=color)
+        crosses = shortcut.mark_point(shape="cross", angle=45, size=45, filled=True).encode(
+            # Colour and shape are taken, so the crosses get their legend through a constant opacity.
+            opacity=alt.Opacity("shortcut_label:N", scale=alt.Scale(range=[0.7, 0.7]), legend=_SHORTCUT_LEGEND),
             tooltip=[alt.Tooltip("shortcut_name:N", title="best shortcut"), alt.Tooltip("shortcut:Q", format=".0%")],
         )
-        layers += [shortcut.mark_line(strokeDash=[2, 4], strokeWidth=2), crosses]
-    return cast(alt.LayerChart, alt.layer(*layers, lines, dots))
+        layers += [shortcut.mark_line(strokeDash=[2, 4], strokeWidth=1.5, opacity=0.7), crosses]
+    if is_named:
+        names = layer("named_at", "isValid(datum.named_at)")
+        names = names.mark_text(align="left", dx=16, fontSize=14, fontWeight="bold")
+        layers.append(names.encode(text="series:N", color=color))
+    if "is_picked" in table and table["is_picked"].any():
+        ring = layer("accuracy", "datum.is_picked").mark_point(size=650, strokeWidth=3, opacity=1, color=ACCENT)
+        layers.append(ring.encode(description=alt.value("the chosen point")))
+    return cast(alt.LayerChart, alt.layer(*layers, lines, dots, data=style.drawable(table)))
 
 
-def curve_chart(points: pd.DataFrame, layout: Layout, selectable: bool = False) -> Chart:
-    return finished(curve_layers(points, layout, selectable), points.dropna(subset="accuracy")["panel"])
+def curve_chart(points: pd.DataFrame, layout: Layout, selectable: bool = False, height: int = 400) -> Chart:
+    return finished(curve_layers(points, layout, selectable), points.dropna(subset="accuracy")["panel"], height)
 
 
 def captioned(chart: Chart, trials: pd.DataFrame, points: pd.DataFrame) -> Chart:

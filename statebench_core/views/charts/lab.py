@@ -14,17 +14,18 @@ from statebench_core.views.colors import ACCENT, CATEGORICAL, MUTED
 
 # In the order of the architectures, then the user's models. The signed GDN, which matters most, gets the accent.
 _COLORS = (*CATEGORICAL[1:4], CATEGORICAL[0], *CATEGORICAL[4:])
-_SHAPES = ("triangle-up", "triangle-down", "square", "circle", "cross", "diamond")
+_SHAPES = ("triangle-up", "triangle-down", "square", "circle", "cross", "diamond", "triangle-right", "triangle-left")
 _SWAP_LINES = {"swap line 1": "1. TMP <- a", "swap line 2": "2. a <- b", "swap line 3": "3. b <- TMP"}
 _EIGENVALUE_LABELS = "['−1 reflects', '0 erases', '1 keeps'][datum.value + 1]"
 
 
 def length_chart(points: pd.DataFrame, trained_to: int) -> Chart:
     """One tier: a line for each model and seed, with Wilson intervals. The user's own lines are bold."""
+    # Every architecture keeps its colour, whichever are drawn.
     names = series_order(points)
     table = points.dropna(subset="accuracy")
     table = table.assign(
-        x=style.dodged(table["length"], table["series"].map(names.index), log=True),
+        x=table["length"],
         stroke=table["own"].map({True: 4.5, False: 2}),
     )
     ticks = sorted({SHORTEST, *points["length"].tolist()})
@@ -34,7 +35,8 @@ def length_chart(points: pd.DataFrame, trained_to: int) -> Chart:
         scale=alt.Scale(type="log", nice=False, domain=[SHORTEST, 1.3 * ticks[-1]]),
         axis=alt.Axis(values=ticks, format=",d", grid=False, labelOverlap="greedy"),
     )
-    legend = alt.Legend(title=None, columns=style.on_a_phone(1, 3))
+    drawn = [name for name in names if name in set(table["series"])]
+    legend = alt.Legend(title=None, values=drawn, columns=style.on_a_phone(1, 3))
     y = share_axis("Exact match")
     color = alt.Color("series:N", scale=cycling_scale(names, _COLORS), legend=legend)
     marks = base_chart(table).encode(x=x, y=alt.Y("accuracy:Q", **y), detail="model:N", color=color)

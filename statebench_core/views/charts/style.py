@@ -7,12 +7,16 @@ from typing import Any, TypeAlias
 
 import altair as alt
 import pandas as pd
+from altair.utils.schemapi import disable_debug_mode
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.models.baselines import LADDER
 from statebench_core.views.colors import CATEGORICAL, MUTED, TIER_COLORS
 
 Chart: TypeAlias = alt.Chart | alt.LayerChart | alt.FacetChart
+
+# Otherwise Altair checks every part of a chart as it is made, and the whole again when it is drawn.
+disable_debug_mode()
 
 MAX_ROWS = 5_000
 MAX_PANELS = 30
@@ -59,10 +63,14 @@ def series_scales(names: Iterable[str]) -> tuple[alt.Scale, alt.Scale]:
     return cycling_scale(tiers, [TIER_COLORS[t] for t in tiers]), cycling_scale(tiers, [shapes[t] for t in tiers])
 
 
-def base_chart(table: pd.DataFrame) -> alt.Chart:
+def drawable(table: pd.DataFrame) -> pd.DataFrame:
     if len(table) > MAX_ROWS:
         raise WorkbenchError(f"This chart would have {len(table):,} marks, too many to read. Filter the trials.")
-    return alt.Chart(table)
+    return table
+
+
+def base_chart(table: pd.DataFrame) -> alt.Chart:
+    return alt.Chart(drawable(table))
 
 
 def _panel_order(name: str) -> list[tuple[int, str]]:
@@ -71,7 +79,10 @@ def _panel_order(name: str) -> list[tuple[int, str]]:
 
 
 def finished(chart: Any, panels: Iterable[str] = (), height: int = 440, least_width: int = 0) -> Chart:
-    """Lay out one panel for each value of the `panel` column, with type large enough for a projector."""
+    """Lay out one panel for each value of the `panel` column, with type large enough for a projector.
+
+    It changes the chart that it is given, since each of Altair's methods would copy all of it.
+    """
     names = sorted(dict.fromkeys(panels), key=_panel_order)
     if len(names) > MAX_PANELS:
         raise WorkbenchError(f"This chart would have {len(names)} panels, too many to read. Filter the trials.")
@@ -80,12 +91,11 @@ def finished(chart: Any, panels: Iterable[str] = (), height: int = 440, least_wi
         layouts = [(2, 380)] if len(names) == 2 or len(names) % 4 == 0 else [(3, 245), (2, 380)]
         columns, width = next((layout for layout in layouts if layout[1] >= least_width), (1, 720))
         header = alt.Header(labelFontSize=14, labelFontWeight="bold", labelColor=MUTED, labelLimit=width + 30)
-        chart = chart.properties(width=width, height=min(height, round(width * 0.75)))
+        chart.width, chart.height = width, min(height, round(width * 0.75))
         chart = chart.facet(alt.Facet("panel:N", title=None, sort=names, header=header), columns=columns)
-        chart = chart.resolve_axis(x="independent")
+        chart.resolve = alt.Resolve(axis=alt.AxisResolveMap(x="independent"))
     else:
-        chart = chart.properties(width=720, height=height)
-    # Each of Altair's `configure_*` methods would copy the whole chart.
+        chart.width, chart.height = 720, height
     chart.config = CONFIG
     styled: Chart = chart
     return styled

@@ -28,7 +28,7 @@ def four_tiers(spec: Spec, format: Format) -> Markup:
         result = note("Ends with ", tag("b", ending))
         cards.append(stack(tag("div", badge(tier)), note(TIER_RULES[tier]), program, result, css="card"))
         previous = lines
-    return tag("div", *cards, css="columns")
+    return tag("div", *cards, css="columns aligned")
 
 
 def monoid_verdicts(monoid: Monoid) -> Markup:

@@ -17,10 +17,12 @@ def from_template(name: str, /, **fields: object) -> Markup:
     return Markup(_TEMPLATES.get_template(name).render(fields, table=table))
 
 
-def tag(name: str, *children: object, css: str = "", tint: str = "") -> Markup:
+def tag(name: str, *children: object, css: str = "", tint: str = "", title: str = "") -> Markup:
     attributes = Markup(' class="{}"').format(css) if css else Markup()
     if tint:
         attributes += Markup(' style="--tint:{}"').format(tint)
+    if title:
+        attributes += Markup(' title="{}"').format(title)
     return Markup("<{0}{1}>{2}</{0}>").format(name, attributes, Markup().join(map(escape, children)))
 
 
@@ -32,10 +34,10 @@ def note(*children: object) -> Markup:
     return tag("div", *children, css="muted")
 
 
-def badge(label: str) -> Markup:
+def badge(label: str, of: str = "") -> Markup:
     """For an outcome or a tier."""
     tint = (OUTCOME_COLORS | TIER_COLORS).get(label, MUTED)
-    return tag("span", _SIGNS.get(label, ""), label, css="badge", tint=tint)
+    return tag("span", _SIGNS.get(label, ""), of, label, css="badge", tint=tint)
 
 
 def table(header: Sequence[object], rows: Iterable[Sequence[object]], right: int | None = None) -> Markup:
@@ -56,8 +58,8 @@ def folded(summary: str, *children: object) -> Markup:
     return tag("details", tag("summary", summary), *children)
 
 
-def stylesheet() -> Markup:
-    return tag("style", from_template("style.css"))
+def stylesheet(name: str = "style.css") -> Markup:
+    return tag("style", from_template(name))
 
 
 def scoped(*children: object) -> Markup:

@@ -11,16 +11,16 @@ from statebench_core.views.html.problem import text_block, value_cell
 
 def sent_messages(trial: Trial) -> Markup:
     messages, setup = trial.messages(), trial.condition.setup
-    filler_of = trial.format if trial.condition.family.filler else None
+    prompt = trial.prompt()
     if not setup.chats and not trial.options:
-        text = without_question(messages[0].content, trial.prompt().prefix)
+        text = without_question(messages[0].content, prompt.prefix)
         guidance = note("The model was then given each assertion in turn, and filled in its value.")
-        return stack(text_block(text, filler_of), guidance)
+        return stack(text_block(text, prompt), guidance)
     if len(messages) == 1:
-        return text_block(messages[0].content, filler_of)
+        return text_block(messages[0].content, prompt)
 
     def block(message: Message, title: str) -> Markup:
-        return stack(note(title), text_block(message.content, filler_of if message.role == "user" else None))
+        return stack(note(title), text_block(message.content, prompt if message.role == "user" else None))
 
     first_example = 1 if trial.protocol.system else 0
     first_turn = first_example + 2 * trial.protocol.shots

@@ -1,5 +1,6 @@
 """Prompts, options and metrics."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import zip_longest
@@ -18,6 +19,7 @@ from statebench_core.teaching.distractors import distractor_notes
 from statebench_core.views.html.markup import badge, facts, note, stack, table, tag
 
 SHOWN_CHARACTERS = 6_000
+_BETWEEN_STATEMENTS = re.compile(r"(?<=[.;]) ")
 
 
 def head_and_tail(text: str, limit: int = SHOWN_CHARACTERS) -> tuple[str, str]:
@@ -33,32 +35,49 @@ def head_and_tail(text: str, limit: int = SHOWN_CHARACTERS) -> tuple[str, str]:
 
 
 def text_block(
-    text: str, filler_of: Format | None = None, limit: int = SHOWN_CHARACTERS, arrivals: Sequence[slice] = ()
+    text: str, prompt: Prompt | None = None, limit: int = SHOWN_CHARACTERS, arrivals: Sequence[slice] = ()
 ) -> Markup:
+    """If the text is that of a `prompt`, its filler is marked and its statements are kept whole."""
+
     def marked(start: int, stop: int) -> Markup:
         pieces = []
         for arrival in arrivals:
             if start <= arrival.start and arrival.stop <= stop:
-                pieces += [_with_filler_marked(text[start : arrival.start], filler_of)]
-                pieces += [tag("span", text[arrival], css="arrival")]
+                pieces += [_marked(text[start : arrival.start], prompt)]
+                pieces += [tag("span", text[arrival], css="arrival whole")]
                 start = arrival.stop
-        return Markup().join([*pieces, _with_filler_marked(text[start:stop], filler_of)])
+        return Markup().join([*pieces, _marked(text[start:stop], prompt)])
 
     head, tail = head_and_tail(text, limit)
     gap = tag("span", f"⋯ {len(text) - len(head) - len(tail):,} characters not shown ⋯", css="gap") if tail else ""
     return tag("pre", marked(0, len(head)), gap, marked(len(text) - len(tail), len(text)))
 
 
-def _with_filler_marked(text: str, format: Format | None) -> Markup:
+def _marked(text: str, prompt: Prompt | None) -> Markup:
+    if prompt is None:
+        return escape(text)
+    format = prompt.format
+
     def marked(paragraph: str) -> Markup:
         lines = paragraph.split("\n")
         # Ai2's filler is known only as "not a statement", which is true of instructions too.
-        if format is None or (format.foreign and not any(_kind(line, format) == "statement" for line in lines)):
-            return escape(paragraph)
-        spans = (tag("span", line, css="filler") if _kind(line, format) == "filler" else line for line in lines)
-        return Markup("\n").join(spans)
+        has_filler = bool(prompt.problem.family.filler) and (
+            not format.foreign or any(_kind(line, format) == "statement" for line in lines)
+        )
+        return Markup("\n").join(
+            tag("span", line, css="filler") if has_filler and _kind(line, format) == "filler" else _unbroken(line)
+            for line in lines
+        )
 
     return Markup("\n\n").join(map(marked, text.split("\n\n")))
+
+
+def _unbroken(line: str) -> Markup:
+    """Where statements share a line, the browser may wrap it only between them."""
+    statements = _BETWEEN_STATEMENTS.split(line)
+    if len(statements) <= 2:
+        return escape(line)
+    return Markup(" ").join(tag("span", statement, css="whole") for statement in statements)
 
 
 def _kind(line: str, format: Format) -> str:
@@ -70,7 +89,7 @@ def _kind(line: str, format: Format) -> str:
 def prompt_block(prompt: Prompt, mode: str | None = None) -> Markup:
     """What `mode` sends, or with no mode the prefix alone."""
     text = prompt.text(mode) if mode else prompt.prefix
-    return text_block(text, prompt.format if prompt.problem.family.filler else None, arrivals=_arrival_places(prompt))
+    return text_block(text, prompt, arrivals=_arrival_places(prompt))
 
 
 def _arrival_places(prompt: Prompt) -> list[slice]:

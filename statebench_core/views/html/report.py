@@ -1,6 +1,6 @@
 """One HTML file with the findings, their charts, an example and the method. It opens offline."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 import pandas as pd
@@ -8,14 +8,14 @@ from markupsafe import Markup
 
 from statebench_core.analysis.accuracy import counts_text, shortcut_advice
 from statebench_core.analysis.curves import Layout, curve_points, natural_facet, placed
-from statebench_core.analysis.findings import describe_problems, tier_sentence
 from statebench_core.analysis.horizon.scorecard import scorecard
 from statebench_core.analysis.horizon.wording import scorecard_sentence
 from statebench_core.analysis.paired.comparison import FormatComparison
 from statebench_core.analysis.paired.format_studies import reported_comparisons
-from statebench_core.analysis.provenance import describe_trials
+from statebench_core.analysis.provenance import describe_problems, describe_trials
 from statebench_core.analysis.results import Results, overview
 from statebench_core.errors import WorkbenchError
+from statebench_core.models.base import is_algorithm
 from statebench_core.running.environment import in_words
 from statebench_core.store.columns import TABLE_COLUMNS
 from statebench_core.store.trial import RECORDED, Run, now
@@ -24,7 +24,8 @@ from statebench_core.views.charts.bars import format_chart
 from statebench_core.views.charts.curves import curve_chart
 from statebench_core.views.charts.scorecard import scorecard_chart
 from statebench_core.views.figure import Figure, chart_picture
-from statebench_core.views.html.markup import from_template, note, stack, tag
+from statebench_core.views.html.handout import tier_findings, wording_findings
+from statebench_core.views.html.markup import folded, from_template, note, stack, tag
 from statebench_core.views.html.scorecard import horizons_view
 from statebench_core.views.html.trial import side_by_side
 
@@ -49,18 +50,27 @@ def _scorecard_section(results: Results) -> Iterator[Markup]:
         yield tag("h2", "Scorecard") + horizons_view(table, scorecard_sentence(table), partial(scorecard_chart, table))
 
 
-def _format_sections(results: Results) -> Iterator[Markup]:
-    example_shown = False
-    for label, comparison in reported_comparisons(results).items():
-        yield tag("h2", f"Formats. {label}") + comparison_view(comparison)
-        if len(comparison.tiers) > 1:
-            for tier in comparison.tiers:
-                yield tag("p", tag("b", f"On {tier} alone. "), comparison.in_tier(tier).sentence)
-        extremes = [comparison.formats[0], comparison.formats[-1]]
-        if not example_shown and (flips := comparison.flips(extremes)):
-            example_shown = True
-            yield tag("h3", f"The first of {len(flips):,} flips in {len(comparison):,} paired problems")
-            yield side_by_side({name: results.trial(trial_id) for name, trial_id in flips[0].items()})
+def _findings(results: Results, comparisons: Mapping[str, FormatComparison]) -> Iterator[Markup]:
+    frame = overview(results.frame())
+    # The recorded algorithms are there to be compared with, and are no finding.
+    frame = frame[(frame["origin"] != RECORDED) | ~frame["model"].map(is_algorithm).astype(bool)]
+    if findings := [*wording_findings(comparisons), *tier_findings(frame)]:
+        yield tag("h2", "Findings") + stack(*findings)
+
+
+def _example(results: Results, comparisons: Mapping[str, FormatComparison]) -> Iterator[Markup]:
+    for comparison in comparisons.values():
+        if flips := comparison.flips([comparison.formats[0], comparison.formats[-1]]):
+            trials = {name: results.trial(trial_id) for name, trial_id in flips[0].items()}
+            which = f"{comparison.setup}: the first of {len(flips):,} flips in {len(comparison):,} paired problems."
+            yield tag("h2", "One problem, two wordings") + stack(side_by_side(trials), note(which))
+            return
+
+
+def _format_sections(comparisons: Mapping[str, FormatComparison]) -> Iterator[Markup]:
+    for label, comparison in comparisons.items():
+        views = (stack(tag("h3", tier), comparison_view(comparison.in_tier(tier))) for tier in comparison.tiers)
+        yield folded(f"Formats. {label}", stack(*views))
 
 
 def _curve_pictures(points: pd.DataFrame, layout: Layout) -> Iterator[Markup]:
@@ -81,7 +91,7 @@ def _curve_section(label: str, trials: pd.DataFrame) -> Markup:
     points = curve_points(trials, layout)
     remarks = note(f"{describe_trials(trials)} {shortcut_advice(points)}")
     pictures = _curve_pictures(points, layout)
-    return tag("h2", f"Length. {label}") + stack(tag("p", tier_sentence(trials)), *pictures, remarks)
+    return folded(f"Length. {label}", stack(*pictures, remarks))
 
 
 def _curve_sections(results: Results) -> Iterator[Markup]:
@@ -95,6 +105,18 @@ def _curve_sections(results: Results) -> Iterator[Markup]:
             if trials["length"].nunique() == 1:
                 continue
         yield _curve_section(f"{str(origin).capitalize()}: {setup}", trials)
+
+
+def _handout(results: Results) -> list[Markup]:
+    """Findings first. The charts behind them are folded away, so that it prints on a few pages."""
+    comparisons = reported_comparisons(results)
+    evidence = [*_format_sections(comparisons), *_curve_sections(results)]
+    return [
+        *_findings(results, comparisons),
+        *_example(results, comparisons),
+        *_scorecard_section(results),
+        *([tag("h2", "The charts behind the findings") + stack(*evidence)] if evidence else []),
+    ]
 
 
 def _runs_behind(results: Results, figures: Sequence[Figure]) -> dict[Run, int]:
@@ -116,11 +138,7 @@ def report_html(results: Results, figures: Sequence[Figure] = ()) -> str:
         [run.name, run.origin, f"{size:,}", tag("code", run.command), note(in_words(run.environment))]
         for run, size in (_runs_behind(results, figures) if figures else results.runs()).items()
     ]
-    sections = [figure.html() for figure in figures] or [
-        *_scorecard_section(results),
-        *_format_sections(results),
-        *_curve_sections(results),
-    ]
+    sections = [figure.html() for figure in figures] or _handout(results)
     return str(
         from_template(
             "report.html", date=now()[:10], sections=sections, reported=REPORTED, citation=CITATION, runs=runs

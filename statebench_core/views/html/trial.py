@@ -120,4 +120,4 @@ def side_by_side(trials: dict[str, Trial]) -> Markup:
         )
         for name, trial in trials.items()
     )
-    return tag("div", *cards, css="columns")
+    return tag("div", *cards, css="columns slide")

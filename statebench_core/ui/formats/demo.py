@@ -1,0 +1,96 @@
+"""The steps of the five-minute demo. Each fits one screen, and the recorded ones need no model."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from statebench_core.analysis.findings import (
+    HEADLINE_RUN,
+    SEALED_RUNS,
+    recorded_anatomy,
+    recorded_comparison,
+    recorded_run,
+)
+from statebench_core.analysis.paired.comparison import FormatComparison
+from statebench_core.analysis.paired.contrast import contrast
+from statebench_core.analysis.provenance import describe_problems
+from statebench_core.ui.formats.comparison import choose_comparison, choose_flip, flip_panel, gap_panel
+from statebench_core.ui.shell.display import plain, show, show_chart
+from statebench_core.ui.why.anatomy import show_anatomy, which_part_button
+from statebench_core.ui.why.maps import trial_map_panel
+from statebench_core.views.charts.bars import format_chart
+from statebench_core.views.charts.gaps import gap_chart
+from statebench_core.views.html.beliefs import recorded_beliefs
+from statebench_core.views.plain_words import tracking_sentence
+
+
+def _flip() -> None:
+    flip_panel(choose_comparison(), "study")
+
+
+def _beliefs() -> None:
+    if not (trials := choose_flip(choose_comparison(), "study")):
+        return
+    if recorded := recorded_beliefs(trials):
+        show(recorded)
+    else:
+        st.caption("Maps are recorded for the headline's first flips. This one needs the model.")
+        trial_map_panel("study-map", list(trials.values()))
+
+
+def _luck() -> None:
+    comparison = choose_comparison()
+    gap_panel(comparison, "study")
+    which_part_button(comparison)
+
+
+def _words() -> None:
+    show_anatomy(recorded_anatomy())
+
+
+def _bars(comparison: FormatComparison, name: str, finding: str) -> None:
+    trials = comparison.attempted
+    chart = format_chart(comparison.accuracy, compact=True)
+    show_chart(chart, name, "Accuracy in each format", comparison.accuracy, trials=trials, finding=finding)
+
+
+def _help() -> None:
+    repair, remedies = recorded_comparison("repair"), contrast(recorded_run("remedies"), "protocol", "plain")
+    [asked] = remedies.comparisons.values()
+    left, right = st.columns(2, gap="large")
+    with left:
+        st.markdown("##### Reword the part that does the harm", anchors=False)
+        _bars(repair, "repair", repair.sentence)
+        st.markdown(plain(repair.sentence))
+        st.caption(plain(f"Fresh problems, for {repair.setup}: {describe_problems(repair.attempted)}."))
+    with right:
+        st.markdown("##### Keep the spreadsheet, and ask differently", anchors=False)
+        description = "Each remedy's gain over the plain prompt"
+        show_chart(gap_chart(remedies), "remedies", description, remedies.table, finding=remedies.sentence)
+        st.caption(plain(f"The same model: {describe_problems(asked.attempted)}."))
+
+
+def _tracking() -> None:
+    shortcut = recorded_comparison(HEADLINE_RUN).accuracy["shortcut"].max()
+    st.markdown(
+        f"##### So far, a shortcut that does not follow the program would score {shortcut:.0%}. "
+        "Here are the same two wordings on sealed problems, where it fails.",
+        anchors=False,
+    )
+    for column, name in zip(st.columns(len(SEALED_RUNS), gap="large"), SEALED_RUNS, strict=True):
+        comparison = recorded_comparison(name)
+        with column:
+            st.markdown(f"**{plain(tracking_sentence(comparison))}**")
+            _bars(comparison, name, comparison.sentence)
+            st.caption(plain(f"{comparison.widest.verdict} {describe_problems(comparison.attempted)}."))
+
+
+# By the id that an address holds.
+STEPS: dict[str, tuple[str, Callable[[], None]]] = {
+    "Results": ("1. A flip", _flip),
+    "Beliefs": ("2. What it believes", _beliefs),
+    "Luck": ("3. Is it luck?", _luck),
+    "Words": ("4. Which words?", _words),
+    "Help": ("5. What helps?", _help),
+    "Tracking": ("6. Is it tracking?", _tracking),
+}

@@ -1,0 +1,46 @@
+"""The recorded findings, for people who have not met the benchmark or its statistics."""
+
+from statebench_core.analysis.paired.comparison import FormatComparison
+
+TIER_WORDS = {
+    "r-trivial": "Values never change",
+    "aperiodic": "Values are overwritten",
+    "solvable": "Values are added to",
+    "general": "Values swap places",
+}
+GLOSSARY = {
+    "Tier": "A kind of update. From easiest to hardest: "
+    + "; ".join(f"{tier} ({words.lower()})" for tier, words in TIER_WORDS.items())
+    + ".",
+    "Length": "How many updates follow the starting values.",
+    "Likelihood": "The model is not asked to write. Of five possible endings, we take the one that it finds likeliest.",
+    "Shortcut": "A way to the right answer without following the program, such as reading only its last lines.",
+    "Sealed": "Our own problems, built so that no such shortcut works.",
+    "Exact McNemar": "A test of whether two wordings really differ. It counts the problems that are right in only one "
+    "of them. A small p means that luck would seldom be so one-sided.",
+}
+
+
+def _scores(comparison: FormatComparison) -> str:
+    cells = comparison.accuracy
+    return " and ".join(map("{:.0%} as {}".format, cells["accuracy"], cells["format"]))
+
+
+def gap_sentence(comparison: FormatComparison) -> str:
+    """It names no tier: the line under it does."""
+    cells = comparison.accuracy
+    (first, second), (better, worse) = cells["format"], cells["accuracy"]
+    return (
+        f"Same programs, different words: a small language model gets {better:.0%} right as {first}, "
+        f"and {worse:.0%} as {second} edits."
+    )
+
+
+def tracking_sentence(comparison: FormatComparison) -> str:
+    """Whether any wording does better than a guess."""
+    cells = comparison.accuracy
+    above = cells.loc[cells["low"] > cells["chance"], "format"]
+    verdict = f"better than guessing only as {above.iloc[0]}" if len(above) == 1 else "better than guessing in each"
+    if above.empty:
+        verdict = "no better than guessing"
+    return f"{comparison.setup} gets {_scores(comparison)}: {verdict} ({cells['chance'].iloc[0]:.0%})."
