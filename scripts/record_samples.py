@@ -121,12 +121,12 @@ def scorecard() -> list[Part]:
 
 def like_the_headline(seed: int, problems: int, **settings: Any) -> Grid:
     """Ai2's family, since the smallest model has no gap to explain on sealed problems."""
-    return grid(seed, tiers="aperiodic", variables=4, lengths=16, problems=problems, **settings)
+    return grid(seed, **{"tiers": "aperiodic"} | settings, variables=4, lengths=16, problems=problems)
 
 
-def anatomy() -> list[Part]:
+def anatomy(problems: Grid) -> list[Part]:
     first, second = map(load_format, HEADLINE_FORMATS)
-    return [Part(SMALL, AnatomyStudy(first, second, like_the_headline(5, 60)))]
+    return [Part(SMALL, AnatomyStudy(first, second, problems))]
 
 
 def beliefs() -> list[Part]:
@@ -152,7 +152,10 @@ RECORDINGS: dict[str, Callable[[], list[Part]]] = {
     **{name: partial(list, [part]) for name, part in PUBLISHED.items()},
     "sealed-headline-135m": lambda: [Part(SMALL, SEALED_HEADLINE)],
     "sealed-headline-360m": lambda: [Part(LARGER, SEALED_HEADLINE)],
-    **{recording.__name__: recording for recording in (scorecard, anatomy, beliefs, remedies, newcomers)},
+    "anatomy-aperiodic": partial(anatomy, like_the_headline(5, 60)),
+    # Added once the first had proved too small, on the tier where `formats-135m` has the wider gap.
+    "anatomy-r-trivial": partial(anatomy, like_the_headline(8, 50, tiers="r-trivial")),
+    **{recording.__name__: recording for recording in (scorecard, beliefs, remedies, newcomers)},
 }
 
 
