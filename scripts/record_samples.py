@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from statebench_core.analysis.findings import HEADLINE_FORMATS, HEADLINE_RUN, recorded_comparison
+from statebench_core.analysis.findings import DEMO_RUN, HEADLINE_FORMATS, HEADLINE_RUN, recorded_comparison
 from statebench_core.analysis.results import Results
 from statebench_core.formats.grid import Grid, Prompts
 from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
@@ -129,11 +129,11 @@ def anatomy(problems: Grid) -> list[Part]:
     return [Part(SMALL, AnatomyStudy(first, second, problems))]
 
 
-def beliefs() -> list[Part]:
-    """The first flips that the Formats page shows, whatever their maps look like."""
-    flips = recorded_comparison(HEADLINE_RUN).flips(list(HEADLINE_FORMATS))[:4]
+def beliefs(run: str, count: int) -> list[Part]:
+    """Of the first flips that the Formats page shows, whatever their maps look like."""
+    flips = recorded_comparison(run).flips(list(HEADLINE_FORMATS))[:count]
     trials = [Results(None).trial(trial_id) for flip in flips for trial_id in flip.values()]
-    return [Part(SMALL, BeliefStudy([trial.prompt() for trial in trials]))]
+    return [Part(trials[0].model, BeliefStudy([trial.prompt() for trial in trials]))]
 
 
 def remedies() -> list[Part]:
@@ -155,7 +155,11 @@ RECORDINGS: dict[str, Callable[[], list[Part]]] = {
     "anatomy-aperiodic": partial(anatomy, like_the_headline(5, 60)),
     # Added once the first had proved too small, on the tier where `formats-135m` has the wider gap.
     "anatomy-r-trivial": partial(anatomy, like_the_headline(8, 50, tiers="r-trivial")),
-    **{recording.__name__: recording for recording in (scorecard, beliefs, remedies, newcomers)},
+    # Added once both had come out at chance, on the tier where `formats-360m` has the wider gap.
+    DEMO_RUN: lambda: [Part(LARGER, sealed(9, tiers="r-trivial", formats=HEADLINE_FORMATS, problems=40))],
+    "beliefs-135m": partial(beliefs, HEADLINE_RUN, 4),
+    "beliefs-360m": partial(beliefs, DEMO_RUN, 3),
+    **{recording.__name__: recording for recording in (scorecard, remedies, newcomers)},
 }
 
 

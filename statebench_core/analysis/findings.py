@@ -1,6 +1,7 @@
 """The recorded runs that Home and the demo are built on. No model is needed to read them."""
 
 from functools import cache
+from itertools import chain
 
 import pandas as pd
 
@@ -17,6 +18,8 @@ from statebench_core.store.recorded import bundled_runs
 from statebench_core.store.trial import Trial
 
 HEADLINE_RUN, HEADLINE_FORMATS = "headline", ("python", "spreadsheet")
+DEMO_RUN = "sealed-r-trivial-360m"
+BELIEF_RUNS = ("beliefs-360m", "beliefs-135m")
 SEALED_RUNS = ("sealed-headline-135m", "sealed-headline-360m")
 LENGTH_RUN, SCORECARD_RUN, SWAP_RUN = "length-135m", "scorecard", "lab-swap"
 _FORMAT_COLUMNS = [column for column in TABLE_COLUMNS if column.name in ("trial_id", "format", "format_id", "mode")]
@@ -44,8 +47,8 @@ def _compares_formats(name: str) -> bool:
 
 @cache
 def recorded_runs() -> dict[str, pd.DataFrame]:
-    """Those that compare formats, by name, the headline first."""
-    names = sorted(_run_ids(), key=lambda name: (name != HEADLINE_RUN, name))
+    """Those that compare formats, by name, the demo's and the headline first."""
+    names = sorted(_run_ids(), key=lambda name: (name != DEMO_RUN, name != HEADLINE_RUN, name))
     return {name: recorded_run(name) for name in names if _compares_formats(name)}
 
 
@@ -55,14 +58,14 @@ def recorded_comparison(name: str) -> FormatComparison:
 
 
 @cache
-def recorded_maps(name: str = "beliefs") -> list[BeliefMap]:
+def recorded_maps(name: str) -> list[BeliefMap]:
     return belief_maps(_trials(name))
 
 
 def map_of(trial: Trial) -> BeliefMap | None:
     """The recorded map of this very model on this very prompt."""
     wanted = trial.model, trial.condition.family, trial.problem_id, trial.tier, trial.format, trial.protocol
-    for each in recorded_maps():
+    for each in chain(*map(recorded_maps, BELIEF_RUNS)):
         setup = each.condition.setup
         if (setup.model, each.condition.family, each.problem_id, each.tier, each.format, setup.protocol) == wanted:
             return each
@@ -70,9 +73,9 @@ def map_of(trial: Trial) -> BeliefMap | None:
 
 
 @cache
-def headline_flip() -> dict[str, Trial]:
+def opening_flip() -> dict[str, Trial]:
     """The first problem that is right in the better format alone, by format."""
-    comparison = recorded_comparison(HEADLINE_RUN)
+    comparison = recorded_comparison(DEMO_RUN)
     trials = comparison.attempted.set_index("trial_id")
     flip = next(
         flip for flip in comparison.flips(comparison.formats) if trials["correct"][flip[comparison.formats[0]]] == 1
@@ -81,7 +84,7 @@ def headline_flip() -> dict[str, Trial]:
 
 
 @cache
-def recorded_anatomy() -> Anatomy:
-    trials = _trials("anatomy")
+def recorded_anatomy(tier: str) -> Anatomy:
+    trials = _trials(f"anatomy-{tier}")
     first, second = map(load_format, HEADLINE_FORMATS)
-    return Anatomy(Mixer(first, second, [trials[0].tier], trials[0].condition.family), trials)
+    return Anatomy(Mixer(first, second, [tier], trials[0].condition.family), trials)
