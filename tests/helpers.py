@@ -24,6 +24,11 @@ def widget(elements, label):
     return found
 
 
+def choose_model(app, name):
+    widget(app.selectbox, "Provider").select(name.partition("/")[0]).run()
+    return widget(app.selectbox, "Model").select(name)
+
+
 def page_text(app):
     """All that an AppTest page says, with Markdown's escapes taken out."""
     said = [

@@ -12,6 +12,7 @@ GLOSSARY = {
     "Tier": "A kind of update. From easiest to hardest: "
     + "; ".join(f"{tier} ({words.lower()})" for tier, words in TIER_WORDS.items())
     + ".",
+    "Flip": "A problem that the model gets right in one wording and wrong in the other.",
     "Length": "How many updates follow the starting values.",
     "Likelihood": "The model is not asked to write. Of five possible endings, we take the one that it finds likeliest.",
     "Shortcut": "A way to the right answer without following the program, such as reading only its last lines.",
@@ -27,7 +28,6 @@ def _scores(comparison: FormatComparison) -> str:
 
 
 def gap_sentence(comparison: FormatComparison) -> str:
-    """It names no tier: the line under it does."""
     cells = comparison.accuracy
     (first, second), (better, worse) = cells["format"], cells["accuracy"]
     return (

@@ -2,8 +2,10 @@ import orjson
 import pytest
 
 from statebench_core.analysis.results import read_frame
+from statebench_core.formats.grid import Grid
 from statebench_core.locations import sample_data
 from statebench_core.store.recorded import bundled_runs
+from statebench_core.studies.remedies import RemedyTrial
 
 
 @pytest.fixture(scope="module")
@@ -13,12 +15,18 @@ def recordings():
     return RECORDINGS
 
 
+def planned(work):
+    return len(work.prompts) * len(work.labels) if isinstance(work, RemedyTrial) else len(work)
+
+
 def test_every_recording_is_whole_and_says_how_it_was_made(recordings):
     runs = {run.name: (run, size) for run, size in bundled_runs().runs().items()}
-    for name, recording in recordings.items():
+    for name, parts in recordings.items():
         run, size = runs[name]
-        assert size == len(recording.grid), name
-        assert run.command.endswith(recording.grid.flags())
+        works = [part.work for part in parts()]
+        assert size == sum(map(planned, works)), name
+        if [type(work) for work in works] == [Grid]:
+            assert run.command.endswith(works[0].flags())
         assert {"hardware", "python", "numpy"} <= set(orjson.loads(run.environment))
     assert sum(path.stat().st_size for path in sample_data().rglob("*") if path.is_file()) < 15_000_000
 
@@ -26,7 +34,7 @@ def test_every_recording_is_whole_and_says_how_it_was_made(recordings):
 @pytest.mark.slow
 def test_stored_scores_are_what_todays_reader_gives():
     frame = read_frame(bundled_runs()).set_index("trial_id")
-    stored = frame["outcome"].to_dict()
+    stored = bundled_runs().table().set_index("trial_id")["outcome"].to_dict()
     assert [trial for trial in bundled_runs().trials() if trial.outcome != stored[trial.trial_id]] == []
     assert frame["scored"].all()
     assert frame["settings"][frame["model"].str.startswith("hf/")].str.contains("revision").all()

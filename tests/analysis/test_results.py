@@ -5,7 +5,6 @@ import pytest
 
 from statebench_core.analysis.accuracy import accuracy_by, counts_text, shortcut_advice
 from statebench_core.analysis.curves import Layout, curve_points, effective_lengths, placed, pooling_note
-from statebench_core.analysis.findings import HEADLINE_RUN, headline, recorded_runs
 from statebench_core.analysis.paired.comparison import FormatComparison, compare_models
 from statebench_core.analysis.paired.format_studies import reported_comparisons
 from statebench_core.analysis.results import Results, labelled, read_frame
@@ -137,16 +136,6 @@ def test_a_trial_in_two_runs_or_also_recorded_counts_once(store):
 def test_recorded_runs_never_answer_a_live_run(store):
     trial = next(trial for trial in bundled_runs().trials() if trial.model == "baseline/exact")
     assert record(store, trial.model, [trial.prompt()]).plan.new == 1
-
-
-@pytest.mark.slow
-def test_home_falls_back_to_the_tiers_if_the_gap_does_not_hold():
-    runs = recorded_runs()
-    assert headline(runs).comparison.has_gap
-    level = labelled(runs[HEADLINE_RUN].assign(outcome="wrong"))
-    fallback = headline(runs | {HEADLINE_RUN: level})
-    assert fallback.comparison is None
-    assert "on r-trivial" in fallback.sentence
 
 
 def test_formats_from_separate_runs_are_compared_despite_a_stray_question(store):

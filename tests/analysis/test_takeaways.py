@@ -8,7 +8,7 @@ import orjson
 import pandas as pd
 import pytest
 
-from statebench_core.analysis.findings import headline, recorded_runs
+from statebench_core.analysis.findings import recorded_comparison
 from statebench_core.formats.grid import Grid
 from statebench_core.views.charts.bars import format_chart
 from statebench_core.views.downloads import chart_png, chart_svg, table_csv
@@ -23,11 +23,24 @@ HOSTILE = '<script>alert(1)</script><img src="x"> ![x](y)'
 def test_the_report_is_self_contained(cli, tmp_path):
     assert cli("report", "out.html", "--samples").code == 0
     html = (tmp_path / "out.html").read_text(encoding="utf-8")
-    assert headline(recorded_runs()).sentence.replace("<", "&lt;") in html
+    assert recorded_comparison("headline").sentence.replace("<", "&lt;") in html
     assert all(
         words in html for words in ("flips in 150 paired problems", "Method", "Reported by Ai2, not measured here")
     )
     assert {source[:19] for source in re.findall(r'(?:src|href)="([^"]*)', html)} == {"data:image/svg+xml;"}
+
+
+@pytest.mark.slow
+def test_the_report_opens_with_findings_that_name_their_tier_format_and_length(cli, store, tmp_path):
+    tiers, formats = ["r-trivial", "general"], ["python", "spreadsheet"]
+    record(store, "baseline/first-write", Grid(tiers=tiers, formats=formats, lengths=[32, 64], problems=3))
+    assert cli("report", "out.html").code == 0
+    first = (tmp_path / "out.html").read_text(encoding="utf-8").split("<h2>")[1]
+    rows = [re.sub("(<[^>]+>)+", "|", row).replace("&#39;", "'") for row in re.findall("<tr>(.*?)</tr>", first)]
+    assert first.startswith("Findings")
+    assert "|r-trivial|length 32 to 64 pooled; variables 5; Ai2's family|100% (6/6)|python|" in rows[1]
+    assert "|general|length 32 to 64 pooled; variables 5; Ai2's family|0% (0/6)|python|" in rows[2]
+    assert "|python|length 64; variables 5; Ai2's family|100% (3/3)|0% (0/3)|" in rows[4]
 
 
 @pytest.mark.slow
@@ -60,7 +73,7 @@ def test_results_lists_each_trial_once(cli, store):
 
 @pytest.mark.slow
 def test_charts_save_as_pictures():
-    chart = format_chart(headline(recorded_runs()).comparison.accuracy)
+    chart = format_chart(recorded_comparison("headline").accuracy)
     assert chart_png(chart).startswith(b"\x89PNG")
     assert "spreadsheet" in chart_svg(chart)
 

@@ -58,7 +58,7 @@ def visit_every_page(page, url):
         settled(page)
         expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
         expect(page).to_have_title(re.compile("StateBench Workbench"))
-    sees(page, "for python against")
+    sees(page, "right as python")
 
 
 def go(page, name):
@@ -81,6 +81,12 @@ def choose(page, label, option):
     field(page, label).fill(option)
     page.get_by_role("option").filter(has_text=option).first.click()
     settled(page)
+
+
+def choose_model(page, provider, model_id):
+    """The id is typed, as for a model that no list has."""
+    choose(page, "Provider", provider)
+    enter(page, "Model", model_id)
 
 
 def enter(page, label, value):

@@ -103,11 +103,12 @@ def test_a_point_and_a_trial_of_recorded_curves_stay_put_when_the_store_grows(pa
 
     go(page, "Formats")
     choose(page, "Tier", "aperiodic")
-    press(page, "Show me a flip")
-    verdict = page.locator("h5").inner_text()
+    press(page, "Another flip")
+    sees(page, "Below is flip 2")
+    flip = page.locator(".sb pre").first.text_content()
     reloads(page)
-    sees(page, verdict)
-    sees(page, "Below is flip 1")
+    sees(page, flip)
+    sees(page, "Below is flip 2")
 
 
 def test_an_edited_format_is_saved_by_name_and_reopened_from_its_run(page, stranger, app_url):

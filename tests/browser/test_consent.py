@@ -24,7 +24,8 @@ def test_a_plan_follows_the_controls_and_its_budget_outlives_a_reload(provider, 
     press(page, "Check size and cost first")
     sees(page, "Budgetnone")
 
-    choose(page, "Model", "baseline/exact")
+    choose(page, "Provider", "Algorithms")
+    choose(page, "Model", "exact")
     sees(page, "Costfree")
     expect(page.get_by_text("Yes, spend it")).to_have_count(0)
     goes_back(page)

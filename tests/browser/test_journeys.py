@@ -4,7 +4,8 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.driving import choose, enter, field, go, marks, press, saved, sees, settled
+from statebench_core.ui.formats.demo import STEPS
+from tests.browser.driving import choose, enter, field, go, goes_back, marks, press, query, saved, sees, settled
 
 
 def test_a_prober_builds_a_problem_sweeps_a_real_model_and_sees_its_curve(page, app_url):
@@ -40,16 +41,21 @@ def test_a_prober_builds_a_problem_sweeps_a_real_model_and_sees_its_curve(page, 
 
 def test_a_presenter_plays_the_five_minute_demo_on_an_empty_store(page, app_url):
     page.goto(app_url)
-    sees(page, "for python against")
+    sees(page, "right as python")
     settled(page, "home")
     page.get_by_role("link", name="Open the five-minute demo").click()
-    press(page, "Show me a flip")
     sees(page, "Below is flip 1")
-    expect(page.locator(".sb .badge")).to_have_text([re.compile("correct|wrong")] * 2)
     assert sorted(page.locator(".sb .badge").all_inner_texts()) == ["✓ correct", "✗ wrong"]
-    settled(page, "formats-flip")
-    assert saved(page, "PNG").read_bytes().startswith(b"\x89PNG")
+    page.set_viewport_size({"width": 1366, "height": 768})
+    for label, _ in STEPS.values():
+        press(page, label)
+        last = page.locator(".sb .card, [data-testid=stVegaLiteChart] svg.marks").last
+        expect(last).to_be_in_viewport(ratio=1)
+        settled(page, f"demo-{label[0]}")
+    page.set_viewport_size({"width": 1366, "height": 1100})
 
+    press(page, "3. Is it luck?")
+    assert saved(page, "PNG").read_bytes().startswith(b"\x89PNG")
     choose(page, "Model and problems", "formats-135m")
     page.get_by_text("The tests behind that sentence").click()
     sees(page, "Spread test")
@@ -72,10 +78,25 @@ def test_a_presenter_plays_the_five_minute_demo_on_an_empty_store(page, app_url)
     assert page.locator("img").first.evaluate("image => image.naturalWidth") > 0
 
 
+def test_a_row_of_the_lab_opens_its_network_with_a_belief_map(page, app_url):
+    page.goto(f"{app_url}/lab")
+    cell = '[data-testid="stVegaLiteChart"] path[aria-label*="model: lab/{}-polished;"]'
+    page.locator(cell.format("hybrid-signed-general")).click()
+    sees(page, "its top value is right in")
+    assert query(page)["model"] == "lab/hybrid-signed-general-polished"
+    settled(page, "lab-on-probe")
+    goes_back(page)
+    page.locator(cell.format("transformer-nope-solvable")).click()
+    press(page, "Train one like it")
+    expect(field(page, "Architecture")).to_have_value("transformer-nope")
+
+
 def test_a_teacher_walks_the_whole_lesson(page, app_url):
     page.goto(f"{app_url}/learn")
     expect(page.locator(".sb .badge")).to_have_text(["r-trivial", "aperiodic", "solvable", "general"])
     settled(page, "learn-1")
+    first_lines = page.locator(".sb .lines > div:first-child").all()
+    assert len({line.bounding_box()["y"] for line in first_lines}) == 1
 
     press(page, "Next: Step through")
     press(page, "Step")

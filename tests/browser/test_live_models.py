@@ -1,10 +1,11 @@
 """A paid provider in the browser, played by a stand-in on loopback."""
 
+import re
 from threading import Event
 
 from playwright.sync_api import expect
 
-from tests.browser.driving import choose, enter, field, go, press, sees, served, settled
+from tests.browser.driving import choose, choose_model, enter, go, press, sees, served, settled
 from tests.models.stand_in import Script
 
 TYPED_KEY = "typed-in-this-tab-only"
@@ -16,7 +17,8 @@ def test_a_typed_key_pays_for_a_streamed_reply_that_stays_text(provider, page, c
     provider.queue(Script(text=HOSTILE * 2 + "ANSWER: a = 1", reasoning="Let me see.", pause=0.5))
     with served(tmp_path) as url:
         page.goto(f"{url}/probe")
-        choose(page, "Model", "openai/gpt-6-luna")
+        choose(page, "Provider", "OpenAI")
+        choose(page, "Model", "gpt-6-luna")
         press(page, "Settings")
         enter(page, "Key for openai/", TYPED_KEY)
         settled(page, "probe-settings")
@@ -49,9 +51,8 @@ def test_a_sweep_outlives_a_change_of_page_and_stop_keeps_what_arrived(provider,
     provider.queue(*[Script()] * 3, *[Script(gate=held)] * 4)
     with served(tmp_path) as url:
         page.goto(f"{url}/probe?probe=Sweep")
-        field(page, "Model").fill("server/tiny")
-        field(page, "Model").press("Enter")
-        settled(page)
+        choose_model(page, "vLLM", "tiny")
+        expect(page).to_have_url(re.compile("model=server%2Ftiny"))
         press(page, "Settings")
         enter(page, "Address for server/", provider.url)
         page.locator("h1").click()

@@ -15,7 +15,7 @@ def test_a_trained_model_is_saved_tested_and_usable_by_name(cli):
     assert trained.code == 0
     trials = [json.loads(line) for line in cli("results", "--json").out.splitlines()]
     assert {trial["model"] for trial in trials} == {"lab/my-hybrid-signed-general"}
-    assert [trial["length"] for trial in trials] == [8, 32, 80, 320, 2_000]
+    assert [trial["length"] for trial in trials] == [8, 32, 80, 320, 800, 2_000]
 
     suggested = next(line for line in trained.err.splitlines() if "statebench run" in line)
     again = cli(*suggested.partition("statebench ")[2].split(), "--dry-run")

@@ -2,7 +2,7 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from statebench_core.lab.delta_rule import MAX_CHUNK, chunkwise, stepwise  # noqa: E402
+from statebench_core.lab.delta_rule import MAX_CHUNK, chunkwise, delta_product, stepwise  # noqa: E402
 
 
 def inputs(time, max_beta=2.0, forgetting=0.2, dtype=torch.float64):
@@ -47,3 +47,15 @@ def test_a_reflection_swaps_two_values_and_a_projection_mixes_them(rule):
 
     assert after(2.0) == pytest.approx([7, 3])
     assert after(1.0) == pytest.approx([5, 5])
+
+
+def test_a_delta_product_is_its_writes_in_turn_after_one_decay():
+    queries, keys, values, beta, log_decay, state = (x.detach() for x in inputs(40))
+    writes = [(keys, values, beta), (keys.roll(1, -1), -values, 2 - beta)]
+    expected, memory = [], state
+    for now in (slice(time, time + 1) for time in range(40)):
+        for decay, write in zip((log_decay, 0 * log_decay), writes, strict=True):
+            output, memory = stepwise(*(x[:, :, now] for x in (queries, *write, decay)), memory)
+        expected.append(output)
+    found = delta_product(queries, *zip(*writes, strict=True), log_decay, state)
+    torch.testing.assert_close(found, (torch.cat(expected, dim=2), memory))

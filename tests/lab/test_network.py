@@ -11,9 +11,9 @@ from statebench_core.lab.recipe import ARCHITECTURES, Recipe  # noqa: E402
 from statebench_core.problems.trace import CONSTANT, COPY, Trace  # noqa: E402
 
 
-@pytest.mark.parametrize("sizes", [{}, {"width": 128, "heads": 4, "layers": 10}])
-def test_all_six_have_about_the_same_number_of_parameters(sizes):
-    networks = [Network(Recipe.of(architecture, "general", **sizes)) for architecture in ARCHITECTURES]
+@pytest.mark.parametrize("sizes", [{"layers": 2}, {"width": 128, "heads": 4, "layers": 10}])
+def test_the_papers_six_have_about_the_same_number_of_parameters(sizes):
+    networks = [Network(Recipe.of(name, "general", **sizes)) for name in ARCHITECTURES if name != "deltaproduct"]
     counts = [sum(parameter.numel() for parameter in network.parameters()) for network in networks]
     assert max(counts) / min(counts) < 1.005
 
@@ -33,8 +33,9 @@ def test_only_rotary_attention_notices_the_order_of_the_past(rotary):
     assert same != rotary
 
 
-def test_a_recurrent_network_carries_on_from_a_memory_of_fixed_size(tiny):
-    network = Network(tiny())
+@pytest.mark.parametrize("architecture", ["gdn-signed", "deltaproduct"])
+def test_a_recurrent_network_carries_on_from_a_memory_of_fixed_size(tiny, architecture):
+    network = Network(tiny(architecture))
     tokens = network.tokens(validation_problems(network.recipe, 60)[:2])
     pieces, memories, sizes = [], [], set()
     for window in tokens.split([1, 2, 37, 23], dim=1):

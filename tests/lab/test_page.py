@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from statebench_core.lab.checkpoints import user_folder
-from statebench_core.lab.curriculum import standard_test
+from statebench_core.lab.curriculum import standard_tests
 from statebench_core.ui.lab import training as lab_training
 from statebench_core.ui.shell.workspace import workspace
 from tests.helpers import page_text
@@ -17,7 +17,7 @@ from streamlit.testing.v1 import AppTest
 
 sys.modules["torch"] = sys.modules["safetensors"] = None
 app = AppTest.from_file(sys.argv[1], default_timeout=120).switch_page("pages/lab.py")
-for section in ("Results", "Eigenvalues", "Set-up", "Train one now"):
+for section in ("Results", "At a swap", "Eigenvalues", "Set-up", "Train one now"):
     (app.segmented_control(key="lab").set_value(section) if section != "Results" else app).run()
     assert not app.exception and not app.error, section
     print(len(app.get("vega_lite_chart")))
@@ -39,13 +39,13 @@ def finish(app):
 def test_without_torch_the_results_show_and_training_says_how_to_add_it():
     command = [sys.executable, "-c", WITHOUT_TORCH, str(Path(__file__).parents[2] / "app.py")]
     finished = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert finished.stdout.split()[:4] == ["4", "2", "0", "0"], finished.stderr
+    assert finished.stdout.split()[:5] == ["5", "0", "2", "0", "0"], finished.stderr
     assert "pip install" in finished.stdout
 
 
 def test_training_shows_its_progress_and_adds_its_curve(open_page, monkeypatch):
     pytest.importorskip("torch")
-    monkeypatch.setattr(lab_training, "standard_test", lambda recipe: standard_test(recipe, problems=1))
+    monkeypatch.setattr(lab_training, "standard_tests", lambda recipe: standard_tests(recipe, problems=1))
     app = open_page("lab", lab="Train one now")
     app.number_input(key="lab-steps").set_value(2)
     press(app, "Train")

@@ -6,7 +6,7 @@ torch = pytest.importorskip("torch")
 
 from statebench_core.errors import WorkbenchError  # noqa: E402
 from statebench_core.lab import checkpoints  # noqa: E402
-from statebench_core.lab.optimizer import orthogonalise  # noqa: E402
+from statebench_core.lab.optimizer import orthogonalise, schedule  # noqa: E402
 from statebench_core.lab.training import train, train_and_save  # noqa: E402
 from statebench_core.models.base import Stopped  # noqa: E402
 
@@ -64,3 +64,12 @@ def test_muon_evens_out_the_singular_values():
     torch.manual_seed(0)
     singular_values = torch.linalg.svdvals(orthogonalise(torch.randn(24, 8) * torch.logspace(0, 1.5, 8)))
     assert 0.6 < singular_values.min() < singular_values.max() < 1.3
+
+
+def test_polishing_takes_small_steps_that_shrink_to_nothing(tiny):
+    recipe = tiny(steps=100, polish=50)
+    rates, decays = zip(*(schedule(recipe, step) for step in range(101, 151)), strict=True)
+    assert list(rates) == sorted(rates, reverse=True)
+    assert (rates[0], set(decays)) == (0.001, {0})
+    assert 0 < rates[-1] < 1e-6
+    assert train(tiny(steps=2, polish=3))[1].progress[-1].step == 5

@@ -160,6 +160,14 @@ def test_a_size_too_small_is_refused_with_the_smallest_that_works(settings, mess
     assert shortest_length(SEALED) == 16
 
 
+@given(specs(["solvable"]), st.sampled_from([3, 4]))
+def test_solvable_can_be_sealed_with_the_labs_few_values(spec, values):
+    spec = replace(spec, values=values)
+    problem = make_problem(spec)
+    assert len(set(problem.options)) == 5
+    assert tuple(program.final_state for program in sealed_programs(spec)) == problem.options
+
+
 def test_sealed_deltas_are_independent_already():
     assert make_problem(flat_spec("solvable", sealed=True, strict=True)).family == Family(
         sealed=True, filler_level=None

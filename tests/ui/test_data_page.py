@@ -6,7 +6,7 @@ import pytest
 import statebench_core as sb
 from statebench_core.datasets.read.uploads import keep_uploads, uploaded_dataset
 from statebench_core.errors import WorkbenchError
-from tests.helpers import page_text, widget
+from tests.helpers import choose_model, page_text, widget
 
 pytestmark = pytest.mark.slow
 OPEN = "Open a dataset"
@@ -43,7 +43,7 @@ def test_a_dataset_is_built_opened_checked_audited_and_run(open_page, settle, st
     app.button_group("action").set_value("Audit").run()
     assert "last-two-lines" in set(widget(app.button, "Run the audit").click().run().dataframe[0].value["guesser"])
     app.button_group("action").set_value("Run a model").run()
-    widget(app.selectbox, "Model").select("baseline/accumulate").run()
+    choose_model(app, "baseline/accumulate").run()
     settle(widget(app.button, "Run these rows").click().run())
     assert [trial.outcome for trial in store.trials()] == ["correct"] * 6
 

@@ -26,7 +26,7 @@ def test_visitors_see_neither_the_hosts_work_nor_each_others(open_page, settle, 
 
 def test_only_baselines_are_offered_and_no_key_or_address_is_asked_for(open_page):
     app = open_page("probe")
-    assert all(name.startswith("baseline/") for name in widget(app.selectbox, "Model").options)
+    assert widget(app.selectbox, "Provider").options == ["Algorithms · ready"]
     assert not app.text_input
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.helpers import page_text, widget
+from tests.helpers import choose_model, page_text, widget
 from tests.models.stand_in import StandIn
 
 
@@ -29,7 +29,7 @@ def test_a_key_typed_for_a_provider_never_goes_to_a_typed_address(open_page, set
     widget(app.selectbox, "Provider").select("server").run()
     widget(app.text_input, "Address for server/").input(server.url).run()
     widget(app.button, "List them").click().run()
-    widget(app.selectbox, "Model").select("server/tiny").run()
+    choose_model(app, "server/tiny").run()
     assert "✓ correct" in page_text(settle(widget(app.button, "Ask").click().run()))
     assert "typed-for-openai-only" not in str([call.headers for call in server.calls])
 

@@ -2,10 +2,10 @@ import pytest
 
 from statebench_core.formats.loading import builtin_text
 from statebench_core.ui.shell.display import plain
-from tests.helpers import page_text, widget
+from tests.helpers import choose_model, page_text, widget
 
 DEEP_LINKS = [
-    ("home", {}, "for python against"),
+    ("home", {}, "right as python"),
     ("build", {}, "The answer and its distractors"),
     ("build", {"source": "Ai2's test set"}, "d &lt;- 73; c &lt;- 86; a &lt;- 64; b &lt;- 61; TMP &lt;- 29;"),
     ("build", {"variables": "2", "values": "2"}, "Five different options cannot exist"),
@@ -48,7 +48,7 @@ def test_build_fits_the_length_to_tokens(open_page):
 
 def test_probe_scores_several_models_side_by_side(open_page, settle, store):
     app = open_page("probe", length="128")
-    widget(app.selectbox, "Model").select("baseline/exact").run()
+    choose_model(app, "baseline/exact").run()
     widget(app.multiselect, "Also ask, side by side").select("baseline/first-write").run()
     widget(app.button, "Ask").click().run()
     text = page_text(settle(app))
@@ -59,7 +59,7 @@ def test_probe_scores_several_models_side_by_side(open_page, settle, store):
 
 def test_a_sweep_can_be_checked_first_and_is_found_again_by_a_new_tab(open_page, settle, store):
     app = open_page("probe", probe="Sweep")
-    widget(app.selectbox, "Model").select("baseline/last-write").run()
+    choose_model(app, "baseline/last-write").run()
     widget(app.button, "Check size and cost first").click().run()
     assert "New calls" in page_text(settle(app))
     assert not store.runs()
@@ -71,17 +71,18 @@ def test_a_sweep_can_be_checked_first_and_is_found_again_by_a_new_tab(open_page,
     assert list(store.runs().values()) == [60]
 
 
-def test_show_me_a_flip_gives_one_right_and_one_wrong(open_page):
+def test_formats_opens_on_a_flip_and_the_button_gives_the_next(open_page):
     app = open_page("formats")
     for number in (1, 2):
-        text = page_text(widget(app.button, "Show me a flip").click().run())
+        text = page_text(app)
         assert f"Below is flip {number}" in text
         assert (text.count("✓ correct"), text.count("✗ wrong")) == (1, 1)
+        widget(app.button, "Another flip").click().run()
 
 
 def test_an_edited_format_is_previewed_and_compared_live(open_page, settle, store):
     app = open_page("formats", section="Run it live")
-    widget(app.selectbox, "Model").select("baseline/exact")
+    choose_model(app, "baseline/exact")
     widget(app.toggle, "Add a format of my own").set_value(True).run()
     text = builtin_text("spreadsheet").replace("Type {value}", "<b>Put</b> {value}")
     widget(app.text_area, "Format file").input(text.replace("{value}", "{valu}", 1)).run()
@@ -99,7 +100,7 @@ def test_a_pasted_program_is_explained_and_sent(open_page, settle):
     assert "Line 3" in page_text(app)
     widget(app.text_area, "Your program").input("x := 3\r\nx += 5  # eight").run()
     assert "adds to a variable's own value" in page_text(app)
-    widget(app.selectbox, "Model").select("baseline/exact").run()
+    choose_model(app, "baseline/exact").run()
     widget(app.button, "Ask").click().run()
     assert "ANSWER: x = 8" in page_text(settle(app))
 

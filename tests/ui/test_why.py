@@ -11,7 +11,7 @@ MAP = "Map its beliefs"
 
 
 def test_probe_maps_formats_side_by_side_and_sums_up_many_problems(open_page, settle):
-    view = {"model": "baseline/last-write", "mode": "choice", "map_formats": "python"}
+    view = {"probe": "Belief map", "model": "baseline/last-write", "mode": "choice", "map_formats": "python"}
     app = open_page("probe", **view)
     said = page_text(settle(widget(app.button, MAP).click().run()))
     assert "as integer-code: its top value is right in" in said
@@ -66,7 +66,7 @@ def test_the_guilty_part_opens_in_the_editor_and_its_repair_meets_fresh_problems
 
 
 def test_a_recorded_gap_leads_to_its_anatomy(open_page):
-    app = open_page("formats")
-    widget(app.button, "Which part of spreadsheet does it?").click().run()
+    app = open_page("formats", section="Luck")
+    widget(app.button, "Take spreadsheet apart, live").click().run()
     assert [widget(app.selectbox, label).value for label in ("From", "To")] == ["python", "spreadsheet"]
     assert not app.error

@@ -15,6 +15,7 @@ from statebench_core.analysis.paired.comparison import FormatComparison
 from statebench_core.analysis.paired.contrast import contrast
 from statebench_core.analysis.provenance import describe_problems
 from statebench_core.ui.formats.comparison import choose_comparison, choose_flip, flip_panel, gap_panel
+from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.display import plain, show, show_chart
 from statebench_core.ui.why.anatomy import show_anatomy, which_part_button
 from statebench_core.ui.why.maps import trial_map_panel
@@ -34,7 +35,7 @@ def _beliefs() -> None:
     if recorded := recorded_beliefs(trials):
         show(recorded)
     else:
-        st.caption("Maps are recorded for the headline's first flips. This one needs the model.")
+        st.caption("Maps are recorded for the first flips of two runs. This one needs the model.")
         trial_map_panel("study-map", list(trials.values()))
 
 
@@ -45,7 +46,8 @@ def _luck() -> None:
 
 
 def _words() -> None:
-    show_anatomy(recorded_anatomy())
+    tiers = {"r-trivial": "r-trivial: values never change", "aperiodic": "aperiodic: values are overwritten"}
+    show_anatomy(recorded_anatomy(bound.segments("Tier", tiers, key="words-tier", label_visibility="collapsed")))
 
 
 def _bars(comparison: FormatComparison, name: str, finding: str) -> None:
@@ -71,11 +73,12 @@ def _help() -> None:
 
 
 def _tracking() -> None:
-    shortcut = recorded_comparison(HEADLINE_RUN).accuracy["shortcut"].max()
+    headline = recorded_comparison(HEADLINE_RUN)
+    st.markdown("##### Once values really change, a good score can come from a shortcut.", anchors=False)
     st.markdown(
-        f"##### So far, a shortcut that does not follow the program would score {shortcut:.0%}. "
-        "Here are the same two wordings on sealed problems, where it fails.",
-        anchors=False,
+        f"On Ai2's aperiodic problems, {plain(tracking_sentence(headline))} But a guesser that reads only the last "
+        f"lines gets {headline.accuracy['shortcut'].max():.0%}. Here is the same test on **sealed** problems, where "
+        "that guesser fails."
     )
     for column, name in zip(st.columns(len(SEALED_RUNS), gap="large"), SEALED_RUNS, strict=True):
         comparison = recorded_comparison(name)

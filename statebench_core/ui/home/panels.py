@@ -3,10 +3,9 @@
 import streamlit as st
 
 from statebench_core.analysis.findings import (
-    HEADLINE_RUN,
+    DEMO_RUN,
     SCORECARD_RUN,
-    SEALED_RUNS,
-    headline_flip,
+    opening_flip,
     recorded_comparison,
     recorded_run,
 )
@@ -16,15 +15,15 @@ from statebench_core.ui.shell.links import link
 from statebench_core.views.ai2_findings import CITATION, REPORTED
 from statebench_core.views.html.beliefs import recorded_beliefs
 from statebench_core.views.html.tiles import accuracy_tiles
-from statebench_core.views.plain_words import GLOSSARY, gap_sentence, tracking_sentence
+from statebench_core.views.plain_words import GLOSSARY, gap_sentence
 
 
 def headline_sentence() -> None:
-    st.markdown(f"### {plain(gap_sentence(recorded_comparison(HEADLINE_RUN)))}", anchors=False)
+    st.markdown(f"### {plain(gap_sentence(recorded_comparison(DEMO_RUN)))}", anchors=False)
 
 
 def headline_picture() -> None:
-    show(recorded_beliefs(headline_flip()))
+    show(recorded_beliefs(opening_flip()))
 
 
 def ways_in() -> None:
@@ -40,23 +39,25 @@ def ways_in() -> None:
 
 
 def scorecard_panel() -> None:
-    st.subheader("Do small models track at all?", anchor=False)
-    sealed = tracking_sentence(recorded_comparison(SEALED_RUNS[0]))
+    st.subheader("And when the values really change?", anchor=False)
     st.markdown(
-        "Problems like the one above can be solved by a shortcut: reading only the last lines. So we also measured on "
-        f"**sealed** problems, where that fails. There, {plain(sealed)}"
+        "The program above is of the easiest kind: its later lines only repeat the first values. Here are four small "
+        "models on all four kinds, in problems that we **sealed** against shortcuts such as reading only the end."
     )
     show(accuracy_tiles(recorded_run(SCORECARD_RUN)))
     link("Curves", "Explore the scorecard", show=f"Recorded: {SCORECARD_RUN}", view="Scorecard")
 
 
 def method_panel() -> None:
-    headline = recorded_comparison(HEADLINE_RUN)
+    demo = recorded_comparison(DEMO_RUN)
     with st.expander("How we measured this, and what the words mean"):
         st.markdown(
-            plain(f"The picture is of {headline.setup}: {describe_problems(headline.attempted)}. {headline.sentence}")
+            plain(
+                f"The picture is the first flip of {demo.setup}, on sealed problems "
+                f"({describe_problems(demo.attempted)}). {demo.sentence} "
+                f"The table is of sealed problems too ({describe_problems(recorded_run(SCORECARD_RUN))})."
+            )
         )
-        st.markdown(plain(f"The scorecard has sealed problems: {describe_problems(recorded_run(SCORECARD_RUN))}."))
         st.markdown("\n".join(f"- **{word}.** {meaning}" for word, meaning in GLOSSARY.items()))
 
 
