@@ -28,7 +28,7 @@ from statebench_core.store.exchange.importing import read_export
 from statebench_core.store.selection import entries
 from statebench_core.store.store import Store
 from statebench_core.store.trial import YOURS
-from statebench_core.studies.anatomy import AnatomyStudy
+from statebench_core.studies.anatomy import AnatomyStudy, repair_test
 from statebench_core.studies.beliefs import BeliefStudy
 from statebench_core.studies.remedies import REMEDIES, RemedyTrial
 
@@ -136,6 +136,15 @@ def beliefs(run: str, count: int) -> list[Part]:
     return [Part(trials[0].model, BeliefStudy([trial.prompt() for trial in trials]))]
 
 
+def repair() -> list[Part]:
+    """The one rewording that was tried: the cell comes before its value, as it does in the answer."""
+    original = load_format("spreadsheet")
+    repaired = replace(original, name="spreadsheet-repaired", constant="Set {target} to {value}.")
+    test = repair_test(R_TRIVIAL_ANATOMY, original, repaired)
+    assert test
+    return [Part(SMALL, test)]
+
+
 def remedies() -> list[Part]:
     prompts = list(like_the_headline(6, 50, formats="spreadsheet"))
     return [Part(SMALL, RemedyTrial(prompts, [REMEDIES["examples"], REMEDIES["system"]]))]
@@ -146,6 +155,7 @@ def newcomers() -> list[Part]:
     return [Part(SMALL, problems) for problems in twins]
 
 
+R_TRIVIAL_ANATOMY = like_the_headline(8, 50, tiers="r-trivial")
 SEALED_HEADLINE = sealed(3, formats=HEADLINE_FORMATS, problems=150)
 # Each contrast and its size were fixed before it was recorded.
 RECORDINGS: dict[str, Callable[[], list[Part]]] = {
@@ -154,12 +164,12 @@ RECORDINGS: dict[str, Callable[[], list[Part]]] = {
     "sealed-headline-360m": lambda: [Part(LARGER, SEALED_HEADLINE)],
     "anatomy-aperiodic": partial(anatomy, like_the_headline(5, 60)),
     # Added once the first had proved too small, on the tier where `formats-135m` has the wider gap.
-    "anatomy-r-trivial": partial(anatomy, like_the_headline(8, 50, tiers="r-trivial")),
+    "anatomy-r-trivial": partial(anatomy, R_TRIVIAL_ANATOMY),
     # Added once both had come out at chance, on the tier where `formats-360m` has the wider gap.
     DEMO_RUN: lambda: [Part(LARGER, sealed(9, tiers="r-trivial", formats=HEADLINE_FORMATS, problems=40))],
     "beliefs-135m": partial(beliefs, HEADLINE_RUN, 4),
     "beliefs-360m": partial(beliefs, DEMO_RUN, 3),
-    **{recording.__name__: recording for recording in (scorecard, remedies, newcomers)},
+    **{recording.__name__: recording for recording in (scorecard, repair, remedies, newcomers)},
 }
 
 
