@@ -14,9 +14,11 @@ from statebench_core.analysis.findings import (
 from statebench_core.analysis.paired.comparison import FormatComparison
 from statebench_core.analysis.paired.contrast import contrast
 from statebench_core.analysis.provenance import describe_problems
+from statebench_core.store.trial import RECORDED
 from statebench_core.ui.formats.comparison import choose_comparison, choose_flip, flip_panel, gap_panel
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.display import plain, show, show_chart
+from statebench_core.ui.shell.workspace import workspace
 from statebench_core.ui.why.anatomy import show_anatomy, which_part_button
 from statebench_core.ui.why.maps import trial_map_panel
 from statebench_core.views.charts.bars import format_chart
@@ -56,12 +58,19 @@ def _bars(comparison: FormatComparison, name: str, finding: str) -> None:
     show_chart(chart, name, "Accuracy in each format", comparison.accuracy, trials=trials, finding=finding)
 
 
+def _one_of_each(repair: FormatComparison) -> list[str]:
+    """A trial in the original wording, and one in the repaired."""
+    return list(repair.problems(sorted(repair.formats))[0].values())
+
+
 def _help() -> None:
     repair, remedies = recorded_comparison("repair"), contrast(recorded_run("remedies"), "protocol", "plain")
     [asked] = remedies.comparisons.values()
     left, right = st.columns(2, gap="large")
     with left:
         st.markdown("##### Reword the part that does the harm", anchors=False)
+        wordings = (workspace().results.trial(trial_id, RECORDED).format for trial_id in _one_of_each(repair))
+        st.markdown(plain(" becomes ".join(f"`{format.constant}`" for format in wordings)))
         _bars(repair, "repair", repair.sentence)
         st.markdown(plain(repair.sentence))
         st.caption(plain(f"Fresh problems, for {repair.setup}: {describe_problems(repair.attempted)}."))
