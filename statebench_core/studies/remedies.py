@@ -7,13 +7,15 @@ from typing import NamedTuple
 import pandas as pd
 
 from statebench_core.analysis.paired.comparison import Comparison
-from statebench_core.analysis.results import job_frame
+from statebench_core.analysis.results import job_frame, labels
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.asking.protocol import PLAIN_PROMPT, Protocol
 from statebench_core.formats.prompt import Prompt
 from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.running.rounds import Batch, Round, Study
 from statebench_core.running.runner import Job
+from statebench_core.store.columns import SETUP_COLUMNS
+from statebench_core.store.condition import Setup
 from statebench_core.store.trial import Trial
 
 PLAIN = "the plain prompt"
@@ -66,12 +68,18 @@ def _check(job: Job, protocol: Protocol, label: str) -> None:
             raise WorkbenchError(f"“{label.capitalize()}” cannot be tried. {error}") from None
 
 
-def gains(job: Job, labels: Mapping[Protocol, str]) -> tuple[Comparison, dict[str, str]]:
+def against_plain(frame: pd.DataFrame, names: Mapping[Protocol, str] | None = None) -> Comparison:
+    """Each side goes by its remedy's name."""
+    known = names or {PLAIN_PROMPT: PLAIN} | {remedy.protocol: remedy.label for remedy in REMEDIES.values()}
+    sides = labels(frame, SETUP_COLUMNS, lambda rows: [known[Setup.from_row(row).protocol] for row in rows])
+    return Comparison(frame.assign(side=sides), "side", "way", PLAIN)
+
+
+def gains(job: Job, names: Mapping[Protocol, str]) -> tuple[Comparison, dict[str, str]]:
     """Each remedy against the plain prompt, and in words the tokens that it adds to a problem."""
     trials = list(job.trials)
-    sides = {trial.trial_id: labels[trial.condition.setup.protocol] for trial in trials}
-    frame = job_frame(job)
-    comparison = Comparison(frame.assign(side=frame["trial_id"].map(sides)), "side", "way", PLAIN)
+    sides = {trial.trial_id: names[trial.condition.setup.protocol] for trial in trials}
+    comparison = against_plain(job_frame(job), names)
     used = pd.DataFrame(
         [(trial.problem_id, sides[trial.trial_id], *_tokens(trial)) for trial in trials if trial.call],
         columns=["problem", "side", "tokens", "is_counted"],

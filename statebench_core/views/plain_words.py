@@ -40,7 +40,7 @@ def tracking_sentence(comparison: FormatComparison) -> str:
     """Whether any wording does better than a guess."""
     cells = comparison.accuracy
     above = cells.loc[cells["low"] > cells["chance"], "format"]
-    verdict = f"better than guessing only as {above.iloc[0]}" if len(above) == 1 else "better than guessing in each"
+    verdict = "it does better only as " + ", ".join(above) if len(above) < len(cells) else "it does better in each"
     if above.empty:
-        verdict = "no better than guessing"
-    return f"{comparison.setup} gets {_scores(comparison)}: {verdict} ({cells['chance'].iloc[0]:.0%})."
+        verdict = "it does no better"
+    return f"{comparison.setup} gets {_scores(comparison)}. Guessing gets {cells['chance'].iloc[0]:.0%}, and {verdict}."

@@ -64,8 +64,8 @@ def test_a_map_is_never_shown_for_another_models_trial():
 
 
 def test_the_plain_verdict_follows_the_scores():
-    assert "better than guessing only as python" in tracking_sentence(recorded_comparison(HEADLINE_RUN))
-    for outcome, verdict in (("wrong", "no better than guessing"), ("correct", "better than guessing in each")):
+    assert "does better only as python" in tracking_sentence(recorded_comparison(HEADLINE_RUN))
+    for outcome, verdict in (("wrong", "does no better"), ("correct", "does better in each")):
         assert verdict in tracking_sentence(
             FormatComparison(labelled(recorded_run(HEADLINE_RUN).assign(outcome=outcome)))
         )

@@ -43,8 +43,8 @@ def choose_comparison() -> FormatComparison:
     studies = every_format_study(workspace().results)
     if not studies:
         raise WorkbenchError("No model has met two formats yet. Use “Run it live”.")
-    wide, narrow = st.columns([3, 1])
-    with wide:
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    with row:
         labels = {key: study.label for key, study in studies.items()}
         resets = ("study-condition", "study-tier", *_FLIP_CHOICES)
         key = bound.select(
@@ -63,7 +63,7 @@ def choose_comparison() -> FormatComparison:
             condition = bound.select("Condition", list(comparisons), key="study-condition", pin=True, resets=resets[1:])
     comparison = comparisons[condition]
     tiers = comparison.tiers
-    with narrow:
+    with row:
         options = [_ALL_TIERS, *tiers] if len(tiers) > 1 else tiers
         tier = bound.select(
             "Tier",
@@ -71,6 +71,7 @@ def choose_comparison() -> FormatComparison:
             key="study-tier",
             aliases={_ALL_TIERS: options[0]},
             resets=_FLIP_CHOICES,
+            width=240,
             label_visibility="collapsed",
         )
     return comparison if tier == _ALL_TIERS or len(tiers) == 1 else comparison.in_tier(tier)

@@ -12,12 +12,13 @@ from statebench_core.analysis.findings import (
     recorded_run,
 )
 from statebench_core.analysis.paired.comparison import FormatComparison
-from statebench_core.analysis.paired.contrast import contrast
+from statebench_core.analysis.paired.contrast import Contrast
 from statebench_core.analysis.provenance import describe_problems
 from statebench_core.store.trial import RECORDED
+from statebench_core.studies.remedies import against_plain
 from statebench_core.ui.formats.comparison import choose_comparison, choose_flip, flip_panel, gap_panel
 from statebench_core.ui.shell import bound
-from statebench_core.ui.shell.display import plain, show, show_chart
+from statebench_core.ui.shell.display import plain, show_chart, show_in_report
 from statebench_core.ui.shell.workspace import workspace
 from statebench_core.ui.why.anatomy import show_anatomy, which_part_button
 from statebench_core.ui.why.maps import trial_map_panel
@@ -32,13 +33,15 @@ def _flip() -> None:
 
 
 def _beliefs() -> None:
-    if not (trials := choose_flip(choose_comparison(), "study")):
-        return
-    if recorded := recorded_beliefs(trials):
-        show(recorded)
-    else:
-        st.caption("Maps are recorded for the first flips of two runs. This one needs the model.")
-        trial_map_panel("study-map", list(trials.values()))
+    picture, controls = st.columns([3.4, 1])
+    with controls:
+        trials = choose_flip(choose_comparison(), "study")
+    with picture:
+        if trials and (recorded := recorded_beliefs(trials)):
+            show_in_report(recorded, "What the model believes after each line")
+        elif trials:
+            st.caption("Maps are recorded for the first flips of two runs. This one needs the model.")
+            trial_map_panel("study-map", list(trials.values()))
 
 
 def _luck() -> None:
@@ -64,8 +67,8 @@ def _one_of_each(repair: FormatComparison) -> list[str]:
 
 
 def _help() -> None:
-    repair, remedies = recorded_comparison("repair"), contrast(recorded_run("remedies"), "protocol", "plain")
-    [asked] = remedies.comparisons.values()
+    repair, asked = recorded_comparison("repair"), against_plain(recorded_run("remedies"))
+    remedies = Contrast("remedy", {"": asked})
     left, right = st.columns(2, gap="large")
     with left:
         st.markdown("##### Reword the part that does the harm", anchors=False)
@@ -77,8 +80,8 @@ def _help() -> None:
     with right:
         st.markdown("##### Keep the spreadsheet, and ask differently", anchors=False)
         description = "Each remedy's gain over the plain prompt"
-        show_chart(gap_chart(remedies), "remedies", description, remedies.table, finding=remedies.sentence)
-        st.caption(plain(f"The same model: {describe_problems(asked.attempted)}."))
+        show_chart(gap_chart(remedies), "remedies", description, asked.gaps(), finding=asked.sentence)
+        st.caption(plain(f"The same model, on a harder tier: {describe_problems(asked.attempted)}."))
 
 
 def _tracking() -> None:

@@ -133,4 +133,4 @@ def show_counts(trials: pd.DataFrame, cells: pd.DataFrame, remark: str = "") -> 
     """What belongs under every score: the trials left out of it, and any shortcut that beats chance."""
     st.caption(plain(f"{counts_text(trials)}. {remark}"))
     if advice := shortcut_advice(cells):
-        st.warning(plain(advice), icon=":material/alt_route:")
+        st.caption(f":material/alt_route: **{plain(advice)}**")
