@@ -35,6 +35,7 @@ from statebench_core.store.trial import Run, Trial
 from statebench_core.studies.beliefs import BeliefStudy
 
 SCRATCH = Path(__file__).resolve().parents[1] / ".recording"
+COMMAND = "python scripts/record_lab.py"
 LONG_POLISH = 7_000
 RECIPES = {
     **{f"{name}-{tier}-polished": Recipe.of(name, tier) for tier in reversed(TIERS) for name in ARCHITECTURES},
@@ -53,7 +54,7 @@ def has_weights(name: str) -> bool:
 
 
 def finished(name: str, work: Prompts | Study, store: Store, run_name: str) -> Job:
-    job = start_run(f"lab/{name}", work, store, RunSettings(name=run_name)).wait()
+    job = start_run(f"lab/{name}", work, store, RunSettings(name=run_name), command=COMMAND).wait()
     if job.failure:
         sys.exit(job.failure)
     return job
@@ -79,7 +80,7 @@ def by_tier(store: Store) -> Iterator[tuple[Run, Trial]]:
     for tier in TIERS:
         parts = [run for run in store.runs() if run.name in RECIPES and RECIPES[run.name].tier == tier]
         run_id = digest(*sorted(part.run_id for part in parts))
-        whole = replace(parts[0], run_id=run_id, name=f"lab-{tier}-polished", command="python scripts/record_lab.py")
+        whole = replace(parts[0], run_id=run_id, name=f"lab-{tier}-polished", command=COMMAND)
         yield from ((whole, trial) for part in parts for trial in store.trials(part.run_id))
 
 

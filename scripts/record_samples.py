@@ -178,7 +178,9 @@ def record(name: str, store: Store) -> None:
     if path.exists():
         store.save(read_export(path, YOURS))
     for part in RECORDINGS[name]():
-        job = start_run(part.model, part.work, store, replace(part.settings, name=name))
+        # A grid knows its own command.
+        command = f"python scripts/record_samples.py {name}" if isinstance(part.work, Study) else ""
+        job = start_run(part.model, part.work, store, replace(part.settings, name=name), command=command)
         while not job.wait(60).finished:
             print(f"{name}, {part.model}: {job.done} of {job.total}, {job.standing().text}", flush=True)
         print(f"{name}, {part.model}: {dict(job.outcomes)} {job.failure}", flush=True)

@@ -13,6 +13,8 @@ from statebench_core.formats.asking.modes import BELIEFS
 from statebench_core.formats.format import FINGERPRINT_DIGITS
 from statebench_core.formats.loading import load_format
 from statebench_core.formats.variants.mixtures import MIXTURE_PREFIX, Mixer
+from statebench_core.models.base import is_algorithm
+from statebench_core.models.baselines import LADDER
 from statebench_core.store.columns import TABLE_COLUMNS
 from statebench_core.store.recorded import bundled_runs
 from statebench_core.store.trial import Trial
@@ -81,6 +83,13 @@ def opening_flip() -> dict[str, Trial]:
         flip for flip in comparison.flips(comparison.formats) if trials["correct"][flip[comparison.formats[0]]] == 1
     )
     return {name: trial for name, trial_id in flip.items() if (trial := bundled_runs().trial(trial_id))}
+
+
+def models_and_ladder() -> pd.DataFrame:
+    """The scorecard without its guessers, which take more explaining than Home has room for."""
+    trials = recorded_run(SCORECARD_RUN)
+    is_rung = trials["model"].str.removeprefix("baseline/").isin(LADDER)
+    return trials[is_rung | ~trials["model"].map(is_algorithm).astype(bool)]
 
 
 @cache

@@ -39,14 +39,21 @@ def effective_count(share: ArrayLike, variance: ArrayLike, clusters: ArrayLike, 
     return np.asarray(np.clip(corrected, np.minimum(clusters, matching), np.asarray(distinct)), dtype=float)
 
 
+def _binomial(count: int, chance: float) -> Floats:
+    """The chance of each number of successes. `scipy.stats` has this too, but takes a second to import."""
+    from scipy.special import betaln, xlog1py, xlogy
+
+    hits, misses = np.arange(count + 1), np.arange(count, -1, -1)
+    ways = -betaln(hits + 1, misses + 1) - np.log(count + 1)
+    return np.asarray(np.exp(ways + xlogy(hits, chance) + xlog1py(misses, -chance)))
+
+
 def _chance_of_at_least(differences: NDArray[np.int64], favour: float) -> float:
     """The chance of so large a total, if each problem's difference kept its size and was positive by `favour`."""
-    from scipy.stats import binom
-
     distribution = np.ones(1)
     for size, count in Counter(np.abs(differences[differences != 0]).tolist()).items():
         spaced = np.zeros(size * count + 1)
-        spaced[::size] = binom.pmf(np.arange(count + 1), count, favour)
+        spaced[::size] = _binomial(count, favour)
         distribution = np.convolve(distribution, spaced)
     return float(distribution[differences[differences > 0].sum() :].sum())
 

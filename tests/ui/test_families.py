@@ -41,7 +41,9 @@ def test_the_arrivals_are_marked_in_the_prompt_and_the_braid(format, settings):
     prompt = sb.render(sb.problem(variables=2, newcomers=3, length=12, **settings), format)
     trace, shown = prompt.problem.trace, str(prompt_block(prompt, "generate"))
     lines = statement_lines(trace, prompt.format)
-    assert list(map(unescape, re.findall('class="arrival">(.*?)<', shown))) == [lines[line] for line in trace.arrivals]
+    assert list(map(unescape, re.findall('class="arrival whole">(.*?)<', shown))) == [
+        lines[line] for line in trace.arrivals
+    ]
     assert unescape(re.sub("<.*?>", "", shown)) == prompt.text()
     assert str(stepper(trace, prompt.format, 0)).count(" arrival") == 3
 

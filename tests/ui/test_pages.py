@@ -24,7 +24,7 @@ DEEP_LINKS = [
     ("learn", {"step": "6. Try it"}, "Which tier is this program?"),
     ("data", {}, "Guessers that track no state"),
     ("data", {"data": "Open a dataset"}, "Open Ai2's files"),
-    ("data", {"data": "Exchange results"}, "statebench run"),
+    ("data", {"data": "Exchange results", "run": "Recorded: headline"}, "statebench run"),
 ]
 
 
@@ -32,7 +32,7 @@ DEEP_LINKS = [
 def test_every_page_opens_from_a_cold_deep_link(open_page, name, query, expected):
     app = open_page(name, **query)
     assert not app.error
-    assert expected in page_text(app)
+    assert expected in page_text(app).replace('</span> <span class="whole">', " ")
 
 
 def test_build_explains_a_format_that_has_too_few_values(open_page):

@@ -15,7 +15,7 @@ from statebench_core.store.exchange.importing import import_trials
 from statebench_core.store.recorded import bundled_runs
 from statebench_core.store.selection import entries
 from statebench_core.store.store import Store
-from statebench_core.ui.lab.panels import current_points
+from statebench_core.ui.lab.results import TESTS, current_points
 from tests.helpers import page_text, record, widget
 from tests.models.stand_in import Script
 
@@ -105,12 +105,12 @@ def test_typed_programs_are_compared_across_formats(open_page, store):
 
 def test_recorded_results_take_in_none_of_the_users_trials(store):
     pytest.importorskip("torch")
-    before = current_points()
+    before = current_points(TESTS["unpolished"])
     recipe = read_logs(shipped_folder())["gdn-signed-general"].recipe
     length = standard_test(recipe).lengths[0]
     asked = Grid(tiers="general", lengths=length, variables=recipe.variables, values=recipe.values, problems=1, seed=77)
     record(store, "lab/gdn-signed-general", asked)
-    assert current_points()["score"].tolist() == before["score"].tolist()
+    assert current_points(TESTS["unpolished"])["score"].tolist() == before["score"].tolist()
 
 
 def test_a_recorded_trial_that_the_user_repeated_keeps_its_own_reply(store):

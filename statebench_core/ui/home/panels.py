@@ -5,6 +5,7 @@ import streamlit as st
 from statebench_core.analysis.findings import (
     DEMO_RUN,
     SCORECARD_RUN,
+    models_and_ladder,
     opening_flip,
     recorded_comparison,
     recorded_run,
@@ -42,9 +43,10 @@ def scorecard_panel() -> None:
     st.subheader("And when the values really change?", anchor=False)
     st.markdown(
         "The program above is of the easiest kind: its later lines only repeat the first values. Here are four small "
-        "models on all four kinds, in problems that we **sealed** against shortcuts such as reading only the end."
+        "models on all four kinds, in problems that we **sealed** against shortcuts such as reading only the last "
+        "third. Under them are four simple algorithms, each of which handles one kind more."
     )
-    show(accuracy_tiles(recorded_run(SCORECARD_RUN)))
+    show(accuracy_tiles(models_and_ladder()))
     link("Curves", "Explore the scorecard", show=f"Recorded: {SCORECARD_RUN}", view="Scorecard")
 
 
