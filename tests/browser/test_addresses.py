@@ -102,7 +102,6 @@ def test_a_point_and_a_trial_of_recorded_curves_stay_put_when_the_store_grows(pa
     expect(page.locator("h1")).to_have_text("Learn")
 
     go(page, "Formats")
-    choose(page, "Tier", "aperiodic")
     press(page, "Another flip")
     sees(page, "Below is flip 2")
     flip = page.locator(".sb pre").first.text_content()

@@ -25,7 +25,6 @@ def test_a_plan_follows_the_controls_and_its_budget_outlives_a_reload(provider, 
     sees(page, "Budgetnone")
 
     choose(page, "Provider", "Algorithms")
-    choose(page, "Model", "exact")
     sees(page, "Costfree")
     expect(page.get_by_text("Yes, spend it")).to_have_count(0)
     goes_back(page)

@@ -13,6 +13,7 @@ DEEP_LINKS = [
     ("probe", {}, "Run these assignments"),
     ("probe", {"probe": "Sweep"}, "60 trials"),
     ("formats", {}, "problems flipped"),
+    ("formats", {"study-tier": "aperiodic"}, "61 of 150"),
     ("formats", {"section": "Run it live"}, "40 trials"),
     ("curves", {}, "Click a cell"),
     ("program", {}, "copies between variables"),

@@ -47,6 +47,7 @@ def _point_name(point: Mapping[Any, Any]) -> str:
 def _pick_point(selection: Any) -> None:
     if picked := [point for point in selection.get(PICK) or [] if set(POINT) <= set(point)]:
         address().go({"point": _point_name(picked[0]), "trial": None})
+        st.session_state.scroll_to_chart = "curves"
 
 
 def _curves(frame: pd.DataFrame, layout: Layout) -> None:

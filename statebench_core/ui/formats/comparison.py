@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from statebench_core.analysis.findings import HEADLINE_RUN
 from statebench_core.analysis.paired.comparison import FormatComparison
 from statebench_core.analysis.paired.format_studies import FormatStudy, by_condition, every_format_study
 from statebench_core.analysis.provenance import describe_problems
@@ -39,6 +40,13 @@ def _older_spellings(studies: dict[str, FormatStudy]) -> dict[str, str]:
     return {}
 
 
+def _older_default(studies: dict[str, FormatStudy]) -> str | None:
+    """An address that chooses within a study, and names none, dates from when the page opened on the headline."""
+    if any(name.startswith("study-") for name in address().choices):
+        return next((key for key in studies if key.startswith(f"Recorded: {HEADLINE_RUN} (")), None)
+    return None
+
+
 def choose_comparison() -> FormatComparison:
     studies = every_format_study(workspace().results)
     if not studies:
@@ -50,6 +58,7 @@ def choose_comparison() -> FormatComparison:
         key = bound.select(
             "Model and problems",
             labels,
+            _older_default(studies),
             key="study",
             pin=True,
             aliases=_older_spellings(studies),
