@@ -4,14 +4,17 @@
 
 With names, only those networks are trained and tested, so that several cores can share the work. With none, the rest
 is done and everything is exported. Work gathers in .recording/, and an interrupted recording goes on where it stopped.
+A network that sample_data/lab/ already holds is kept; delete its files there to record it again.
 """
 
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 
 import torch
@@ -29,12 +32,14 @@ from statebench_core.running.rounds import Study
 from statebench_core.running.run_settings import RunSettings
 from statebench_core.running.runner import Job, start_run
 from statebench_core.store.exchange.export import export_trials
+from statebench_core.store.exchange.importing import read_export
 from statebench_core.store.selection import entries
 from statebench_core.store.store import Store
-from statebench_core.store.trial import Run, Trial
+from statebench_core.store.trial import RECORDED, Run, Trial
 from statebench_core.studies.beliefs import BeliefStudy
 
 SCRATCH = Path(__file__).resolve().parents[1] / ".recording"
+EXPORT = sample_data() / "lab-polished.parquet"
 COMMAND = "python scripts/record_lab.py"
 LONG_POLISH = 7_000
 RECIPES = {
@@ -51,6 +56,10 @@ def has_weights(name: str) -> bool:
     """Those that the Lab page opens on Probe: the general tier, and the network that each other claim is about."""
     is_claimed = name in ("deltaproduct-solvable-polished", "gdn-signed-aperiodic-polished")
     return is_claimed or (RECIPES[name].tier == "general" and not RECIPES[name].seed)
+
+
+def is_shipped(name: str) -> bool:
+    return (shipped_folder() / f"{name}.json").exists()
 
 
 def finished(name: str, work: Prompts | Study, store: Store, run_name: str) -> Job:
@@ -75,13 +84,23 @@ def record(name: str, store: Store) -> None:
         print(f"{name}, {test.family.label}: {scores}", flush=True)
 
 
-def by_tier(store: Store) -> Iterator[tuple[Run, Trial]]:
+def tests(store: Store) -> Iterator[tuple[Run, Trial]]:
+    kept = {f"lab/{name}" for name in RECIPES if is_shipped(name)}
+    if kept:
+        shipped = read_export(EXPORT, RECORDED)
+        yield from ((run, trial) for run, trial in shipped if trial.model in kept and run.name != SWAP_RUN)
+    yield from entries(store, [run for run in store.runs() if run.name in RECIPES and not is_shipped(run.name)])
+
+
+def by_tier(tested: Iterable[tuple[Run, Trial]]) -> Iterator[tuple[Run, Trial]]:
     """One run for each tier: one for each model would crowd the list of recorded runs."""
-    for tier in TIERS:
-        parts = [run for run in store.runs() if run.name in RECIPES and RECIPES[run.name].tier == tier]
-        run_id = digest(*sorted(part.run_id for part in parts))
-        whole = replace(parts[0], run_id=run_id, name=f"lab-{tier}-polished", command=COMMAND)
-        yield from ((whole, trial) for part in parts for trial in store.trials(part.run_id))
+    tiers = defaultdict(list)
+    for run, trial in tested:
+        tiers[RECIPES[trial.model.removeprefix("lab/")].tier].append((run, trial))
+    for tier, parts in tiers.items():
+        run_id = digest(*sorted(trial.trial_id for _, trial in parts))
+        whole = replace(parts[0][0], run_id=run_id, name=f"lab-{tier}-polished", command=COMMAND)
+        yield from ((whole, trial) for _, trial in parts)
 
 
 def export(store: Store) -> None:
@@ -89,8 +108,8 @@ def export(store: Store) -> None:
     for name in AT_A_SWAP:
         finished(name, BeliefStudy(swaps), store, SWAP_RUN)
     maps = entries(store, [run for run in store.runs() if run.name == SWAP_RUN])
-    export_trials(sample_data() / "lab-polished.parquet", [*by_tier(store), *maps])
-    for name in RECIPES:
+    export_trials(EXPORT, [*by_tier(tests(store)), *maps])
+    for name in filterfalse(is_shipped, RECIPES):
         for suffix in (".json", ".safetensors") if has_weights(name) else (".json",):
             shutil.copy(user_folder() / f"{name}{suffix}", shipped_folder())
 
@@ -101,7 +120,7 @@ if __name__ == "__main__":
     if not set(sys.argv[1:]) <= set(RECIPES):
         sys.exit(f"{__doc__}\nThe names are {', '.join(RECIPES)}.")
     scratch = Store(SCRATCH / "lab.sqlite")
-    for chosen in sys.argv[1:] or RECIPES:
+    for chosen in filterfalse(is_shipped, sys.argv[1:] or RECIPES):
         record(chosen, scratch)
     if not sys.argv[1:]:
         export(scratch)
