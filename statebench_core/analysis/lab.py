@@ -13,7 +13,6 @@ from statebench_core.lab.recipe import ARCHITECTURES, Recipe
 from statebench_core.problems.family import Family
 
 NOT_RUN = "not run"
-_LONG = ", long polish"
 
 
 def lab_points(
@@ -42,7 +41,8 @@ def lab_points(
 
 
 def _recorded_label(recipe: Recipe) -> str:
-    return recipe.architecture + _LONG * (recipe.polish > Recipe.of(recipe.architecture, recipe.tier).polish)
+    is_long = recipe.polish > Recipe.of(recipe.architecture, recipe.tier).polish
+    return f"{recipe.architecture}, long polish" if is_long else recipe.architecture
 
 
 def _own_label(name: str, recipe: Recipe) -> str:

@@ -138,5 +138,9 @@ def points(share: float) -> str:
     return f"{share * 100:.0f}" if abs(share) >= 0.005 else f"{share * 100 + 0.0:.1g}"
 
 
+def with_unit(amount: str) -> str:
+    return f"{amount} {'point' if amount.lstrip('+-−') == '1' else 'points'}"
+
+
 def p_text(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from statebench_core.cli.terminal import INTERRUPTED, printable, progress_bar, say, showing_status
 from statebench_core.errors import WorkbenchError
@@ -18,6 +18,7 @@ from statebench_core.running.runner import Job, plan_run, start_run
 from statebench_core.store.database import StoreFault
 from statebench_core.store.store import Store
 
+ModelArgument = Annotated[str, Argument(help="PROVIDER/ID. `statebench models` suggests some.")]
 DryRunFlag = Annotated[bool, Option("--dry-run", help="Show the plan and its cost, and stop.")]
 YesFlag = Annotated[bool, Option("--yes", "-y", help="Do not ask before a paid run.")]
 

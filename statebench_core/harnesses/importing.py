@@ -9,9 +9,8 @@ from tempfile import TemporaryDirectory
 from statebench_core.errors import WorkbenchError
 from statebench_core.harnesses.inspect_log import read_log
 from statebench_core.harnesses.lm_eval_log import Logs
-from statebench_core.harnesses.logged import Entry
 from statebench_core.store.exchange.export import export_trials
-from statebench_core.store.exchange.importing import Imported, import_trials
+from statebench_core.store.exchange.importing import Entry, Imported, import_trials
 from statebench_core.store.store import Store
 
 _INSPECT_JSON = re.compile(rb'\W*"version":\s*\d+,\s*"status"')

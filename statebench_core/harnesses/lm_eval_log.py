@@ -19,11 +19,12 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.formats.asking.modes import GENERATE, LIKELIHOOD, Mode
 from statebench_core.formats.asking.protocol import Protocol
 from statebench_core.formats.prompt import Prompt
-from statebench_core.harnesses.logged import Entry, Failure, Harness, trial_of
+from statebench_core.harnesses.logged import Failure, Harness, trial_of
 from statebench_core.harnesses.rows import prompt_of
 from statebench_core.models.base import Reply
 from statebench_core.rowfiles import read_rows
 from statebench_core.store.condition import Setup
+from statebench_core.store.exchange.importing import Entry
 from statebench_core.store.trial import Call
 from statebench_core.textfiles import decode, read_limited
 

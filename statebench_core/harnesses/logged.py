@@ -14,7 +14,6 @@ from statebench_core.models.keys import redact
 from statebench_core.store.condition import Condition, Setup
 from statebench_core.store.trial import IMPORTED, MAX_RUN_NAME, Call, Run, Trial, checked_run_name, to_json
 
-Entry = tuple[Run, Trial]
 Failure = tuple[str, str]
 """`too-long` or `error`, and the reason."""
 

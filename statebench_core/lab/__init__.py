@@ -1,1 +1,1 @@
-"""Six small architectures, trained from scratch on generated problems."""
+"""Seven small architectures, trained from scratch on generated problems."""

@@ -37,9 +37,8 @@ def training_batches(recipe: Recipe) -> Iterator[list[Trace]]:
         yield _batch(rng, recipe, recipe.length)
 
 
-def validation_problems(recipe: Recipe, length: int, sealed: bool = False) -> list[Trace]:
-    draw = _sealed if sealed else _published
-    return draw(Random(derive_seed("lab-validation", length)), recipe, length, VALIDATION_PROBLEMS)
+def validation_problems(recipe: Recipe, length: int) -> list[Trace]:
+    return _published(Random(derive_seed("lab-validation", length)), recipe, length, VALIDATION_PROBLEMS)
 
 
 def can_seal(recipe: Recipe, length: int) -> bool:

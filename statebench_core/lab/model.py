@@ -9,8 +9,9 @@ import safetensors.torch
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.asking.modes import Mode
 from statebench_core.lab.checkpoints import find_weights, read_log
-from statebench_core.lab.network import Network, best_device
+from statebench_core.lab.network import Network
 from statebench_core.models.base import Request, Size
+from statebench_core.models.device import best_device
 from statebench_core.models.predictor import Predictor, read_program
 from statebench_core.problems.trace import COPY, INCREMENT, State, Trace
 

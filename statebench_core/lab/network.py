@@ -97,9 +97,3 @@ class Network(nn.Module):
             kept.append(logits[[count - read - 1 for count in counts if read < count <= read + len(logits)]])
             read += len(logits)
         return torch.cat(kept).softmax(1).transpose(1, 2)
-
-
-def best_device() -> torch.device:
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")

@@ -18,10 +18,11 @@ from statebench_core.lab.checkpoints import Progress, TrainingLog
 from statebench_core.lab.curriculum import VALIDATION_MULTIPLES, training_batches, validation_problems
 from statebench_core.lab.eigenvalues import measure_eigenvalues
 from statebench_core.lab.encoding import states
-from statebench_core.lab.network import Network, best_device
+from statebench_core.lab.network import Network
 from statebench_core.lab.optimizer import Optimizer
 from statebench_core.lab.recipe import Recipe
 from statebench_core.models.base import Stopped
+from statebench_core.models.device import best_device
 from statebench_core.problems.trace import Trace
 
 REPORTS = 25
@@ -59,7 +60,7 @@ def train(
     return network, TrainingLog(
         recipe,
         parameters=sum(parameter.numel() for parameter in network.parameters()),
-        device=device.type,
+        device=device,
         seconds=round(time.perf_counter() - started, 1),
         cpu_seconds=round(time.process_time() - cpu_started, 1),
         progress=tuple(progress),

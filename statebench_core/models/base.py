@@ -14,6 +14,7 @@ from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.settings import Setting, check_settings
 
 MAX_TOKENS = 10_000_000
+GENEROUS_CAP = 32_000
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 

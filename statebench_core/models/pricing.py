@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from statebench_core.errors import WorkbenchError
 from statebench_core.models.base import Model, Reply, Request
 
 # What a provider may wrap around one message.
@@ -48,8 +47,6 @@ class Tariff:
 def find_tariff(model: Model, price: tuple[float, float] | None = None) -> Tariff | None:
     """`price` is the user's own, per million input and output tokens. None means that no price is known."""
     if price is not None:
-        if len(price) != 2 or not all(math.isfinite(part) and part >= 0 for part in price):
-            raise WorkbenchError("A price is two amounts, in dollars per million input and output tokens: 2,10.")
         return Tariff(lambda input, output, *_: (input * price[0] + output * price[1]) / 1e6)
     provider, _, model_id = model.name.partition("/")
     if provider not in PRICED_PROVIDERS:

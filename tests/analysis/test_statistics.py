@@ -11,6 +11,7 @@ from statebench_core.analysis.statistics import (
     sign_flip_p,
     spread_test,
     wilson,
+    with_unit,
 )
 
 
@@ -74,3 +75,7 @@ def test_holm():
 
 def test_problems_needed():
     assert (problems_needed(0.2, 0.3), problems_needed(0.1, 0.3)) == (52, 228)
+
+
+def test_one_point_is_singular():
+    assert list(map(with_unit, ["1", "−1", "11", "0.1"])) == ["1 point", "−1 point", "11 points", "0.1 points"]

@@ -89,3 +89,15 @@ def test_series_with_the_same_chance_share_one_chance_line(store):
     [rows] = chart["datasets"].values()
     assert [row["draws_chance"] for row in rows].count(True) == 2
     assert len(rows) == 4
+
+
+def test_a_link_to_two_models_opens_on_a_pair_that_shares_problems(open_page):
+    assert "Of 160 questions that both completed" in page_text(open_page("curves", view="Two models"))
+
+
+def test_looking_at_a_wrong_trial_of_a_lab_network_runs_nothing(open_page, store):
+    app = open_page("curves", show="Recorded: lab-general", models="lab/transformer-rope-general", lengths=256)
+    app.query_params["point"] = "general, standard, 256"
+    assert not widget(app.run().button, "Map its beliefs").disabled
+    assert not app.error
+    assert not store.runs()

@@ -5,6 +5,7 @@ import io
 import re
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 
 from statebench_core.analysis.curves import Layout, curve_points, effective_lengths, placed
@@ -12,6 +13,7 @@ from statebench_core.analysis.results import Results, read_frame
 from statebench_core.formats.grid import Grid
 from statebench_core.formats.loading import load_format
 from statebench_core.views.charts.curves import curve_chart
+from statebench_core.views.charts.style import base_chart, finished
 from statebench_core.views.figure import Figure
 from statebench_core.views.html.report import report_html
 from tests.helpers import record
@@ -63,3 +65,15 @@ def test_a_report_copes_with_more_formats_than_a_chart_has_panels(store):
     record(store, "baseline/exact", Grid(tiers="general", formats=formats, lengths=8, problems=2))
     html = report_html(Results(store, samples=False))
     assert (html.count('alt="Accuracy against length"'), "left out" in html) == (3, False)
+
+
+@pytest.mark.parametrize(
+    "panels",
+    [
+        ["gpt2", "SmolLM2-135M", "SmolLM2-1.7B", "random (algorithm)", "last-write (algorithm)", "exact (algorithm)"],
+        ["r-trivial, length 64", "r-trivial, length 1,024", "general, length 8"],
+    ],
+)
+def test_panels_go_from_small_to_large_and_from_easy_to_hard(panels):
+    chart = finished(base_chart(pd.DataFrame({"panel": panels})).mark_point(), reversed(panels))
+    assert chart.to_dict()["facet"]["sort"] == panels

@@ -10,7 +10,7 @@ import pandas as pd
 
 from statebench_core.analysis.accuracy import accuracy_by
 from statebench_core.analysis.paired.pairs import Pair, corrected
-from statebench_core.analysis.statistics import SIGNIFICANCE, Spread, p_text, spread_test
+from statebench_core.analysis.statistics import SIGNIFICANCE, Spread, p_text, points, spread_test, with_unit
 from statebench_core.errors import WorkbenchError
 from statebench_core.problems.tiers import TIERS
 
@@ -90,7 +90,7 @@ class Comparison:
         # The best and worst were picked after the fact, so it is the spread that is tested, not their pair.
         pair = self.widest
         spread = (
-            f"{self.spread.observed * 100:.0f} points, where chance alone gives about "
+            f"{with_unit(points(self.spread.observed))}, where chance alone gives about "
             f"{self.spread.by_chance * 100:.0f} (permutation test, {p_text(self.spread.p)})"
         )
         if self.has_gap:

@@ -13,6 +13,7 @@ from statebench_core.analysis.statistics import (
     points,
     problems_needed,
     sign_flip_p,
+    with_unit,
 )
 
 
@@ -80,7 +81,7 @@ class Pair:
     @property
     def verdict(self) -> str:
         low, high = map(points, self.interval)
-        gap = f"{points(self.gap)} points (95% interval {low} to {high}; {self.test}, {p_text(self.p)})"
+        gap = f"{with_unit(points(self.gap))} (95% interval {low} to {high}; {self.test}, {p_text(self.p)})"
         if self.p < SIGNIFICANCE:
             return f"On the same problems, accuracy is {self.scores}: a gap of {gap}."
         return f"There is no evidence of a gap: {self.scores}, a difference of {gap}."

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from statebench_core.analysis.statistics import SIGNIFICANCE, gap_interval, holm_factors, points, sign_flip_p
+from statebench_core.analysis.statistics import SIGNIFICANCE, gap_interval, holm_factors, points, sign_flip_p, with_unit
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format
 from statebench_core.formats.prompt import render
@@ -86,7 +86,7 @@ class Anatomy:
         low, high = gap_interval(self._by_problem["gap"], self._sizes)
         said = [
             f"On {self.scope}, {self.setup} scores {self.start:.0%} as {first} and {self.start + self.gap:.0%} as"
-            f" {second}: {signed(self.gap)} points (95% interval {signed(low)} to {signed(high)})."
+            f" {second}: {with_unit(signed(self.gap))} (95% interval {signed(low)} to {signed(high)})."
         ]
         for part, effect, low, high in self.proven[["part", "effect", "low", "high"]].itertuples(index=False):
             said.append(f"Changing the {part} carries {signed(effect)} ({signed(low)} to {signed(high)}).")

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
-from statebench_core.cli.commands.results import print_table
 from statebench_core.cli.flags import with_flags
 from statebench_core.cli.grid_flags import DatasetFlag, GridFlags, SplitFlag
+from statebench_core.cli.tables import print_json, print_table
 from statebench_core.cli.terminal import showing_status
 from statebench_core.problems.guessers import LAST_LINES
 
@@ -34,6 +34,6 @@ def audit(
     with showing_status("Guessing"):
         report = score_guessers(grid.prompts(dataset, split), last_lines, mode)
     if json:
-        print(report.to_json(orient="records", lines=True), end="")
+        print_json(report)
     else:
         print_table(readable(report))

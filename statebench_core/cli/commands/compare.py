@@ -4,11 +4,10 @@ from typing import Annotated
 
 from typer import Option
 
-from statebench_core.cli.commands.results import SamplesFlag, print_table
+from statebench_core.cli.commands.results import SamplesFlag
+from statebench_core.cli.tables import print_json, print_table
 from statebench_core.cli.terminal import say
-from statebench_core.store.recorded import bundled_runs
-from statebench_core.store.selection import find_runs
-from statebench_core.store.store import Store
+from statebench_core.store.selection import find_runs, reading
 
 
 def compare(
@@ -26,12 +25,12 @@ def compare(
     from statebench_core.analysis.results import labelled
     from statebench_core.analysis.statistics import points
 
-    source = bundled_runs() if samples else Store.for_reading()
-    tables = [source.table(run_id=find_runs(source, name)[0].run_id) for name in run] if run else [source.table()]
+    with reading(samples) as source:
+        tables = [source.table(run_id=find_runs(source, name)[0].run_id) for name in run] if run else [source.table()]
     found = contrast(labelled(pd.concat(tables).drop_duplicates("trial_id")), by, reference)
     table = found.table
     if json:
-        print(table.to_json(orient="records", lines=True), end="")
+        print_json(table)
     else:
         shares = {
             name: table[name].map("{:.0%}".format, na_action="ignore") for name in ("accuracy", "chance", "shortcut")

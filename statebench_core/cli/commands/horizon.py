@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
-from statebench_core.cli.commands.results import SamplesFlag, print_table
+from statebench_core.cli.commands.results import RunFlag, SamplesFlag
 from statebench_core.cli.flags import with_flags
 from statebench_core.cli.grid_flags import GridFlags
-from statebench_core.cli.running import DryRunFlag, YesFlag, run_command
+from statebench_core.cli.running import DryRunFlag, ModelArgument, YesFlag, run_command
+from statebench_core.cli.tables import print_json, print_table
 from statebench_core.cli.terminal import say
 from statebench_core.errors import WorkbenchError
 from statebench_core.problems.family import Family
@@ -37,7 +38,7 @@ class SearchFlags:
 @with_flags
 def horizon(
     *,
-    model: Annotated[str, Argument(help="PROVIDER/ID. `statebench models` suggests some.")] = DEFAULT_MODEL,
+    model: ModelArgument = DEFAULT_MODEL,
     max_length: Annotated[int | None, Option(help="Try nothing longer. Default: 64,000.")] = None,
     problems: SearchFlags,
     no_sealed: Annotated[bool, Option("--no-sealed", help="Use Ai2's family of problems, as --strict does.")] = False,
@@ -66,14 +67,14 @@ def horizon(
 
 def scorecard(
     samples: SamplesFlag = False,
-    run: Annotated[str | None, Option(help="Only the run with this name or id.")] = None,
+    run: RunFlag = None,
     json: JsonFlag = False,
 ) -> None:
     """Show every model's horizons, from any stored trials, with their cost."""
     from statebench_core.analysis.horizon import scorecard, wording
     from statebench_core.analysis.results import overview, read_frame
 
-    with reading(samples, None) as source:
+    with reading(samples) as source:
         frame = read_frame(source, find_runs(source, run)[0].run_id) if run else overview(read_frame(source))
     table = scorecard.scorecard(frame)
     if table.empty:
@@ -88,6 +89,6 @@ def _print(table: "pd.DataFrame", json: bool) -> None:
 
     if json:
         lengths = dict.fromkeys(("horizon", "low", "high", "shortest", "longest"), "Int64")
-        print(table.astype(lengths).to_json(orient="records", lines=True, double_precision=15), end="")
+        print_json(table.astype(lengths))
     else:
         print_table(worded(table))

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from statebench_core.cli.commands.results import print_job_summary
 from statebench_core.cli.flags import with_flags
 from statebench_core.cli.grid_flags import DatasetFlag, GridFlags, SplitFlag
-from statebench_core.cli.running import DryRunFlag, YesFlag, run_command
+from statebench_core.cli.running import DryRunFlag, ModelArgument, YesFlag, run_command
+from statebench_core.cli.tables import print_job_summary
 from statebench_core.cli.terminal import printable
 from statebench_core.models.base import ModelOptions, is_algorithm
 from statebench_core.running.lookup import DEFAULT_MODEL, list_offered, suggested_models
@@ -17,7 +17,7 @@ from statebench_core.running.run_settings import RunSettings
 @with_flags
 def run(
     *,
-    model: Annotated[str, Argument(help="PROVIDER/ID. `statebench models` suggests some.")] = DEFAULT_MODEL,
+    model: ModelArgument = DEFAULT_MODEL,
     grid: GridFlags,
     dataset: DatasetFlag = None,
     split: SplitFlag = None,
@@ -35,4 +35,4 @@ def models(
 ) -> None:
     """List what a provider's key or a server offers. With no provider, suggest some models."""
     for name in list_offered(provider, ModelOptions(base_url=base_url)) if provider else suggested_models():
-        print(printable(name) + "  (an algorithm, not a language model)" * is_algorithm(name))
+        print(printable(f"{name}  (an algorithm, not a language model)" if is_algorithm(name) else name))

@@ -2,9 +2,9 @@
 
 import typer
 
-from statebench_core.cli.commands.results import print_job_summary
 from statebench_core.cli.flags import with_flags
 from statebench_core.cli.running import run_command
+from statebench_core.cli.tables import print_job_summary
 from statebench_core.cli.terminal import INTERRUPTED, progress_bar, say
 from statebench_core.lab.checkpoints import Progress, TrainingLog
 from statebench_core.lab.order import Order, Training

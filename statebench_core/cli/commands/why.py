@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-from statebench_core.cli.commands.results import print_table
 from statebench_core.cli.commands.sample import FitFlag, IndexFlag, LengthFlag, TierFlag
 from statebench_core.cli.flags import with_flags
 from statebench_core.cli.grid_flags import GridFlags
-from statebench_core.cli.running import DryRunFlag, YesFlag, run_command
+from statebench_core.cli.running import DryRunFlag, ModelArgument, YesFlag, run_command
+from statebench_core.cli.tables import print_json, print_table
 from statebench_core.cli.terminal import printable, say
 from statebench_core.errors import WorkbenchError, check_range
 from statebench_core.formats.fitting import fit_length
@@ -30,8 +30,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from statebench_core.analysis.why.beliefs import BeliefMap
-
-ModelArgument = Annotated[str, Argument(help="PROVIDER/ID. `statebench models` suggests some.")]
 
 
 @with_flags
@@ -66,7 +64,7 @@ def beliefs(
 
         atlas = Atlas(job.trials)
         if json:
-            _print_json(atlas.table)
+            print_json(atlas.table)
         elif atlas.shows_maps:
             print(printable("\n\n".join(map(_map_text, atlas.maps))))
         else:
@@ -101,7 +99,7 @@ def anatomy(
 
         found = Anatomy(study.mixer, job.trials)
         if json:
-            _print_json(found.table)
+            print_json(found.table)
         else:
             table = _worded(found.table, ("effect", "low", "high"), signed)
             print_table(_worded(table, ("p",), "{:.2g}".format).drop(columns=["first", "second"]))
@@ -123,10 +121,6 @@ def _even_if_empty(report: Callable[[Job], None]) -> Callable[[Job], None]:
                 raise
 
     return reporting
-
-
-def _print_json(table: "pd.DataFrame") -> None:
-    print(table.to_json(orient="records", lines=True, double_precision=15), end="")
 
 
 def _worded(table: "pd.DataFrame", columns: tuple[str, ...], word: Callable[[float], str]) -> "pd.DataFrame":

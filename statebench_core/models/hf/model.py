@@ -10,17 +10,27 @@ import transformers
 from statebench_core.formats.asking.modes import BELIEFS, CHOICE, GENERATE, LIKELIHOOD, Mode
 from statebench_core.formats.asking.protocol import Protocol, without_question
 from statebench_core.hashing import derive_seed
-from statebench_core.models.base import CallFailed, Channel, Model, ModelOptions, Reply, Request, Size, TooLong
+from statebench_core.models.base import (
+    GENEROUS_CAP,
+    CallFailed,
+    Channel,
+    Model,
+    ModelOptions,
+    Reply,
+    Request,
+    Size,
+    TooLong,
+)
+from statebench_core.models.device import best_device
 from statebench_core.models.hf.beliefs import map_beliefs
 from statebench_core.models.hf.files import locate
 from statebench_core.models.hf.likelihood import Scorer, common_length
 from statebench_core.models.hf.memory import is_out_of_memory
-from statebench_core.models.hf.network import Continuation, best_device, rope_switch
+from statebench_core.models.hf.network import Continuation, rope_switch
 from statebench_core.models.hf.text import open_tokenizer
 from statebench_core.models.hf.weights import Weights
 from statebench_core.models.hf.writing import CHOICE_PRIMER, VALUE_TOKENS, Writer
 
-GENEROUS_CAP = 32_000
 _OPEN_REASONING = re.compile(r"<(\w+:)?think(ing)?>$|\[THINK\]$")
 
 

@@ -17,10 +17,6 @@ from statebench_core.models.base import Channel
 PREFILL_CHUNK = 2048
 
 
-def best_device() -> str:
-    return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-
-
 def rope_switch(config: Any) -> float:
     """Long RoPE encodes every position of a pass differently once the pass goes beyond this many tokens."""
     rope = getattr(config.get_text_config(), "rope_parameters", None) or {}

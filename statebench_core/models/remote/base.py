@@ -14,14 +14,24 @@ import httpx2
 from statebench_core.errors import WorkbenchError, unknown
 from statebench_core.formats.asking.modes import Mode
 from statebench_core.formats.tokens import estimate_tokens
-from statebench_core.models.base import CallFailed, Channel, Model, ModelOptions, Reply, Request, Size, Stopped, TooLong
+from statebench_core.models.base import (
+    GENEROUS_CAP,
+    CallFailed,
+    Channel,
+    Model,
+    ModelOptions,
+    Reply,
+    Request,
+    Size,
+    Stopped,
+    TooLong,
+)
 from statebench_core.models.keys import KEY_VARIABLES, find_key, redact
 from statebench_core.models.remote.addresses import http_client, is_loopback
 from statebench_core.models.remote.endings import Ending, known_finish
 from statebench_core.models.remote.faults import Fault, Refused, verdict
 from statebench_core.models.remote.pacing import Pacer
 
-GENEROUS_CAP = 32_000
 DEFAULT_TIMEOUT = 1_800.0
 # Reasoning models can be silent for minutes. Whoever expects a longer silence sets a timeout.
 LONGEST_SILENCE = 600.0

@@ -10,7 +10,7 @@ from statebench_core.analysis.accuracy import counts_text
 from statebench_core.analysis.curves import Layout
 from statebench_core.analysis.horizon.scorecard import LINE, scorecard, trials_of
 from statebench_core.analysis.horizon.wording import scorecard_sentence, search_sentence, worded
-from statebench_core.store.trial import RECORDED
+from statebench_core.ui.curves.trials import trial_names
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.address import Given, address
 from statebench_core.ui.shell.display import figures_on_screen, hint, plain, show, show_chart, show_table
@@ -51,11 +51,6 @@ def _show_rows(table: pd.DataFrame) -> None:
     show_table(rows, "horizons")
 
 
-def _trial_names(trials: pd.DataFrame) -> "pd.Series[str]":
-    """The user may have repeated a recorded trial, and both may be in view."""
-    return trials["trial_id"].mask(trials["origin"] == RECORDED, f"{RECORDED}-" + trials["trial_id"])
-
-
 def _go(changes: dict[str, Given]) -> None:
     address().go(changes)
     st.session_state.scroll_to_top = True
@@ -64,11 +59,11 @@ def _go(changes: dict[str, Given]) -> None:
 def _pick(frame: pd.DataFrame, table: pd.DataFrame, selection: Any) -> None:
     """The address names a cell by one of its trials, since labels change as the store grows."""
     if picked := [point["row"] for point in selection.get(PICK) or [] if "row" in point]:
-        _go({"cell": _trial_names(trials_of(frame, table.iloc[int(picked[0])], _CELL)).iloc[0]})
+        _go({"cell": trial_names(trials_of(frame, table.iloc[int(picked[0])], _CELL)).iloc[0]})
 
 
 def _opened(frame: pd.DataFrame, asked: str) -> None:
-    if (named := frame[_trial_names(frame) == asked]).empty:
+    if (named := frame[trial_names(frame) == asked]).empty:
         raise bound.NotHere("cell", "the cell", asked)
     cell = named.iloc[0]
     trials = trials_of(frame, cell, _CELL)

@@ -67,7 +67,8 @@ def _source(results: Results) -> pd.DataFrame:
     options = {STORED: STORED, ALL_RECORDED: ALL_RECORDED, BOTH: BOTH} | run_labels(runs)
     if (stored["origin"] == IMPORTED).any():
         options |= {STORED: "Yours and imported", BOTH: "Yours, imported and recorded"}
-    opening = f"Recorded: {SCORECARD_RUN if address().get('view') == 'Scorecard' else LENGTH_RUN}"
+    needs_several_models = address().get("view") in ("Scorecard", "Two models")
+    opening = f"Recorded: {SCORECARD_RUN if needs_several_models else LENGTH_RUN}"
     default = opening if opening in options and stored.empty else STORED
     shown = bound.select("Trials", options, default, key="show", pin=True, resets=DEPEND_ON_TRIALS)
     if shown in runs:

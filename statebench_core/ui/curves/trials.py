@@ -11,7 +11,6 @@ from statebench_core.ui.why.maps import trial_map_panel
 from statebench_core.views.html.trial import trial_view
 
 LISTED_TRIALS = 2_000
-_RECORDED = "recorded-"
 _COLUMNS = [
     "outcome",
     "setup",
@@ -26,6 +25,11 @@ _COLUMNS = [
 ]
 
 
+def trial_names(trials: pd.DataFrame) -> "pd.Series[str]":
+    """What an address calls them. The user may have repeated a recorded trial, and both may be in view."""
+    return trials["trial_id"].mask(trials["origin"] == RECORDED, f"{RECORDED}-" + trials["trial_id"])
+
+
 def trial_list(trials: pd.DataFrame, key: str, where: str = "") -> None:
     listed = trials.head(LISTED_TRIALS)
     rest = f", the first {LISTED_TRIALS:,} listed" if len(trials) > LISTED_TRIALS else ""
@@ -33,8 +37,7 @@ def trial_list(trials: pd.DataFrame, key: str, where: str = "") -> None:
     table = listed[_COLUMNS].rename(
         columns={"setup": "model", "variable_accuracy": "variables right", "problem_id": "problem"}
     )
-    # The user may have repeated a recorded trial, and both may be listed.
-    ids = trials["trial_id"].mask(trials["origin"] == RECORDED, _RECORDED + trials["trial_id"]).tolist()
+    ids = trial_names(trials).tolist()
     columns = percent_columns("variables right")
     opened = bound.row(table, ids, f"{key}-trials", key="trial", label="the trial", height=250, column_config=columns)
     if opened is None:

@@ -6,7 +6,7 @@ from statebench_core.analysis.findings import HEADLINE_RUN
 from statebench_core.analysis.paired.comparison import FormatComparison
 from statebench_core.analysis.paired.format_studies import FormatStudy, by_condition, every_format_study
 from statebench_core.analysis.provenance import describe_problems
-from statebench_core.analysis.statistics import p_text
+from statebench_core.analysis.statistics import p_text, points, with_unit
 from statebench_core.errors import WorkbenchError
 from statebench_core.store.trial import Trial
 from statebench_core.ui.shell import bound
@@ -104,7 +104,7 @@ def gap_panel(comparison: FormatComparison, key: str) -> None:
     with st.expander("The tests behind that sentence"):
         spread = comparison.spread
         st.markdown(
-            f"**Spread test.** Best and worst differ by {spread.observed * 100:.0f} points. With the format labels"
+            f"**Spread test.** Best and worst differ by {with_unit(points(spread.observed))}. With the format labels"
             f" shuffled within each problem they differ by {spread.by_chance * 100:.0f} on average"
             f" ({p_text(spread.p)}).\n\n**Paired tests** ({comparison.widest.test}), on the {len(comparison):,}"
             " questions that every format completed. Flips count those that only the better, and only the worse, got"

@@ -45,7 +45,7 @@ def show_atlas(atlas: Atlas, name: str) -> None:
             show_table(numbers, f"{name}-survival", column_config=shares)
 
 
-def map_panel(place: str, order: Order, prompts: Sequence[Prompt], problems: int = 1) -> None:
+def map_panel(place: str, order: Order, prompts: Sequence[Prompt], problems: int = 1, at_once: bool = False) -> None:
     """With more `problems`, those that follow the given one are mapped too."""
 
     def study() -> BeliefStudy:
@@ -62,8 +62,6 @@ def map_panel(place: str, order: Order, prompts: Sequence[Prompt], problems: int
     # The modes with options say nothing of how to make a map.
     orders = [order if order.settings.mode == GENERATE.name else order.in_mode(None)]
     inputs = [(prompt.problem.problem_id, prompt.problem.tier, prompt.format, prompt.prefix) for prompt in prompts]
-    # A lab network maps one problem in an instant and for nothing, so a link to it can open on the map.
-    at_once = order.model.startswith("lab/") and problems == 1
     options: dict[str, Any] = {"inputs": (inputs, problems), "can_check": False, "at_once": at_once, "help": _HELP}
     run_panel(place, "Map its beliefs", orders, study, draw, **options)
 
@@ -79,7 +77,9 @@ def problem_map_panel(place: str, order: Order, prompt: Prompt) -> None:
         with narrow:
             problems = bound.number("Problems", 1, _MOST_PROBLEMS, 1, key="map_problems", help=help)
     beside = [render_elsewhere(prompt.problem, format_by_id(key)) for key in others]
-    map_panel(place, order, [prompt, *(each for each in beside if each.format != prompt.format)], problems)
+    prompts = [prompt, *(each for each in beside if each.format != prompt.format)]
+    # A lab network maps one problem in an instant and for nothing, so a link to it can open on the map.
+    map_panel(place, order, prompts, problems, at_once=order.model.startswith("lab/") and problems == 1)
 
 
 def trial_map_panel(place: str, trials: Sequence[Trial]) -> None:

@@ -9,6 +9,7 @@ import altair as alt
 import pandas as pd
 from altair.utils.schemapi import disable_debug_mode
 
+from statebench_core.analysis.ordering import natural_key
 from statebench_core.errors import WorkbenchError
 from statebench_core.models.baselines import LADDER
 from statebench_core.views.colors import CATEGORICAL, MUTED, TIER_COLORS
@@ -36,7 +37,7 @@ CONFIG = alt.Config(
     view=alt.ViewConfig(stroke=None),
 )
 _RANKS = {name: rank for rank, name in enumerate([*LADDER, *TIER_COLORS])}
-_WORD = re.compile(r"\d[\d,]*\d|[\w-]+")
+_WORD = re.compile(r"[\w.-]+")
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross")
 
 
@@ -73,9 +74,10 @@ def base_chart(table: pd.DataFrame) -> alt.Chart:
     return alt.Chart(drawable(table))
 
 
-def _panel_order(name: str) -> list[tuple[int, str]]:
-    """Tiers, and the algorithms that they defeat, go from easiest to hardest. Other words are alphabetical."""
-    return [(_RANKS.get(word, -1), word.zfill(16) if word[0].isdigit() else word) for word in _WORD.findall(name)]
+def _panel_order(name: str) -> tuple[bool, list[object]]:
+    """Models go from small to large, and before algorithms. Tiers, and the algorithms that they defeat, get harder."""
+    words = _WORD.findall(name.replace(",", ""))
+    return "algorithm" in words, [(_RANKS.get(word, -1), natural_key(word)) for word in words]
 
 
 def finished(chart: Any, panels: Iterable[str] = (), height: int = 440, least_width: int = 0) -> Chart:

@@ -19,7 +19,7 @@ _KEY = note(
 
 
 def _cell(top: str, truth: str, is_written: bool) -> Markup:
-    css = f"belief {'held' if top == truth else 'lost'}{' written' * is_written}"
+    css = f"belief {'held' if top == truth else 'lost'}{' written' if is_written else ''}"
     return tag("td", tag("span", top if top == truth else f"×{top}", css=css, title=f"It is really {truth}."))
 
 
