@@ -207,7 +207,10 @@ class Job(Background):
             plan.model.load(self.channel)
             self._is_loaded, self.channel.status = True, ""
         self._round_began, self._calls_made = time.monotonic(), 0
-        work = zip(plan.questions(), plan.steps, strict=True)
+        asked = zip(plan.questions(), plan.steps, strict=True)
+        tasks = ((question, step, Trial.unanswered(*question, step.size)) for question, step in asked)
+        # NumPy gives way to other threads at every step, so small trials are cheaper to make before there are any.
+        work = iter(list(tasks)) if plan.kept else tasks
         count = min(self.settings.concurrency or plan.model.concurrency, len(plan.steps))
         workers = [Thread(target=self._work_through, args=(plan, work, saver), daemon=True) for _ in range(count)]
         for worker in workers:
@@ -215,7 +218,7 @@ class Job(Background):
         for worker in workers:
             worker.join()
 
-    def _work_through(self, plan: Plan, work: Iterator[tuple[Question, Step]], saver: Saver) -> None:
+    def _work_through(self, plan: Plan, work: Iterator[tuple[Question, Step, Trial]], saver: Saver) -> None:
         try:
             while not self._closing.is_set() and not self.failure:
                 with self._taking:
@@ -232,8 +235,7 @@ class Job(Background):
         super()._fail(error, self.settings.api_key)
         self._closing.set()
 
-    def _try(self, plan: Plan, question: Question, step: Step, saver: Saver) -> None:
-        trial = Trial.unanswered(*question, step.size)
+    def _try(self, plan: Plan, question: Question, step: Step, trial: Trial, saver: Saver) -> None:
         channel = Channel(self.channel.stop)
         with taking_turn(trial.call_key, channel, self._closing):
             if call := self.store.call(trial.call_key):

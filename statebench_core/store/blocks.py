@@ -69,6 +69,14 @@ def read_blocks(connection: sqlite3.Connection, columns: Sequence[Column], may_w
     return pa.concat_tables(tables).combine_chunks()
 
 
+def of_run(connection: sqlite3.Connection, table: Any, run_id: str) -> Any:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    members = [row[0] for row in connection.execute("SELECT trial_id FROM run_trials WHERE run_id = ?", (run_id,))]
+    return table.filter(pc.is_in(table["trial_id"], pa.array(members, pa.string())))
+
+
 def _packed(table: Any) -> bytes:
     import pyarrow as pa
 

@@ -14,7 +14,7 @@ from statebench_core.formats.format import FINGERPRINT_DIGITS
 from statebench_core.formats.variants.cuts import CUT_PREFIX
 from statebench_core.locations import home
 from statebench_core.scoring.score import READER_VERSION
-from statebench_core.store.blocks import WITH_CALLS, read_blocks, read_rows, sql_names
+from statebench_core.store.blocks import BLOCK, WITH_CALLS, of_run, read_blocks, read_rows, sql_names
 from statebench_core.store.columns import FRAME_COLUMNS, SETUP_COLUMNS, TABLE_COLUMNS, Column
 from statebench_core.store.condition import Setup
 from statebench_core.store.database import Database, StoreFault, Unwritable
@@ -162,10 +162,12 @@ class Store:
     def table(self, columns: Sequence[Column] = TABLE_COLUMNS, run_id: str | None = None) -> "pd.DataFrame":
         """Some columns of the trials and their calls, without the cost of whole trials. `origin` is added."""
         with self._database.reading() as connection, self._database.decoding():
-            if run_id:
-                rows = read_rows(connection, columns, _IN_RUN, run_id)
-            elif columns == FRAME_COLUMNS:
+            if columns == FRAME_COLUMNS and (not run_id or self._is_large(run_id)):
                 rows = read_blocks(connection, columns, may_write=not self._untouched)
+                if run_id:
+                    rows = of_run(connection, rows, run_id)
+            elif run_id:
+                rows = read_rows(connection, columns, _IN_RUN, run_id)
             else:
                 rows = read_rows(connection, columns, "TRUE")
         table: pd.DataFrame = rows.to_pandas()
@@ -176,6 +178,12 @@ class Store:
             only_imported = [row[0] for row in self._select(f"{_OF_ORIGIN} EXCEPT {_OF_ORIGIN}", IMPORTED, YOURS)]
             table.loc[table["trial_id"].isin(only_imported), "origin"] = IMPORTED
         return table
+
+    def _is_large(self, run_id: str) -> bool:
+        """Whether the run is quicker to pick out of the blocks, which read ten times as fast as rows."""
+        query = "SELECT count(*), (SELECT max(rowid) FROM trials) FROM run_trials WHERE run_id = ?"
+        [(size, stored)] = self._select(query, run_id)
+        return bool(size > BLOCK and 10 * size > stored)
 
     def _fill_in_shortcuts(self, table: "pd.DataFrame", run_id: str | None) -> None:
         """Here and not on opening, so that only a reader who wants them waits. The shortest problems come first."""

@@ -69,3 +69,12 @@ def test_a_reader_neither_waits_for_a_writer_nor_changes_an_untouched_store(spre
     with Store(spread.path, untouched=True) as untouched:
         assert_reads_true(untouched)
     assert sql(spread, "SELECT block FROM blocks") == []
+
+
+def test_a_large_run_is_picked_out_of_the_blocks(spread, monkeypatch):
+    record(spread, "baseline/last-write", GRID)
+    [first] = [run.run_id for run in spread.runs() if run.name == "first"]
+    by_rows = spread.table(FRAME_COLUMNS, first)
+    monkeypatch.setattr(Store, "_is_large", lambda *_: True)
+    assert len(by_rows) == 3
+    assert_frame_equal(spread.table(FRAME_COLUMNS, first), by_rows)

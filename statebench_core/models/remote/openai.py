@@ -98,7 +98,8 @@ class OpenAIModel(RemoteModel):
                     raise Fault.from_body(event.response.to_dict())
                 elif event.type in ("response.completed", "response.incomplete"):
                     ending = _ending(event.response, event.type.removeprefix("response."), refused, channel)
-                    ending = ending._replace(items=_sendable(items or event.response.output or []))
+                    if request.in_conversation:
+                        ending = ending._replace(items=_sendable(items or event.response.output or []))
             return ending
 
 
