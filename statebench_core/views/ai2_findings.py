@@ -27,7 +27,7 @@ LAB_REPORTED = {
     ),
 }
 LAB_DIFFERENCES = (
-    ("Size", "35,000 to 125,000 parameters, in 1 to 5 layers", "275 million parameters"),
+    ("Size", "33,000 to 121,000 parameters, in 1 to 5 layers", "275 million parameters"),
     ("Input", "one token per statement, parsed from the prompt", "training rows that hold the program as text"),
     ("Training signal", "the whole state after every statement", "training rows that state only the final one"),
     ("Lengths", "trained up to 64, tested up to 16,000", "trained up to 256, tested up to 64,000"),

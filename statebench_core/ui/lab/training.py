@@ -96,6 +96,6 @@ def _recipe_controls() -> Recipe:
         seed = bound.number("Seed", 0, 1_000_000, usual.seed, key="lab-seed")
     st.caption(
         f"{ARCHITECTURES[architecture]} It trains on lengths up to {usual.length}, is polished, and takes the same "
-        "tests as the recorded models. Expect two to five minutes. `statebench train` has more settings."
+        "tests as the recorded models. Expect two to eight minutes. `statebench train` has more settings."
     )
     return Recipe.of(architecture, tier, steps=steps, seed=seed)
