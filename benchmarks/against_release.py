@@ -37,7 +37,7 @@ def curves(tree: Path) -> dict[str, float]:
 
 
 def runner(tree: Path) -> dict[str, float]:
-    output = printed(tree, tree / "benchmarks" / "runner_overhead.py", "--rounds", "1")
+    output = printed(tree, tree / "benchmarks" / "runner_overhead.py", "--rounds", "5")
     return {"The runner (times the bare SDK)": float(re.findall(r"median ([\d.]+)", output)[0])}
 
 
