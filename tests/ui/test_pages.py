@@ -117,3 +117,7 @@ def test_a_pasted_program_is_explained_and_sent(open_page, settle):
 )
 def test_messages_stay_text_in_markdown(text, markdown):
     assert plain(text) == markdown
+
+
+def test_an_arrow_in_a_statement_is_kept_from_being_typeset():
+    assert plain("d <- e") == "d \u200b\\<\\- e"

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 # Backslashes do not stop Streamlit from making links, icons or emoji of these. A code span does.
 _LITERAL = re.compile(r"`([^`\n]{1,200})`|([^\s`]{0,200}(?:://|www\.|@|:[\w/+-]{1,60}:)[^\s`]*)", re.IGNORECASE)
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+# Streamlit turns these into arrows and signs, escaped or not, unless something touches them.
+_BEFORE_A_SIGN = re.compile(r"(?<!\S)(?=(?:<->?|->|--|[<>~]=)(?!\S))")
 _MESSAGE_LIMIT = 2_000
 
 
@@ -26,10 +28,12 @@ def plain(text: str) -> str:
     """Markdown that shows `text` as it is, apart from setting `this` as code."""
     pieces = _LITERAL.split(" ".join(text[:_MESSAGE_LIMIT].split()))
     return "".join(
-        f"`{piece}`\u200b" if position % 3 else _PUNCTUATION.sub(r"\\\g<0>", piece)
-        for position, piece in enumerate(pieces)
-        if piece
+        f"`{piece}`\u200b" if position % 3 else _escaped(piece) for position, piece in enumerate(pieces) if piece
     )
+
+
+def _escaped(text: str) -> str:
+    return _PUNCTUATION.sub(r"\\\g<0>", _BEFORE_A_SIGN.sub("\u200b", text))
 
 
 def show(*markup: object) -> None:

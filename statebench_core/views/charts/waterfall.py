@@ -6,7 +6,7 @@ import altair as alt
 import pandas as pd
 
 from statebench_core.analysis.why.anatomy import Anatomy, signed
-from statebench_core.views.charts.style import Chart, base_chart, finished, share_tooltips
+from statebench_core.views.charts.style import IS_A_PHONE, Chart, base_chart, finished, share_tooltips
 from statebench_core.views.colors import ACCENT, BLUE, MUTED, VERMILION
 
 _WIDTH, _ROW, _WORDING_CHARACTERS = 440, 58, 66
@@ -57,6 +57,8 @@ def waterfall_chart(anatomy: Anatomy, with_verdicts: bool = True) -> Chart:
 
     tooltip = ["part:N", *share_tooltips("effect", "low", "high"), "first:N", "second:N"]
     joins = rows.transform_filter(alt.datum.row < len(bars) - 1).mark_tick(size=_ROW, yOffset=_ROW / 2, color=MUTED)
+    # On a phone the wordings would leave no room for the bars.
+    worded = parts.transform_filter(f"!({IS_A_PHONE})")
     wording = {"align": "left", "font": "monospace", "fontSize": 13}
     layers = [
         joins.encode(x=x("end")),
@@ -65,7 +67,7 @@ def waterfall_chart(anatomy: Anatomy, with_verdicts: bool = True) -> Chart:
         parts.mark_circle(size=110, opacity=1).encode(x=x("end"), color=color, tooltip=tooltip),
         words(rows, "part", "-12", align="right", fontSize=16, fontWeight="bold"),
         words(rows, "note", "width + 58", align="right", fontSize=18, fontWeight="bold"),
-        words(parts, "first_brief", "width + 92", dy=-9, **wording),
-        words(parts, "second_brief", "width + 76", dy=9, **wording),
+        words(worded, "first_brief", "width + 92", dy=-9, **wording),
+        words(worded, "second_brief", "width + 76", dy=9, **wording),
     ]
     return finished(alt.layer(*layers)).properties(width=_WIDTH, height=_ROW * len(bars))
