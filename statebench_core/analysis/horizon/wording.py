@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from statebench_core.analysis.horizon.fit import BELOW, BEYOND, FOUND, TOO_FEW
-from statebench_core.analysis.horizon.scorecard import LINE, LONGEST_TESTED, WINDOW
+from statebench_core.analysis.horizon.scorecard import LONGEST_TESTED, WINDOW
 from statebench_core.models.pricing import dollars
 from statebench_core.problems.spec import Spec
 
@@ -110,8 +110,7 @@ def scorecard_sentence(table: pd.DataFrame) -> str:
         TOO_FEW: "with too few trials to say",
     }
     statuses = ", ".join(f"{counts[status]:,} {meaning}" for status, meaning in meanings.items() if status in counts)
-    conditions = len(table.drop_duplicates(LINE))
-    said = [DEFINITION, f"In {conditions:,} {'condition' if conditions == 1 else 'conditions'}: {statuses}."]
+    said = [DEFINITION, f"Of {len(table):,} {'horizon' if len(table) == 1 else 'horizons'}: {statuses}."]
     if capped := (table["failing_by"] == "cut-off").sum():
         said.append(f"For {capped:,}, the output cap is the limit, and not the model's tracking.")
     if guessable := (table["shortcut_name"] != "").sum():

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import statebench_core as sb
+from statebench_core.analysis.horizon.wording import scorecard_sentence
 from statebench_core.analysis.ordering import natural_key
 from tests.models.stand_in import Script, answer_as
 
@@ -22,6 +23,7 @@ def test_a_grid_gives_horizons_and_unlike_conditions_stay_apart():
         ["baseline/window-32", 5, "beyond"],
     ]
     assert table["low"][1] <= 26 <= table["high"][1]
+    assert "Of 4 horizons: 2 found, 2 beyond the lengths tested." in scorecard_sentence(table)
 
 
 def test_repeats_do_not_narrow_an_interval():
@@ -87,7 +89,8 @@ def test_the_command_shows_the_recorded_runs_or_says_that_there_is_nothing(cli):
     assert (empty.code, empty.out) == (0, "")
     assert "statebench horizon" in empty.err
     rows = list(map(json.loads, cli("scorecard", "--samples", "--json").out.splitlines()))
-    ladder = {row["tier"]: (row["status"], row["low"], row["high"]) for row in rows if "last-write" in row["model"]}
+    last_write = [row for row in rows if row["setup"] == "last-write (algorithm)"]
+    ladder = {row["tier"]: (row["status"], row["low"], row["high"]) for row in last_write}
     assert ladder["aperiodic"] == ("beyond", 64_000, None)
     assert ladder["solvable"] == ("below", None, 8)
     assert "too few" in cli("scorecard", "--samples", "--run", "formats-135m").out
