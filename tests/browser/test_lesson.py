@@ -25,13 +25,23 @@ def test_no_heading_or_legend_is_lost_on_a_phone(page, module_url):
     page.goto(f"{module_url}/learn?step=3.+The+ladder")
     headings = page.get_by_test_id("stVegaLiteChart").first.locator(".role-axis-label text[opacity='1']")
     expect(headings).to_contain_text(["r-trivial", "aperiodic", "solvable", "general"])
-    for picture, path in {"phone-lab": "lab", "phone-eigenvalues": "lab?lab=Eigenvalues", "phone-home": ""}.items():
+    paths = {
+        "phone-lab": "lab",
+        "phone-eigenvalues": "lab?lab=Eigenvalues",
+        "phone-gap": "formats?section=Luck",
+        "phone-anatomy": "formats?section=Words",
+    }
+    for picture, path in paths.items():
         page.goto(f"{module_url}/{path}")
         chart = page.locator('[data-testid="stVegaLiteChart"] svg.marks').first
         expect(chart.locator("text").first).to_be_attached()
         chart.scroll_into_view_if_needed()
         settled(page, picture)
         assert clipped(chart) == [], path
+    page.goto(module_url)
+    sees(page, "right as python")
+    settled(page, "phone-home")
+    assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth")
 
 
 def test_a_typed_program_comes_back_and_its_renaming_is_shown(page, module_url):
