@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 
 import statebench_core as sb
 from tests.browser.driving import choose, go, marks, opened, press, sees, settled
-from tests.harnesses.test_lm_eval_logs import write_log
+from tests.harnesses.lm_eval_logs import write_log
 
 
 def test_a_colleagues_checkpoints_are_uploaded_and_drawn_in_the_order_of_training(page, app_url, stranger, tmp_path):

@@ -71,7 +71,7 @@ def test_the_audit_is_the_commands(cli):
     printed = cli("audit", "--tiers", "general", "--lengths", 8, "--problems", 5, "--last-lines", 2, "--json").out
     table = sb.audit(sb.Grid(tiers="general", lengths=8, problems=5), last_lines=2)
     assert len(table) > 1
-    assert list(map(json.loads, printed.splitlines())) == list(map(pytest.approx, table.to_dict("records")))
+    assert table.to_json(orient="records", lines=True, double_precision=15) == printed
 
 
 def test_runs_travel_between_stores_and_into_a_report():
