@@ -7,8 +7,8 @@ import numpy as np
 
 from statebench_core.formats.prompt import Prompt
 from statebench_core.problems.problem import sealed_programs
-from statebench_core.problems.strategies import first_write, follow
-from statebench_core.problems.trace import CONSTANT, COPY, Column, State, Trace
+from statebench_core.problems.strategies import first_write, last_constants
+from statebench_core.problems.trace import COPY, Column, State, Trace
 from statebench_core.teaching.remarks import in_a_row
 
 # Looking for a single slip runs the program once for each line.
@@ -76,7 +76,7 @@ class _Mistakes:
         slips: dict[tuple[int | None, ...], str] = {}
         if len(trace) <= _LONGEST_SEARCHED:
             slips |= {trace.select(lines).final_state: note for lines, note in self._misreadings()}
-        slips[tuple(follow(trace, (CONSTANT,)))] = "Reading only the constants."
+        slips[tuple(last_constants(trace, trace.constants))] = "Reading only the constants."
         slips[tuple(first_write(trace))] = "Supposing that nothing changes."
         return slips
 

@@ -18,12 +18,11 @@ def from_template(name: str, /, **fields: object) -> Markup:
 
 
 def tag(name: str, *children: object, css: str = "", tint: str = "", title: str = "") -> Markup:
-    attributes = Markup(' class="{}"').format(css) if css else Markup()
-    if tint:
-        attributes += Markup(' style="--tint:{}"').format(tint)
-    if title:
-        attributes += Markup(' title="{}"').format(title)
-    return Markup("<{0}{1}>{2}</{0}>").format(name, attributes, Markup().join(map(escape, children)))
+    # Escaped piece by piece, since `Markup.format` is slow and a page has hundreds of tags.
+    given = {"class": css, "style": tint and f"--tint:{tint}", "title": title}
+    attributes = "".join(f' {key}="{escape(value)}"' for key, value in given.items() if value)
+    element, content = escape(name), "".join(map(escape, children))
+    return Markup(f"<{element}{attributes}>{content}</{element}>")
 
 
 def stack(*children: object, css: str = "") -> Markup:
