@@ -14,9 +14,9 @@ from statebench_core.problems.strategies import (
     EVERY_KIND,
     Prediction,
     agreement,
+    constants_only,
     first_write,
     follow,
-    last_constants,
     without_newcomers,
 )
 from statebench_core.problems.tiers import TIERS
@@ -50,10 +50,6 @@ def _last_two_lines(trace: Trace, options: Options) -> list[int]:
 def _values_seen(trace: Trace, options: Options) -> list[int]:
     seen = {value for _, value in _assignments(trace)}
     return [sum(map(seen.__contains__, option)) for option in options]
-
-
-def _last_constants(trace: Trace) -> Prediction:
-    return last_constants(trace, trace.constants)
 
 
 def _window(trace: Trace) -> Prediction:
@@ -120,7 +116,7 @@ GUESSERS = {
         "Also reads the last delta as the gap between the last two targets.", rank=_last_two_lines
     ),
     "values-seen": Guesser("Prefers values that appear in the prompt.", rank=_values_seen),
-    "ignoring-copies": Guesser("Keeps each variable's last constant.", _last_constants, tiers=("solvable", "general")),
+    "ignoring-copies": Guesser("Keeps each variable's last constant.", constants_only, tiers=("solvable", "general")),
     "last-lines": Guesser("Runs only the last few statements.", partial(follow, kinds=EVERY_KIND, window=LAST_LINES)),
     "paired-swaps": Guesser(
         "With four variables, uses the fact that swaps come in disjoint pairs.", rank=_paired_swaps

@@ -15,6 +15,10 @@ def first_write(program: Trace) -> Prediction:
     return last_constants(program, program.constants[::-1])
 
 
+def constants_only(program: Trace) -> Prediction:
+    return last_constants(program, program.constants)
+
+
 def last_constants(program: Trace, lines: Column) -> Prediction:
     """What the last of `lines` to write each register gives it."""
     return [None if line < 0 else program.operands.item(line) for line in program.last_writes(lines).tolist()]

@@ -7,7 +7,7 @@ import numpy as np
 
 from statebench_core.formats.prompt import Prompt
 from statebench_core.problems.problem import sealed_programs
-from statebench_core.problems.strategies import first_write, last_constants
+from statebench_core.problems.strategies import constants_only, first_write
 from statebench_core.problems.trace import COPY, Column, State, Trace
 from statebench_core.teaching.remarks import in_a_row
 
@@ -76,7 +76,7 @@ class _Mistakes:
         slips: dict[tuple[int | None, ...], str] = {}
         if len(trace) <= _LONGEST_SEARCHED:
             slips |= {trace.select(lines).final_state: note for lines, note in self._misreadings()}
-        slips[tuple(last_constants(trace, trace.constants))] = "Reading only the constants."
+        slips[tuple(constants_only(trace))] = "Reading only the constants."
         slips[tuple(first_write(trace))] = "Supposing that nothing changes."
         return slips
 
