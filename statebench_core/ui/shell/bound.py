@@ -4,6 +4,10 @@
 apart two controls of one parameter on a page. Other keywords go to the widget.
 
 What the address asks for and a control cannot give is named, never replaced.
+
+Each widget gets its value twice. Session state changes a control that is on screen, but the browser hears of it in one
+run only. A control whose script loads after the next run starts from the widget's default, and would report that as the
+user's choice. So the default is the value too.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -39,6 +43,7 @@ def _draw(
     /,
     resets: Sequence[str] = (),
     copy: str = "",
+    in_every_run: bool = False,
     **arguments: Any,
 ) -> None:
     parameter, key = key, f"{key}-{copy}" if copy else key
@@ -48,6 +53,8 @@ def _draw(
 
     # The browser knows an option by its label, so it must also be told when only the label has changed.
     label = arguments["format_func"](value) if "format_func" in arguments and isinstance(value, str) else None
+    if in_every_run:
+        address().told.pop(key, None)
     _tell(key, value, label)
     widget(key=key, on_change=record, **arguments)
 
@@ -109,8 +116,10 @@ def select(
         address().pin({key: value})
     if value is not None:
         labels.setdefault(value, str(value))
-    elif widget is st.selectbox:
-        arguments["index"] = None
+    if widget in (st.selectbox, st.radio):
+        arguments["index"] = None if value is None else list(labels).index(value)
+    else:
+        arguments["default"] = value
     arguments["format_func"] = lambda option: labels.get(option, str(option))
 
     def written(chosen: Any) -> Given:
@@ -146,7 +155,7 @@ def multiselect(
     labels |= {value: str(value) for value in values if value not in labels}
     arguments.setdefault("select_all", False)
     arguments["format_func"] = lambda option: labels.get(option, str(option))
-    _draw(partial(st.multiselect, label, list(labels)), key, values, _unless(list(default)), **arguments)
+    _draw(partial(st.multiselect, label, list(labels), values), key, values, _unless(list(default)), **arguments)
     if missing := [text for text in asked if text not in spellings]:
         raise NotHere(key, label, ", ".join(missing))
     if len(wanted) > len(values):
@@ -176,10 +185,11 @@ def number(
         fits = value is None or (low <= value < float("inf") and (high is None or value <= high))
     except ValueError:
         fits = False
-    if default is None:
-        arguments["value"] = None
-    control = partial(widget, label, low, high, step=step)
-    _draw(control, key, value if fits else default, _unless(None if keep_default else default), **arguments)
+    shown: Any = value if fits else default
+    # Only a widget with no default can be emptied, so that one is told its number again and again.
+    control = partial(widget, label, low, high, None if default is None else type(low)(shown), step)
+    written = _unless(None if keep_default else default)
+    _draw(control, key, shown, written, in_every_run=default is None and shown is not None, **arguments)
     if not fits:
         span = f"from {low:,} up" if high is None else f"from {low:,} to {high:,}"
         raise NotHere(key, label, str(asked), f"and here it is a {'whole ' if type(low) is int else ''}number {span}")
@@ -192,7 +202,8 @@ def slider(label: str, low: float, high: float, default: float, step: float | No
 
 def toggle(label: str, default: bool = False, *, key: str, **arguments: Any) -> bool:
     value = _flag(key, default)
-    _draw(partial(st.toggle, label), key, default if value is None else value, _unless(default), **arguments)
+    shown = default if value is None else value
+    _draw(partial(st.toggle, label, shown), key, shown, _unless(default), **arguments)
     if value is None:
         raise _not_a_flag(key, label)
     return value
@@ -215,7 +226,8 @@ def one_flag(label: str, options: Mapping[str, str], *, key: str, **arguments: A
         address().go({flag: "true" if flag == st.session_state[key] else None for flag in flags})
 
     _tell(key, value)
-    st.radio(label, list(options), format_func=options.__getitem__, key=key, on_change=record, **arguments)
+    index = list(options).index(value)
+    st.radio(label, list(options), index, format_func=options.__getitem__, key=key, on_change=record, **arguments)
     if unreadable := [flag for flag in flags if _flag(flag) is None]:
         raise _not_a_flag(unreadable[0], options[unreadable[0]])
     return value
@@ -227,7 +239,7 @@ def text(
     """For a short text that may be seen in the address. Never for a key."""
     asked = address().get(key)
     value = default if asked is None else asked
-    _draw(partial(widget, label), key, value, _unless(default), **arguments)
+    _draw(partial(widget, label, value), key, value, _unless(default), **arguments)
     return value
 
 
@@ -274,7 +286,7 @@ def kept_text(
         except NotHere as error:
             value, problem = "", error
     value = default if value is None else value
-    _draw(partial(widget, label), key, value, written, **arguments)
+    _draw(partial(widget, label, value), key, value, written, **arguments)
     if problem:
         raise problem
     return str(value)
@@ -291,9 +303,10 @@ def row(table: pd.DataFrame, ids: Sequence[str], name: str, *, key: str, label: 
         address().go({key: next((ids[position] for position in ticked()), None)})
 
     rows = [position for position in range(len(table)) if ids[position] == asked][:1]
+    selection = {"selection": {"rows": rows}}
     if rows != ticked():
-        st.session_state[widget_key] = {"selection": {"rows": rows}}
-    show_table(table, name, selectable=True, on_select=record, **options)
+        st.session_state[widget_key] = selection
+    show_table(table, name, selectable=True, on_select=record, selection_default=selection, **options)
     if asked and asked not in ids:
         raise NotHere(key, label, asked)
     return asked
