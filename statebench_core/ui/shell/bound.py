@@ -53,16 +53,15 @@ def _draw(
 
     # The browser knows an option by its label, so it must also be told when only the label has changed.
     label = arguments["format_func"](value) if "format_func" in arguments and isinstance(value, str) else None
-    if in_every_run:
-        address().told.pop(key, None)
-    _tell(key, value, label)
+    _tell(key, value, label, in_every_run)
     widget(key=key, on_change=record, **arguments)
 
 
-def _tell(key: str, value: object, label: str | None = None) -> None:
-    """A control on a new page starts afresh in the browser, though the last page's value is still under its key."""
+def _tell(key: str, value: object, label: str | None = None, in_every_run: bool = False) -> None:
+    """Sends the value until one whole run has carried it, as the browser may miss a run that is cut short."""
     told = address().told
-    if key not in st.session_state or st.session_state[key] != value or (key, label) not in told.items():
+    has_changed = key not in st.session_state or st.session_state[key] != value
+    if in_every_run or has_changed or (key, label) not in told.items():
         told.pop(key, None)
         st.session_state[key], address().telling[key] = value, label
 
@@ -186,7 +185,7 @@ def number(
     except ValueError:
         fits = False
     shown: Any = value if fits else default
-    # Only a widget with no default can be emptied, so that one is told its number again and again.
+    # Only a widget with no default can be emptied, so an optional number is sent in every run instead.
     control = partial(widget, label, low, high, None if default is None else type(low)(shown), step)
     written = _unless(None if keep_default else default)
     _draw(control, key, shown, written, in_every_run=default is None and shown is not None, **arguments)
