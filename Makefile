@@ -17,7 +17,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 	touch $@
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest -n auto --dist worksteal
 
 test-quick: install
 	HF_HUB_OFFLINE=1 $(BIN)/pytest -n auto -m 'not install and not harness and not slow'

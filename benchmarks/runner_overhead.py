@@ -23,8 +23,8 @@ from pathlib import Path
 
 from statebench_core.formats.grid import Grid
 from statebench_core.running.run_settings import RunSettings
-from statebench_core.running.runner import start_run
 from statebench_core.store.store import Store
+from tests.models.asking import start_run
 
 MODEL = "gpt-6-sol"
 CONCURRENCY = 32

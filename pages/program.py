@@ -64,4 +64,4 @@ with page(
     [order] = model_controls(mode="generate")
     ask_panel("program", [order], prompt)
     st.subheader("Where does it lose track?", anchor=False)
-    problem_map_panel("program-map", order.in_mode(None), prompt)
+    problem_map_panel("program-map", order.changed(mode=None), prompt)

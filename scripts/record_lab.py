@@ -19,7 +19,6 @@ from pathlib import Path
 
 import torch
 
-from statebench_core.analysis.findings import SWAP_RUN
 from statebench_core.formats.grid import Grid, Prompts
 from statebench_core.hashing import digest
 from statebench_core.lab.checkpoints import shipped_folder, user_folder
@@ -28,15 +27,18 @@ from statebench_core.lab.recipe import ARCHITECTURES, Recipe
 from statebench_core.lab.training import train_and_save
 from statebench_core.locations import sample_data
 from statebench_core.problems.tiers import TIERS
-from statebench_core.running.rounds import Study
 from statebench_core.running.run_settings import RunSettings
-from statebench_core.running.runner import Job, start_run
+from statebench_core.running.runner import Job
 from statebench_core.store.exchange.export import export_trials
 from statebench_core.store.exchange.importing import read_export
+from statebench_core.store.run import RECORDED, Run
 from statebench_core.store.selection import entries
 from statebench_core.store.store import Store
-from statebench_core.store.trial import RECORDED, Run, Trial
-from statebench_core.studies.beliefs import BeliefStudy
+from statebench_core.store.trial import Trial
+from statebench_core.studies.beliefs.study import Beliefs
+from statebench_core.studies.study import Study
+from statebench_core.studies.sweep.study import Sweep
+from statebench_core.teaching.recorded import SWAP_RUN
 
 SCRATCH = Path(__file__).resolve().parents[1] / ".recording"
 EXPORT = sample_data() / "lab-polished.parquet"
@@ -63,7 +65,8 @@ def is_shipped(name: str) -> bool:
 
 
 def finished(name: str, work: Prompts | Study, store: Store, run_name: str) -> Job:
-    job = start_run(f"lab/{name}", work, store, RunSettings(name=run_name), command=COMMAND).wait()
+    study = work if isinstance(work, Study) else Sweep(work)
+    job = Job(f"lab/{name}", study, store, RunSettings(name=run_name), command=COMMAND).start().wait()
     if job.failure:
         sys.exit(job.failure)
     return job
@@ -106,7 +109,7 @@ def by_tier(tested: Iterable[tuple[Run, Trial]]) -> Iterator[tuple[Run, Trial]]:
 def export(store: Store) -> None:
     swaps = Grid(tiers="general", values=8, lengths=48, problems=1, sealed=True)
     for name in AT_A_SWAP:
-        finished(name, BeliefStudy(swaps), store, SWAP_RUN)
+        finished(name, Beliefs(swaps), store, SWAP_RUN)
     maps = entries(store, [run for run in store.runs() if run.name == SWAP_RUN])
     export_trials(EXPORT, [*by_tier(tests(store)), *maps])
     for name in filterfalse(is_shipped, RECIPES):

@@ -13,24 +13,25 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from statebench_core.analysis.findings import DEMO_RUN, HEADLINE_FORMATS, HEADLINE_RUN, recorded_comparison
 from statebench_core.analysis.results import Results
 from statebench_core.formats.grid import Grid, Prompts
 from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
 from statebench_core.models.baselines import BASELINES, LADDER
 from statebench_core.problems.tiers import TIERS
 from statebench_core.running.lookup import DEFAULT_MODEL
-from statebench_core.running.rounds import Study
 from statebench_core.running.run_settings import RunSettings
-from statebench_core.running.runner import start_run
+from statebench_core.running.runner import Job
 from statebench_core.store.exchange.export import export_trials
 from statebench_core.store.exchange.importing import read_export
+from statebench_core.store.run import YOURS
 from statebench_core.store.selection import entries
 from statebench_core.store.store import Store
-from statebench_core.store.trial import YOURS
-from statebench_core.studies.anatomy import AnatomyStudy, repair_test
-from statebench_core.studies.beliefs import BeliefStudy
-from statebench_core.studies.remedies import REMEDIES, RemedyTrial
+from statebench_core.studies.anatomy.study import Anatomy, repair_test
+from statebench_core.studies.beliefs.study import Beliefs
+from statebench_core.studies.remedies.study import Remedies
+from statebench_core.studies.study import Study
+from statebench_core.studies.sweep.study import Sweep
+from statebench_core.teaching.recorded import DEMO_RUN, HEADLINE_FORMATS, HEADLINE_RUN, recorded_comparison
 
 ROOT = Path(__file__).parents[1]
 SMALL = DEFAULT_MODEL
@@ -126,14 +127,14 @@ def like_the_headline(seed: int, problems: int, **settings: Any) -> Grid:
 
 def anatomy(problems: Grid) -> list[Part]:
     first, second = map(load_format, HEADLINE_FORMATS)
-    return [Part(SMALL, AnatomyStudy(first, second, problems))]
+    return [Part(SMALL, Anatomy(first, second, problems))]
 
 
 def beliefs(run: str, count: int) -> list[Part]:
     """Of the first flips that the Formats page shows, whatever their maps look like."""
     flips = recorded_comparison(run).flips(list(HEADLINE_FORMATS))[:count]
     trials = [Results(None).trial(trial_id) for flip in flips for trial_id in flip.values()]
-    return [Part(trials[0].model, BeliefStudy([trial.prompt() for trial in trials]))]
+    return [Part(trials[0].model, Beliefs([trial.prompt() for trial in trials]))]
 
 
 def repair() -> list[Part]:
@@ -147,7 +148,7 @@ def repair() -> list[Part]:
 
 def remedies() -> list[Part]:
     prompts = list(like_the_headline(6, 50, formats="spreadsheet"))
-    return [Part(SMALL, RemedyTrial(prompts, [REMEDIES["examples"], REMEDIES["system"]]))]
+    return [Part(SMALL, Remedies(prompts, remedies=["examples", "system"]))]
 
 
 def newcomers() -> list[Part]:
@@ -180,7 +181,8 @@ def record(name: str, store: Store) -> None:
     for part in RECORDINGS[name]():
         # A grid knows its own command.
         command = f"python scripts/record_samples.py {name}" if isinstance(part.work, Study) else ""
-        job = start_run(part.model, part.work, store, replace(part.settings, name=name), command=command)
+        study = part.work if isinstance(part.work, Study) else Sweep(part.work)
+        job = Job(part.model, study, store, replace(part.settings, name=name), command=command).start()
         while not job.wait(60).finished:
             print(f"{name}, {part.model}: {job.done} of {job.total}, {job.standing().text}", flush=True)
         print(f"{name}, {part.model}: {dict(job.outcomes)} {job.failure}", flush=True)

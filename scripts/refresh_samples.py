@@ -11,7 +11,8 @@ from pathlib import Path
 from statebench_core.store.derived.shortcuts import Shortcuts, shortcuts_of
 from statebench_core.store.exchange.export import export_trials
 from statebench_core.store.exchange.importing import read_export
-from statebench_core.store.trial import RECORDED, Trial
+from statebench_core.store.run import RECORDED
+from statebench_core.store.trial import Trial
 
 known: dict[tuple[str, bool], Shortcuts] = {}
 

@@ -26,6 +26,8 @@ class Setting:
     choices: tuple[str, ...] = ()
     parse: Callable[[str], Any] | None = None
     """Reads the value from text, where it is neither a number nor text itself."""
+    each: type | None = None
+    """For a setting that takes one value or several: the type of each. Whoever uses the values checks them."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ def check_settings(record: object) -> None:
     """For `__post_init__`: refuse a bad value, and turn a good one into the field's own type."""
     for field in offered(type(record)):  # type: ignore[arg-type]
         value = getattr(record, field.name)
-        if value is not None and value is not field.default:
+        if value is not None and value is not field.default and not field.setting.each:
             object.__setattr__(record, field.name, _checked(value, field.type, field.setting))
 
 
@@ -103,16 +105,15 @@ def part_of(source: object, record: type[Record]) -> Record:
     return record(**{field.name: getattr(source, field.name) for field in fields(record)})  # type: ignore[arg-type]
 
 
-def with_keywords(*records: type) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
-    """Spell out a function's `**keywords` as the records' settings, for `help` and for completion."""
+def with_keywords(*records: Any) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
+    """Spell out a function's `*arguments` and `**keywords` as the records' fields, for `help` and for completion."""
 
     def decorate(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-        signature = inspect.signature(function)
-        *own, _ = signature.parameters.values()
-        parameters = {parameter.name: parameter for parameter in own}
-        for field in (field for record in records for field in offered(record)):
-            keyword = inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default)
-            parameters.setdefault(field.name, keyword)
+        signature, parameters = inspect.signature(function), dict[str, inspect.Parameter]()
+        for each in (signature, *map(inspect.signature, records)):
+            for name, parameter in each.parameters.items():
+                if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+                    parameters.setdefault(name, parameter.replace(annotation=_without_notes(parameter.annotation)))
 
         @wraps(function)
         def checked(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
@@ -120,32 +121,27 @@ def with_keywords(*records: type) -> Callable[[Callable[Arguments, Result]], Cal
                 raise unknown("keyword", name, [name for name in parameters if name != "self"])
             return function(*arguments, **keywords)
 
-        checked.__signature__ = signature.replace(parameters=list(parameters.values()))  # type: ignore[attr-defined]
+        in_order = sorted(parameters.values(), key=lambda parameter: parameter.kind)
+        checked.__signature__ = signature.replace(parameters=in_order)  # type: ignore[attr-defined]
         return checked
-
-    return decorate
-
-
-def with_fields_of(
-    record: Callable[Arguments, Record],
-) -> Callable[[Callable[[Record], Result]], Callable[Arguments, Result]]:
-    """Turn a function of a record into a function of the record's fields. Type checkers and editors see them too."""
-
-    def decorate(function: Callable[[Record], Result]) -> Callable[Arguments, Result]:
-        declared = inspect.signature(record).parameters
-        parameters = [each.replace(annotation=_without_notes(each.annotation)) for each in declared.values()]
-
-        @wraps(function)
-        def spread(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
-            for name in keywords.keys() - declared.keys():
-                raise unknown("keyword", name, declared)
-            return function(record(*arguments, **keywords))
-
-        spread.__signature__ = inspect.signature(function).replace(parameters=parameters)  # type: ignore[attr-defined]
-        return spread
 
     return decorate
 
 
 def _without_notes(annotation: Any) -> Any:
     return get_args(annotation)[0] if get_origin(annotation) is Annotated else annotation
+
+
+def with_fields_of(
+    record: Callable[Arguments, Record],
+) -> Callable[[Callable[[Record], Result]], Callable[Arguments, Result]]:
+    """Turn a function of a record into a function of the record's fields. Type checkers see them too."""
+
+    def decorate(function: Callable[[Record], Result]) -> Callable[Arguments, Result]:
+        def spread(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+            return function(record(*arguments, **keywords))
+
+        spread.__name__, spread.__doc__ = function.__name__, function.__doc__
+        return with_keywords(record)(spread)
+
+    return decorate

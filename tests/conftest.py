@@ -1,6 +1,7 @@
 """Every test gets its own data folder and working folder, and sees no real key or provider."""
 
 import io
+import os
 import signal
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -15,6 +16,10 @@ from statebench_core.store.store import Store
 from tests.models.stand_in import StandIn
 
 ROOT = Path(__file__).parents[1]
+
+# Parallel workers already use every core. Threads of torch or NumPy on top of them would mostly wait for each other.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ["OMP_NUM_THREADS"] = "1"
 
 # A shell's background job ignores Ctrl-C, and so would its children.
 signal.signal(signal.SIGINT, signal.default_int_handler)

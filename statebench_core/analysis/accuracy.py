@@ -60,7 +60,7 @@ def accuracy_by(frame: pd.DataFrame, keys: Sequence[str], metric: str = "exact")
 def who_answered(frame: pd.DataFrame) -> str:
     setups, modes = frame["setup"].unique(), " and ".join(frame["mode"].unique())
     if len(setups) == 1:
-        return f"{setups[0].replace(f' · {modes}', '')}, {modes} mode"
+        return f"{frame['who'].iloc[0]}, {modes} mode"
     kinds = {"algorithms" if is_algorithm(model) else "models" for model in frame["model"].unique()}
     return f"{len(setups)} {' and '.join(sorted(kinds, reverse=True))}, {modes} mode"
 
@@ -84,7 +84,7 @@ def shortcut_advice(cells: pd.DataFrame) -> str:
     sentences = []
     if not (beaten := cells.dropna(subset="shortcut")).empty:
         # R-trivial always has one, and would hide those that matter more.
-        is_harder = ~beaten["shortcut_on"].str.contains("r-trivial")
+        is_harder = beaten["shortcut_tier"] != "r-trivial"
         best = beaten.assign(is_harder=is_harder).sort_values(["is_harder", "shortcut_there"]).iloc[-1]
         found = f"({best['shortcut_name']}) scores {best['shortcut_there']:.0%} on {best['shortcut_on']}"
         if pd.notna(best["order_blind"]):
@@ -92,7 +92,7 @@ def shortcut_advice(cells: pd.DataFrame) -> str:
         sentences.append(f"A guesser that does not track the state {found}. Read scores against that, not chance.")
         if not best["is_harder"]:
             sentences.append("The order of the lines never matters on that tier.")
-        elif not best["shortcut_on"].startswith("sealed"):
+        elif not best["shortcut_sealed"]:
             sentences.append("On sealed problems such guessers' exact match is at chance.")
     if cells["shortcut_due"].any():
         sentences.append("Some trials of an earlier release have no shortcut yet. Read the store again for more.")

@@ -13,7 +13,7 @@ from statebench_core.analysis.results import family_of, labels
 from statebench_core.errors import WorkbenchError, unknown
 from statebench_core.problems.family import Family
 from statebench_core.problems.tiers import TIERS
-from statebench_core.running.plan import Cell
+from statebench_core.running.rounds import Cell
 from statebench_core.store.columns import FAMILY_COLUMNS
 
 AXES = {
@@ -27,6 +27,7 @@ AXES = {
     **NAMED_AXES,
 }
 GROUPINGS = {"model": "setup", "tier": "tier", "format": "format"}
+USUAL_VARIANT = "standard"
 _MAX_EXACT_LENGTHS = 40
 
 
@@ -65,19 +66,19 @@ def placed(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
         frame = along(frame, layout.x)
     variant = labels(frame, FAMILY_COLUMNS, lambda rows: _family_variants(list(map(family_of, rows)), layout))
     if "model" not in (layout.color, layout.facet) and frame["setup"].nunique() > 1:
-        variant = (frame["setup"] + ", " + variant).str.removesuffix(", ")
+        variant = frame["setup"] + (", " + variant).mask(variant == "", "")
     return frame.assign(
         panel=frame[GROUPINGS[layout.facet]] if layout.facet else "",
         series=frame[GROUPINGS[layout.color]],
-        variant=variant.replace("", "standard"),
+        variant=variant.replace("", USUAL_VARIANT),
         x=frame["place"] if layout.x in NAMED_AXES else _binned(frame[layout.x], layout.x),
     )
 
 
 def _family_variants(families: list[Family], layout: Layout) -> list[str]:
-    """Each family's label, which begins with its filler. That part is left out where it tells no lines apart."""
-    fillers = [family.label.partition(", ")[0] for family in families]
-    kinds = [family.label.partition(", ")[2] for family in families]
+    """A label for each family. Its filler is left out where all have the same."""
+    fillers = [family.filler_label for family in families]
+    kinds = [", ".join(family.traits) for family in families]
     if layout.x == "filler":
         fillers = [f"{family.filler_level} filler" for family in families]
     differs = len(set(fillers)) > 1

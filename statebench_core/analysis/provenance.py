@@ -1,12 +1,14 @@
 """What a result was computed from, for results that are saved and read elsewhere."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import pandas as pd
 
 from statebench_core.analysis.accuracy import counts_text
 from statebench_core.analysis.curves import POINT, pooling_note
 from statebench_core.problems.tiers import TIERS
+from statebench_core.store.run import Run
 
 # By the heading that each gets in a saved table.
 _SOURCES = {
@@ -47,6 +49,27 @@ def describe_trials(trials: pd.DataFrame) -> str:
     named = [_named(noun.capitalize(), trials[_SOURCES[noun]]) for noun in ("model", "format", "condition")]
     pooling = pooling_note(trials) if set(POINT) <= set(trials) else ""
     return f"{' '.join(named)} {describe_problems(trials)}. {counts_text(trials)}. {pooling}".strip()
+
+
+class Sources(NamedTuple):
+    """The trials behind a result, and their run if they are of one. Whatever is saved prints them."""
+
+    trials: pd.DataFrame
+    run: Run | None = None
+    caveat: str = ""
+
+    @property
+    def models(self) -> list[str]:
+        return list(self.trials["setup"].unique())
+
+    @property
+    def caption(self) -> str:
+        run = f"Run: {self.run.name} ({self.run.run_id[:8]})." if self.run else ""
+        return " ".join(filter(None, [describe_trials(self.trials) if len(self.trials) else "", run, self.caveat]))
+
+    def beside(self, numbers: pd.DataFrame) -> pd.DataFrame:
+        named = with_provenance(numbers, self.trials)
+        return named.assign(run=self.run.name, caveat=self.caveat) if self.run else named
 
 
 def with_provenance(numbers: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:

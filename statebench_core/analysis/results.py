@@ -8,19 +8,16 @@ from threading import Lock
 import pandas as pd
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.formats.asking.modes import BELIEFS
 from statebench_core.formats.format import FINGERPRINT_DIGITS
-from statebench_core.formats.variants.cuts import CUT_PREFIX
-from statebench_core.formats.variants.mixtures import MIXTURE_PREFIX
+from statebench_core.formats.prompt import RESULT, TYPED
 from statebench_core.problems.family import Family
-from statebench_core.problems.problem import AD_HOC_PREFIX
-from statebench_core.running.runner import Job
 from statebench_core.scoring.score import SCORED_OUTCOMES
 from statebench_core.store.columns import FAMILY_COLUMNS, FRAME_COLUMNS, SETUP_COLUMNS, SPENDING, TABLE_COLUMNS, Row
 from statebench_core.store.condition import Setup, setup_labels
 from statebench_core.store.recorded import Recorded, bundled_runs
+from statebench_core.store.run import RECORDED, YOURS, Run
 from statebench_core.store.store import Store
-from statebench_core.store.trial import RECORDED, YOURS, Run, Trial
+from statebench_core.store.trial import Trial
 
 _TRIAL_ID = [column for column in TABLE_COLUMNS if column.name == "trial_id"]
 _NUMBERS = {column.name: column.type for column in TABLE_COLUMNS if column.type is not str and not column.optional}
@@ -85,12 +82,6 @@ def with_run_names(frame: pd.DataFrame, source: Store | Recorded, runs: Iterable
     return frame.assign(run_name=frame["trial_id"].map(names).astype("str"))
 
 
-def job_frame(job: Job) -> pd.DataFrame:
-    """The job's own trials. Its run may hold more, from other commands under the same name."""
-    table = job.store.table(FRAME_COLUMNS, job.run.run_id if job.run else "none yet")
-    return labelled(table[table["trial_id"].isin(job.trial_ids.copy())])
-
-
 @cache
 def recorded_frame() -> pd.DataFrame:
     return read_frame(bundled_runs())
@@ -114,23 +105,24 @@ def _merged(tables: list[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat([own.drop(shared.index[failed]), kept], ignore_index=True)
 
 
-def _without_workings(table: pd.DataFrame) -> pd.DataFrame:
-    """Belief maps, and anatomy's mixed formats, are stored as trials. They are no results of their own."""
-    is_map = (table["mode"] == BELIEFS.name) | table["problem_id"].astype("str").str.startswith(CUT_PREFIX)
-    is_working = is_map | table["format"].astype("str").str.startswith(MIXTURE_PREFIX)
-    return table[~is_working] if is_working.any() else table
+def labelled(table: pd.DataFrame, every_role: bool = False) -> pd.DataFrame:
+    """Add what analysis groups by. `setup` and `family` label the two parts of the condition.
 
-
-def labelled(table: pd.DataFrame) -> pd.DataFrame:
-    """Add what analysis groups by. `setup` and `family` label the two parts of the condition."""
-    frame = _without_workings(table).astype(_NUMBERS).reset_index(drop=True)
+    A study stores its intermediate calls as trials. They are left out, unless `every_role` is set.
+    """
+    is_kept = table["role"].isin([RESULT, TYPED]) | every_role
+    frame = (table if is_kept.all() else table[is_kept]).astype(_NUMBERS).reset_index(drop=True)
     frame["values"] = frame["values"].astype("float64").fillna(0).astype("int64")
     frame[SPENDING] = frame.reindex(columns=SPENDING).astype("float64")
     frame["filler_level"] = frame["filler_level"].astype("str").fillna("none")
     frame["scored"] = frame["outcome"].isin(SCORED_OUTCOMES)
     frame["correct"] = (frame["outcome"] == "correct").astype("float64").where(frame["scored"])
-    frame["ad_hoc"] = frame["problem_id"].astype("str").str.startswith(AD_HOC_PREFIX)
+    frame["ad_hoc"] = frame["role"] == TYPED
     frame["setup"] = labels(frame, SETUP_COLUMNS, lambda rows: setup_labels(list(map(Setup.from_row, rows))))
+    # The same without the mode, for sentences that state the mode in words of their own.
+    firsts = frame.drop_duplicates("setup")
+    without_modes = setup_labels(list(map(Setup.from_row, distinct_rows(firsts, SETUP_COLUMNS))), with_mode=False)
+    frame["who"] = frame["setup"].map(dict(zip(firsts["setup"], without_modes, strict=True))).astype("str")
     frame["family"] = labels(frame, FAMILY_COLUMNS, lambda rows: [family_of(row).label for row in rows])
     frame["format"] = labels(frame, ["format", "format_id"], _format_labels)
     return frame
@@ -139,9 +131,18 @@ def labelled(table: pd.DataFrame) -> pd.DataFrame:
 def labels(frame: pd.DataFrame, columns: list[str], label: Callable[[list[Row]], list[str]]) -> "pd.Series[str]":
     """`label` is given each distinct combination of the columns' values once."""
     codes = frame.groupby(columns, sort=False, dropna=False).ngroup()
-    distinct = frame.loc[codes.drop_duplicates().sort_values().index, columns].astype(object)
-    rows = [dict(zip(columns, values, strict=True)) for values in distinct.where(distinct.notna(), None).to_numpy()]
+    rows = distinct_rows(frame.loc[codes.drop_duplicates().sort_values().index], columns)
     return pd.Series(label(rows), dtype="str").take(codes.to_numpy()).set_axis(frame.index)
+
+
+def distinct_rows(frame: pd.DataFrame, columns: list[str]) -> list[Row]:
+    """With None where a cell is empty."""
+    distinct = frame[columns].drop_duplicates().astype(object)
+    return [dict(zip(columns, values, strict=True)) for values in distinct.where(distinct.notna(), None).to_numpy()]
+
+
+def short_family_labels(frame: pd.DataFrame) -> "pd.Series[str]":
+    return labels(frame, FAMILY_COLUMNS, lambda rows: [family_of(row).short_label for row in rows])
 
 
 def family_of(row: Row) -> Family:

@@ -9,20 +9,18 @@ import typer
 
 from statebench_core.cli.terminal import say
 from statebench_core.errors import WorkbenchError
+from statebench_core.registry import STUDIES
 
 BAD_INPUT = 2
-# Each command's module and function.
+# Each command's module and function. A study's command is made from the registry.
 _COMMANDS = {
     "app": ("app", "app"),
     "sample": ("sample", "sample"),
     "run": ("run", "run"),
-    "horizon": ("horizon", "horizon"),
-    "scorecard": ("horizon", "scorecard"),
+    "scorecard": ("results", "scorecard"),
     "models": ("run", "models"),
     "results": ("results", "results"),
     "compare": ("compare", "compare"),
-    "beliefs": ("why", "beliefs"),
-    "anatomy": ("why", "anatomy"),
     "runs": ("results", "runs"),
     "report": ("results", "report"),
     "export": ("results", "export"),
@@ -47,10 +45,14 @@ def _commands(asked: str) -> typer.Typer:
     commands = _group("See whether a language model can keep track of changing state.")
     # With a callback, a single command still goes by its name.
     commands.callback()(lambda: None)
-    for name in [asked] if asked in _COMMANDS else _COMMANDS:
-        module, function = _COMMANDS[name]
-        commands.command(name)(getattr(import_module(f"{__name__}.commands.{module}"), function))
-    if asked not in _COMMANDS:
+    names = dict.fromkeys(["app", *STUDIES, *_COMMANDS])
+    for name in [asked] if asked in names else names:
+        if name in _COMMANDS:
+            module, function = _COMMANDS[name]
+            commands.command(name)(getattr(import_module(f"{__name__}.commands.{module}"), function))
+        else:
+            commands.command(name)(import_module(f"{__name__}.running").study_command(name))
+    if asked not in names:
         from statebench_core.cli.commands import dataset
 
         dataset_commands = _group("Build and check datasets in Ai2's layout.")

@@ -1,13 +1,15 @@
 """Records as command-line flags, so that a setting is declared once."""
 
 import inspect
+import re
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
 from functools import wraps
 from typing import Annotated, Any, get_args
 
 from typer import Option
 
+from statebench_core.errors import WorkbenchError
 from statebench_core.settings import Offered, offered
 
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
@@ -16,54 +18,78 @@ _KEYWORD = inspect.Parameter.KEYWORD_ONLY
 def with_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Typer reads signatures, so a parameter that is a record is spelled out there as a flag for each setting.
 
-    `Annotated[dict, Record]` asks for just the settings that were given, in place of the record.
+    `Annotated[dict, Record]` asks for just the settings that were given, in place of the record. Where two parameters
+    have a setting of the same name, it goes to the first.
     """
     own = inspect.signature(command).parameters.values()
+    flags: dict[str, inspect.Parameter] = {}
+    owners: dict[Offered, str] = {}
+    for parameter in own:
+        if not (record := _record(parameter.annotation)):
+            flags[parameter.name] = parameter.replace(kind=_KEYWORD)
+        for field in offered(record) if record else ():
+            if field.name not in flags:
+                owners[field] = parameter.name
+                flags |= {flag.name: flag for flag in _flags(field)}
+
+    def value(parameter: inspect.Parameter, given: dict[str, Any]) -> Any:
+        if not (record := _record(parameter.annotation)):
+            return given[parameter.name]
+        values = {field.name: _read(field, given) for field, owner in owners.items() if owner == parameter.name}
+        settings = {name: each for name, each in values.items() if each is not None}
+        return record(**settings) if record is parameter.annotation else settings
 
     @wraps(command)
     def gathered(**given: Any) -> None:
-        command(**{parameter.name: _value(parameter.name, parameter.annotation, given) for parameter in own})
+        command(**{parameter.name: value(parameter, given) for parameter in own})
 
-    flags = [flag for parameter in own for flag in _flags(parameter.annotation) or [parameter.replace(kind=_KEYWORD)]]
-    gathered.__signature__ = inspect.Signature(flags)  # type: ignore[attr-defined]
-    gathered.__annotations__ = {flag.name: flag.annotation for flag in flags}
+    gathered.__signature__ = inspect.Signature(list(flags.values()))  # type: ignore[attr-defined]
+    gathered.__annotations__ = {name: flag.annotation for name, flag in flags.items()}
     return gathered
 
 
 def _record(annotation: Any) -> Any:
-    return next(
-        (kind for kind in (annotation, *get_args(annotation)[1:]) if isinstance(kind, type) and is_dataclass(kind)),
-        None,
-    )
+    candidates = annotation, *get_args(annotation)[1:]
+    return next((kind for kind in candidates if isinstance(kind, type) and is_dataclass(kind)), None)
 
 
-def _flags(annotation: Any) -> list[inspect.Parameter]:
-    if not (record := _record(annotation)):
-        return []
-    inner = [flag for field in fields(record) for flag in _flags(field.type)]
-    return [*map(_flag, offered(record)), *inner]
+def _flags(field: Offered) -> list[inspect.Parameter]:
+    def flag(name: str, kind: Any, default: object, option: Any) -> inspect.Parameter:
+        return inspect.Parameter(name, _KEYWORD, default=default, annotation=Annotated[kind, option])
 
-
-def _flag(field: Offered) -> inspect.Parameter:
-    help = field.setting.help
+    setting, default = field.setting, field.default
     if field.type is bool:
-        return inspect.Parameter(
-            field.name, _KEYWORD, default=False, annotation=Annotated[bool, Option(field.flag, help=help)]
+        on = flag(field.name, bool, False, Option(field.flag, help=setting.help))
+        off = flag(f"no_{field.name}", bool, False, Option(f"--no-{field.flag[2:]}", help=f"Turn {field.flag} off."))
+        return [on, off] if default is None else [on]
+    shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
+    kind: Any = list[str] if setting.each else str if setting.parse else field.type
+    return [flag(field.name, kind | None, None, Option(help=setting.help + (f" Default: {shown}." if shown else "")))]
+
+
+def _read(field: Offered, given: dict[str, Any]) -> Any:
+    """None if the flag was not given."""
+    value, setting = given[field.name], field.setting
+    if field.type is bool:
+        if (is_off := given.get(f"no_{field.name}")) and value:
+            raise WorkbenchError(f"{field.flag} and --no-{field.flag[2:]} exclude each other. Choose one.")
+        return False if is_off else not field.default if value else None
+    if value is None or not (setting.each or setting.parse):
+        return value
+    if not setting.each:
+        return setting.parse and setting.parse(value)
+    # A flag may be repeated, and each time may list several.
+    items = [item.strip() for text in value for item in text.split(",") if item.strip()]
+    return _numbers(field.flag, items) if setting.each is int else list(map(setting.parse or str, items))
+
+
+def _numbers(flag: str, items: list[str]) -> list[int]:
+    given = f"{','.join(items)!r:.40}"
+    if any(re.fullmatch(r"0\d\d", item) for item in items):
+        raise WorkbenchError(
+            f"{flag} reads a comma as the start of another number; got {given}. Write 4096, not 4,096."
         )
-    if field.default:
-        help += f" Default: {field.default}."
-    kind: Any = str if field.setting.parse else field.type
-    return inspect.Parameter(field.name, _KEYWORD, default=None, annotation=Annotated[kind | None, Option(help=help)])
-
-
-def _value(name: str, annotation: Any, given: dict[str, Any]) -> Any:
-    if not (record := _record(annotation)):
-        return given[name]
-    settings = {field.name: _value(field.name, field.type, given) for field in fields(record) if _record(field.type)}
-    for field in offered(record):
-        value = given[field.name]
-        if field.type is bool:
-            settings |= {field.name: not field.default} if value else {}
-        elif value is not None:
-            settings[field.name] = field.setting.parse(value) if field.setting.parse else value
-    return record(**settings) if record is annotation else settings
+    try:
+        return list(map(int, items))
+    except ValueError:
+        raise WorkbenchError(f"{flag} takes whole numbers with commas between, as in 8,64; got {given}.") from None

@@ -4,108 +4,139 @@ import os
 import shlex
 import sys
 from collections.abc import Callable
-from typing import Annotated
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
+from statebench_core.cli.flags import with_flags
+from statebench_core.cli.tables import print_json, print_table
 from statebench_core.cli.terminal import INTERRUPTED, printable, progress_bar, say, showing_status
 from statebench_core.errors import WorkbenchError
-from statebench_core.formats.grid import Prompts
-from statebench_core.running.rounds import Study
+from statebench_core.registry import study_class
+from statebench_core.running.following import see_through
+from statebench_core.running.lookup import DEFAULT_MODEL
 from statebench_core.running.run_settings import RunSettings
-from statebench_core.running.runner import Job, plan_run, start_run
+from statebench_core.running.runner import Job
 from statebench_core.store.database import StoreFault
+from statebench_core.store.run import FINISHED, OUT_OF_BUDGET
 from statebench_core.store.store import Store
+from statebench_core.studies.study import Study
+
+if TYPE_CHECKING:
+    from statebench_core.studies.finding import Finding
 
 ModelArgument = Annotated[str, Argument(help="PROVIDER/ID. `statebench models` suggests some.")]
 DryRunFlag = Annotated[bool, Option("--dry-run", help="Show the plan and its cost, and stop.")]
 YesFlag = Annotated[bool, Option("--yes", "-y", help="Do not ask before a paid run.")]
 
 
-def run_command(
+JsonFlag = Annotated[bool, Option("--json", help="Print the table as JSON, one row a line.")]
+
+
+def study_command(name: str) -> Callable[..., None]:
+    """The command of any study in the registry."""
+    kind = study_class(name)
+
+    def command(
+        *,
+        model: ModelArgument = DEFAULT_MODEL,
+        options: Any,
+        problems: Any,
+        settings: Annotated[dict[str, Any], RunSettings],
+        json: JsonFlag = False,
+        dry_run: DryRunFlag = False,
+        yes: YesFlag = False,
+    ) -> None:
+        study = kind.from_flags(problems, **options)
+        run_study(model, study, RunSettings(**kind.default_settings | settings), json=json, dry_run=dry_run, yes=yes)
+
+    command.__doc__ = kind.__doc__
+    command.__annotations__ |= {
+        "options": Annotated[dict, kind],
+        "problems": Annotated[dict, kind.ProblemFlags or kind],
+    }
+    return with_flags(command)
+
+
+def run_study(
     model: str,
-    work: Prompts | Study,
+    study: Study,
     settings: RunSettings,
-    report: Callable[[Job], None],
     *,
+    json: bool = False,
     dry_run: bool = False,
     yes: bool = False,
+    whole_run: bool = True,
     command: str = "",
 ) -> None:
-    """`report` prints the results, however the run ends. Returns only if it ran to its end with no error."""
+    """Prints the finding, however the run ends. Returns only if it ran to its end with no error."""
     if dry_run:
         with Store(untouched=True) as store, showing_status("Getting ready"):
-            plan = plan_run(model, work, store, settings)
+            plan = Job(model, study, store, settings, whole_run=whole_run).first_plan()
         print(printable(repr(plan)))
         return
     command = command or shlex.join(["statebench", *sys.argv[1:]])
-    job = start_run(model, work, Store(), settings, ask_first=True, command=command)
-    interrupted = False
-    try:
-        _see_through(job, yes)
-    except KeyboardInterrupt:
-        interrupted = True
-        _stop(job)
-    finally:
-        if job.is_waiting:
-            job.stop()
-    _report(job, report)
-    if interrupted:
+    job = Job(model, study, Store(), settings, ask_first=True, command=command, whole_run=whole_run).start()
+    is_interrupted = see_through(job, lambda: progress_bar(job.standing), partial(_consent, job, yes), say, say)
+    status = _report(job, json)
+    if is_interrupted:
         say(f"{job.failure} Stopped. What had arrived is saved, and the same command goes on from there.".strip())
         if not job.settled:
             # A worker still inside torch or a socket read can crash or stall an orderly exit.
             sys.stdout.flush()
             os._exit(INTERRUPTED)
         raise typer.Exit(INTERRUPTED)
-    if job.failure and not job.over_budget:
+    if job.failure and job.status != OUT_OF_BUDGET:
         raise WorkbenchError(job.failure)
     if job.failure:
         say(job.failure)
-    if job.failure or job.outcomes["error"]:
-        raise typer.Exit(1)
+    if status is None:
+        status = int(bool(job.outcomes["error"] or (job.failure and not study.is_open_ended)))
+    if status:
+        raise typer.Exit(status)
 
 
-def _see_through(job: Job, yes: bool) -> None:
-    while not job.finished:
-        with progress_bar(job.standing):
-            while job.active:
-                job.wait(0.05)
-        if job.is_waiting and job.plan:
-            say(repr(job.plan))
-            if job.plan.needs_consent and not yes:
-                if not (sys.stdin and sys.stdin.isatty()):
-                    raise WorkbenchError(
-                        "This run may cost money, and there is no terminal to ask on. Add --yes to go ahead."
-                    )
-                typer.confirm("Go ahead?", abort=True, err=True)
-            job.approve()
+def _consent(job: Job, yes: bool) -> None:
+    say(repr(job.plan))
+    if job.needs_consent and not yes:
+        if not (sys.stdin and sys.stdin.isatty()):
+            raise WorkbenchError("This run may cost money, and there is no terminal to ask on. Add --yes to go ahead.")
+        typer.confirm("Go ahead?", abort=True, err=True)
 
 
-def _stop(job: Job) -> None:
-    try:
-        job.stop()
-        if not job.channel.stop.is_set():
-            say(f"Starting nothing new, and waiting for {job.at_stake}. Press Ctrl-C again to abandon them.")
-        job.wait()
-    except KeyboardInterrupt:
-        say(f"Abandoning {job.at_stake}. Running again will ask them again.")
-        job.stop()
-        job.wait()
+def _report(job: Job, json: bool) -> int | None:
+    """Returns the exit status, if the finding decides it."""
+    from statebench_core.studies.finding import Evidence
 
-
-def _report(job: Job, report: Callable[[Job], None]) -> None:
-    if not job.total:
-        return
+    if not job.run:
+        return None
     counts = ", ".join(f"{count:,} {outcome}" for outcome, count in job.outcomes.most_common())
-    spent = f" {job.budget.spending}." if job.budget.spent else ""
-    say(f"{job.done:,} of {job.total:,} trials{counts and ': '}{counts}.{spent}")
+    size = f"{job.done:,}" if job.study.is_open_ended else f"{job.done:,} of {job.total:,}"
+    say(f"{size} trials{counts and ': '}{counts}." + (f" Spent {job.account.text}." if job.account.text else ""))
     for reason, count in job.common_reasons():
         say(f"{count:,} not scored: {reason}")
     try:
-        if job.done:
-            report(job)
-    except StoreFault:
-        # The run's own account of a failed store says more than a second error would.
-        if not job.failure:
+        finding = Evidence.of_job(job).finding
+    except WorkbenchError as error:
+        # A run that ended early has a reason and an exit status of its own, which say more than "nothing to show".
+        if job.status == FINISHED and not job.outcomes["error"]:
             raise
+        if job.done and not isinstance(error, StoreFault):
+            say(str(error))
+        return None
+    print_finding(finding, json)
+    return finding.exit_status
+
+
+def print_finding(finding: "Finding", json: bool = False) -> None:
+    if json:
+        print_json(finding.table)
+    else:
+        if finding.shown is not None:
+            print_table(finding.shown)
+        if finding.listing:
+            print(printable(finding.listing))
+    if finding.sentence:
+        say(finding.sentence)

@@ -23,14 +23,13 @@ def say(message: str) -> None:
 def progress_bar(read: Callable[[], tuple[str, int, int | None]]) -> Iterator[None]:
     """Shows what `read` returns: a label, a count and a total. Off a terminal, a line now and then."""
     from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
     console, ended = Console(stderr=True), Event()
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         MofNCompleteColumn(),
-        TimeRemainingColumn(),
     )
     progress = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
     task = progress.add_task("", total=None)

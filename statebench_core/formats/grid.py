@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterable, Iterator
-from copy import copy
 from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
@@ -84,10 +83,13 @@ class Grid:
     def spec(self, tier: str, variables: int, length: int, index: int) -> Spec:
         return Spec(tier, variables, length, self.values, self.seed, index, self.family)
 
-    def with_lengths(self, *lengths: int) -> "Grid":
-        grid = copy(self)
-        grid.lengths = lengths
-        return grid
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """Those that make this grid."""
+        return {name: value for name, value in vars(self).items() if name != "family"} | vars(self.family)
+
+    def changed(self, **keywords: Any) -> "Grid":
+        return Grid(**self.keywords | keywords)
 
     def __len__(self) -> int:
         return self.problems * prod(map(len, (self.tiers, self.formats, self.variables, self.lengths)))

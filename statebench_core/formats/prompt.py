@@ -11,6 +11,9 @@ from statebench_core.formats.statements import statement_lines, with_filler
 from statebench_core.problems.problem import Problem
 from statebench_core.problems.trace import INCREMENT, State
 
+# What a trial is for. Only results and typed programs appear in tables of accuracy.
+RESULT, TYPED, MAP, MIXTURE, GATE = ROLES = "result", "typed", "map", "mixture", "gate"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Prompt:
@@ -23,6 +26,11 @@ class Prompt:
     choices: tuple[str, ...]
     filler_positions: Sequence[int] = ()
     """Which of the program's lines are filler, counting from 0."""
+    role: str = RESULT
+    parent_id: str | None = None
+    """For a program that was cut short: the id of the whole problem."""
+    parent_wording: str | None = None
+    """For a program that was cut short: an id for the wording of the whole prompt."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -66,6 +74,7 @@ def render(problem: Problem, format: Format) -> Prompt:
         completion=completion,
         choices=choices,
         filler_positions=filler_positions,
+        role=TYPED if problem.is_typed else RESULT,
     )
 
 

@@ -12,7 +12,8 @@ from statebench_core.hashing import digest
 from statebench_core.models.base import Request, Size
 from statebench_core.models.keys import redact
 from statebench_core.store.condition import Condition, Setup
-from statebench_core.store.trial import IMPORTED, MAX_RUN_NAME, Call, Run, Trial, checked_run_name, to_json
+from statebench_core.store.run import IMPORTED, MAX_RUN_NAME, Run, checked_run_name
+from statebench_core.store.trial import Call, Trial, to_json
 
 Failure = tuple[str, str]
 """`too-long` or `error`, and the reason."""

@@ -1,10 +1,11 @@
 """The app's charts and comparisons, from a DataFrame of results."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.notebook.displays import styled
+from statebench_core.notebook.displays import Analysed, styled
 from statebench_core.scoring.score import SCORED_OUTCOMES
 from statebench_core.store.columns import TABLE_COLUMNS
 
@@ -46,14 +47,17 @@ def curves(
     are model, tier or format; by default the panels are whatever would otherwise be mixed. `metric` is exact or
     per-variable.
     """
-    from statebench_core.analysis.curves import Layout, curve_points, natural_facet, placed
-    from statebench_core.views.charts.curves import captioned, curve_chart
+    from statebench_core.analysis.accuracy import counts_text, shortcut_advice, who_answered
+    from statebench_core.analysis.curves import Layout, curve_points, natural_facet, placed, pooling_note
+    from statebench_core.views.charts.curves import curve_chart
+    from statebench_core.views.charts.style import captioned
 
     frame = relabelled(results)
     layout = Layout(x, color, facet or natural_facet(frame, color), metric)
     trials = placed(frame, layout)
     points = curve_points(trials, layout)
-    return captioned(curve_chart(points, layout), trials, points)
+    caption = f"{who_answered(trials)}. {counts_text(trials)}. {pooling_note(trials)} {shortcut_advice(points)}"
+    return captioned(curve_chart(points, layout), caption)
 
 
 @dataclass(frozen=True, repr=False)
@@ -83,3 +87,26 @@ def compare_formats(results: "pd.DataFrame") -> FormatFinding:
 
     comparison = FormatComparison(relabelled(results))
     return FormatFinding(comparison.sentence, comparison.accuracy, comparison.pair_table(), comparison)
+
+
+def compare(results: "pd.DataFrame", by: str, reference: object = None) -> Analysed:
+    """Compare trials that differ in `by`: model, format, protocol, effort, revision, family, or any one setting.
+
+    Each gap is from `reference`, or else from the best. Trials that differ in more than `by` are never pooled.
+    """
+    from statebench_core.analysis.paired.contrast import contrast
+    from statebench_core.views.charts.gaps import gap_chart
+
+    found = contrast(relabelled(results), by, reference)
+    return Analysed(found.table, found.sentence, partial(gap_chart, found))
+
+
+def scorecard(results: "pd.DataFrame") -> Analysed:
+    """The horizon of every condition in `results`, from a search or a grid, with its cost."""
+    from statebench_core.studies.horizon import scorecard, wording
+    from statebench_core.views.charts.scorecard import scorecard_chart
+
+    table = scorecard.scorecard(relabelled(results))
+    if table.empty:
+        raise WorkbenchError("These trials are all of typed programs, which make no curve. Run a Grid, or `horizon`.")
+    return Analysed(table, wording.scorecard_sentence(table), partial(scorecard_chart, table), wording.worded(table))

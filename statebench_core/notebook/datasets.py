@@ -14,9 +14,10 @@ from statebench_core.datasets.read.dataset import Dataset
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats import grid
 from statebench_core.formats.prompt import Prompt
-from statebench_core.notebook.running import checked_prompts, warn
+from statebench_core.notebook.running import warn
 from statebench_core.problems.guessers import LAST_LINES
 from statebench_core.settings import with_fields_of
+from statebench_core.studies.study import checked_prompts
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,6 +1,6 @@
 """How problems, prompts, plans and trials show themselves. Attached here, so that they need not import views."""
 
-from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -32,24 +32,28 @@ class Html:
 
 
 @dataclass(frozen=True, repr=False)
-class StudyResult(ABC):
-    """What a study returns."""
+class Analysed:
+    """What an analysis of any results returns. It reads like a study's finding."""
 
     table: "pd.DataFrame"
     sentence: str
-
-    @abstractmethod
-    def chart(self) -> "Chart": ...
+    chart: Callable[[], "Chart"]
+    shown: "pd.DataFrame | None" = None
 
     def __repr__(self) -> str:
         return self.sentence
 
     def _repr_html_(self) -> str:
-        from statebench_core.views.figure import chart_picture
-        from statebench_core.views.html.markup import tag
+        from statebench_core.views.figure import result_view
 
-        sentences = (tag("p", line) for line in self.sentence.splitlines())
-        return styled(*sentences, chart_picture(self.chart(), "A chart of the findings above"))
+        return styled(result_view(self.sentence, self.chart, self.shown))
+
+
+def show_findings() -> None:
+    """Apart from `attach`, since a finding brings pandas with it."""
+    from statebench_core.studies.finding import Finding
+
+    Finding._repr_html_ = Analysed._repr_html_  # type: ignore[attr-defined]
 
 
 def _prompt_html(prompt: Prompt) -> str:

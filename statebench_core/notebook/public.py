@@ -4,16 +4,13 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.formats.loading import BUILTIN_FORMATS as FORMATS
 from statebench_core.formats.typed.program import parse_program
 from statebench_core.notebook import displays
-from statebench_core.notebook.charts import compare_formats, curves
-from statebench_core.notebook.comparing import compare
+from statebench_core.notebook.charts import compare, compare_formats, curves, scorecard
 from statebench_core.notebook.datasets import Grid, audit, build_dataset, check_dataset, load_dataset
-from statebench_core.notebook.horizon import horizon, scorecard
 from statebench_core.notebook.problems import explore, problem, render, step_through
 from statebench_core.notebook.running import plan, results, run, trial
 from statebench_core.notebook.scoring import score
-from statebench_core.notebook.stored import export_results, import_results, report, runs
+from statebench_core.notebook.stored import export_results, finding, import_results, report, runs
 from statebench_core.notebook.training import train
-from statebench_core.notebook.why import anatomy, beliefs
 from statebench_core.problems.tiers import TIERS
 
 displays.attach()
@@ -23,9 +20,7 @@ __all__ = [
     "TIERS",
     "Grid",
     "WorkbenchError",
-    "anatomy",
     "audit",
-    "beliefs",
     "build_dataset",
     "check_dataset",
     "compare",
@@ -33,7 +28,7 @@ __all__ = [
     "curves",
     "explore",
     "export_results",
-    "horizon",
+    "finding",
     "import_results",
     "load_dataset",
     "parse_program",

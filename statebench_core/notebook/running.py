@@ -1,14 +1,16 @@
 """Running models, and getting their results as a DataFrame."""
 
+import inspect
 import sys
 import traceback
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import KW_ONLY, dataclass
-from itertools import islice, takewhile
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import KW_ONLY, dataclass, fields
+from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import orjson
 
@@ -17,17 +19,23 @@ from statebench_core.formats.grid import Prompts
 from statebench_core.formats.prompt import Prompt
 from statebench_core.models.base import Model, ModelOptions
 from statebench_core.models.function import FunctionModel
+from statebench_core.registry import study_class
+from statebench_core.running.following import see_through
 from statebench_core.running.plan import Plan
-from statebench_core.running.rounds import Study
 from statebench_core.running.run_settings import RunSettings
-from statebench_core.running.runner import Job, plan_run, start_run
-from statebench_core.settings import changed, part_of, with_fields_of
+from statebench_core.running.runner import Job
+from statebench_core.settings import changed, part_of, with_fields_of, with_keywords
+from statebench_core.store.run import OUT_OF_BUDGET, STOPPED
 from statebench_core.store.selection import find_runs, reading
 from statebench_core.store.store import Store
 from statebench_core.store.trial import Trial
+from statebench_core.studies.study import Study
+from statebench_core.studies.sweep.study import Sweep
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from statebench_core.studies.finding import Finding
 
 Answerer = str | Callable[[str], str]
 
@@ -50,7 +58,7 @@ def plan(given: _Arguments) -> Plan:
     settings = part_of(given, RunSettings)
     with Store(given.store, untouched=True) as opened:
         answerer = _answerer(given.model, given.version, settings)
-        return plan_run(answerer, checked_prompts(given.prompts), opened, settings)
+        return Job(answerer, Sweep(given.prompts), opened, settings, whole_run=False).first_plan()  # type: ignore[arg-type]
 
 
 @with_fields_of(_Arguments)
@@ -59,33 +67,71 @@ def run(given: _Arguments) -> "pd.DataFrame":
 
     An interrupt returns what has arrived. The same call again does only what is missing.
     """
-    from statebench_core.analysis.results import job_frame
+    from statebench_core.studies.finding import Evidence
 
-    prompts, settings = checked_prompts(given.prompts), part_of(given, RunSettings)
-    with carried_out(given.model, prompts, given.version, given.store, settings) as job:
-        return _arranged(job_frame(job).assign(run_name=job.run.name if job.run else ""))
+    sweep, settings = Sweep(given.prompts), part_of(given, RunSettings)  # type: ignore[arg-type]
+    with Store(given.store) as opened:
+        job = _carried_out(_answerer(given.model, given.version, settings), sweep, opened, settings, whole_run=False)
+        evidence = Evidence.of_job(job)
+        return _arranged(evidence.frame.assign(run_name=evidence.run.name))
 
 
-@contextmanager
-def carried_out(
-    model: Answerer, work: Prompts | Study, version: str | None, store: str | Path | None, settings: RunSettings
-) -> Iterator[Job]:
-    """Run to the end under a progress bar. The job's store is open for as long as the block lasts."""
-    answerer = _answerer(model, version, settings)
-    with Store(store) as opened:
-        job = start_run(answerer, work, opened, settings, ask_first=True)
-        try:
-            _follow(job)
-        finally:
-            if job.is_waiting:
-                job.stop()
-        if job.failure and not job.over_budget:
-            raise WorkbenchError(job.failure)
-        for reason, count in job.common_reasons():
-            warn(f"{count:,} not scored: {reason}")
-        if job.failure or job.done < job.total:
-            warn(job.failure or f"Stopped after {job.done:,} of {job.total:,} trials. Run again to go on.")
-        yield job
+class StudyFunction:
+    """Stands for the function of a study in the registry, and loads the study only when it is used or looked at."""
+
+    def __init__(self, name: str) -> None:
+        self.__name__ = name
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> "Finding":
+        return self.__wrapped__(*arguments, **keywords)
+
+    @property
+    def __doc__(self) -> str:  # type: ignore[override]
+        return f"{inspect.getdoc(study_class(self.__name__))}\n\nIt takes the settings of `run`."
+
+    @cached_property
+    def __wrapped__(self) -> Callable[..., "Finding"]:
+        from statebench_core.notebook.displays import show_findings
+        from statebench_core.studies.finding import Evidence
+
+        kind = study_class(self.__name__)
+        of_settings = {field.name for field in fields(RunSettings)} - {field.name for field in fields(kind)}
+        show_findings()
+
+        @with_keywords(kind, RunSettings)
+        def function(
+            model: Answerer, *given: Any, version: str | None = None, store: str | Path | None = None, **keywords: Any
+        ) -> "Finding":
+            chosen = {name: keywords.pop(name) for name in of_settings & keywords.keys()}
+            study, settings = kind(*given, **keywords), RunSettings(**kind.default_settings | chosen)
+            with Store(store) as opened:
+                job = _carried_out(_answerer(model, version, settings), study, opened, settings)
+                return Evidence.of_job(job).finding
+
+        return function
+
+
+def _carried_out(model: str | Model, study: Study, store: Store, settings: RunSettings, whole_run: bool = True) -> Job:
+    """Run to the end under a progress bar."""
+    from tqdm.auto import tqdm
+
+    job = Job(model, study, store, settings, ask_first=True, whole_run=whole_run).start()
+    # With None, the bar shows in a notebook and on a terminal only.
+    with tqdm(unit="trial", disable=None) as bar:
+
+        def show() -> None:
+            text, done, bar.total = job.standing()
+            bar.set_postfix_str(text, refresh=False)
+            bar.update(done - bar.n)
+
+        see_through(job, nullcontext, lambda: _consent(job), bar.set_postfix_str, warn, show)
+    if job.failure and job.status != OUT_OF_BUDGET:
+        raise WorkbenchError(job.failure)
+    for reason, count in job.common_reasons():
+        warn(f"{count:,} not scored: {reason}")
+    if job.status == STOPPED or (job.failure and not study.is_open_ended):
+        warn(job.failure or f"Stopped after {job.done:,} of {job.total:,} trials. Run again to go on.")
+    return job
 
 
 def warn(message: str) -> None:
@@ -95,31 +141,11 @@ def warn(message: str) -> None:
     warnings.warn(message, stacklevel=len(list(ours)) + 1)
 
 
-def _follow(job: Job) -> None:
-    from tqdm.auto import tqdm
-
-    # With None, the bar shows in a notebook and on a terminal only.
-    with tqdm(unit="trial", disable=None) as bar:
-        try:
-            while not job.finished:
-                if job.is_waiting and job.plan:
-                    _check(job.plan, job.store)
-                    job.approve()
-                text, done, bar.total = job.wait(0.05).standing()
-                bar.set_postfix_str(text, refresh=False)
-                bar.update(done - bar.n)
-        except KeyboardInterrupt:
-            try:
-                job.stop()
-                job.wait()
-            except KeyboardInterrupt:
-                warn(f"Abandoned {job.at_stake}. Running again will ask them again.")
-                job.stop()
-                job.wait()
-
-
-def _check(plan: Plan, store: Store) -> None:
-    if plan.needs_consent and plan.settings.budget is None:
+def _consent(job: Job) -> None:
+    """In Python, giving a budget is the consent."""
+    plan, store = job.plan, job.store
+    assert plan
+    if job.needs_consent and plan.settings.budget is None:
         raise WorkbenchError(f"This run may cost money ({plan.cost}). Give the most to spend, as in budget=2.50.")
     if isinstance(function := plan.model, FunctionModel) and plan.cached:
         environments = (
@@ -145,15 +171,6 @@ def _answerer(model: Answerer, version: str | None, settings: RunSettings) -> st
             "Wrap it in a function made with `def`."
         )
     return FunctionModel(model, version, settings.timeout)
-
-
-def checked_prompts(prompts: Prompt | Prompts) -> Prompts:
-    prompts = [prompts] if isinstance(prompts, Prompt) else prompts
-    if not hasattr(prompts, "__len__") or not all(isinstance(first, Prompt) for first in islice(prompts, 1)):
-        raise WorkbenchError(
-            "A run needs a Grid, a dataset or a list of prompts. `render` makes a prompt of a problem."
-        )
-    return prompts
 
 
 def results(run: str | None = None, *, samples: bool = False, store: str | Path | None = None) -> "pd.DataFrame":

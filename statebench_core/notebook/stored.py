@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from statebench_core.notebook.displays import show_findings
 from statebench_core.notebook.running import warn
 from statebench_core.store.exchange.export import export_runs
-from statebench_core.store.selection import reading
+from statebench_core.store.selection import find_runs, reading
 from statebench_core.store.store import Store
 from statebench_core.textfiles import user_path
 
@@ -13,8 +14,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from statebench_core.store.exchange.importing import Imported
+    from statebench_core.studies.finding import Finding
 
 _RUN_COLUMNS = ["run_id", "name", "created_at", "trials", "origin", "command", "environment", "failed_cost"]
+_RUN_COLUMNS += ["spent", "study", "ending"]
 
 
 def runs(*, samples: bool = False, store: str | Path | None = None) -> "pd.DataFrame":
@@ -23,6 +26,18 @@ def runs(*, samples: bool = False, store: str | Path | None = None) -> "pd.DataF
 
     with reading(samples, store) as source:
         return pd.DataFrame([vars(run) | {"trials": size} for run, size in source.runs().items()], columns=_RUN_COLUMNS)
+
+
+def finding(run: str, *, samples: bool = False, store: str | Path | None = None) -> "Finding":
+    """What a stored run found, by its name or id. No model is needed."""
+    from statebench_core.studies.finding import Evidence
+    from statebench_core.studies.study import Unlisted
+    from statebench_core.studies.sweep.study import Sweep
+
+    show_findings()
+    with reading(samples, store) as source:
+        evidence = Evidence.of_run(source, find_runs(source, run)[0])
+        return (evidence if evidence.study else Evidence.of_run(source, evidence.run, Sweep(Unlisted(1)))).finding
 
 
 def export_results(

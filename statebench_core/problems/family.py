@@ -34,16 +34,26 @@ class Family:
         check_settings(self)
 
     @property
-    def label(self) -> str:
-        parts = [f"{self.filler:.0%} {self.filler_level} filler" if self.filler else "no filler"]
-        if self.strict:
-            parts.append("strict")
-        if self.sealed:
-            parts.append("sealed")
+    def filler_label(self) -> str:
+        return f"{self.filler:.0%} {self.filler_level} filler" if self.filler else "no filler"
+
+    @property
+    def traits(self) -> list[str]:
+        """What sets these problems apart from Ai2's, besides any filler."""
+        traits = [name for name in ("strict", "sealed") if getattr(self, name)]
         if self.newcomers:
             count = "1 newcomer" if self.newcomers == 1 else f"{self.newcomers} newcomers"
-            parts.append(f"{count} upfront" if self.upfront else count)
-        return ", ".join(parts)
+            traits.append(f"{count} upfront" if self.upfront else count)
+        return traits
+
+    @property
+    def label(self) -> str:
+        return ", ".join([self.filler_label, *self.traits])
+
+    @property
+    def short_label(self) -> str:
+        """Empty for Ai2's problems with no filler."""
+        return self.label if self.filler else ", ".join(self.traits)
 
 
 PLAIN = Family(filler_level=None)

@@ -20,9 +20,6 @@ from statebench_core.problems.spec import Spec
 from statebench_core.problems.tiers import derive_tier, with_increments
 from statebench_core.problems.trace import Column, State, Trace
 
-# Starts the id of a program typed in or cut short. Such problems belong on no curve.
-AD_HOC_PREFIX = "own-"
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Problem:
@@ -36,6 +33,8 @@ class Problem:
     values: int | None = None
     family: Family = PLAIN
     spec: Spec | None = None
+    is_typed: bool = False
+    """The user typed the program, so it belongs on no curve."""
 
     @property
     def variables(self) -> int:
@@ -55,10 +54,6 @@ class Problem:
         """Those that are not newcomers, which is what a spec and a trial call `variables`."""
         return self.variables - self.family.newcomers
 
-    @property
-    def is_ad_hoc(self) -> bool:
-        return self.problem_id.startswith(AD_HOC_PREFIX)
-
     def made_again(self, **changes: Any) -> "Problem":
         """For a sealed problem or one with newcomers, which follow from their id, size and family alone."""
         size = self.opening_variables, self.length, self.values or Spec.values
@@ -67,7 +62,7 @@ class Problem:
     @cached_property
     def arrival_shares(self) -> tuple[float, ...]:
         """For each register, the share of the updates that come before it arrives. Upfront, they are its twin's."""
-        trace = self.made_again(upfront=False).trace if self.family.upfront and not self.is_ad_hoc else self.trace
+        trace = self.made_again(upfront=False).trace if self.family.upfront else self.trace
         updates_before = trace.first_writes - trace.first_writes.argsort().argsort()
         return tuple((updates_before / max(1, trace.length)).round(6).tolist())
 

@@ -10,7 +10,7 @@ from statebench_core.models.base import Channel, Stopped
 from statebench_core.models.keys import redact
 
 # How long abandoned work is waited for. A thread stuck on a silent socket is left behind.
-STOP_GRACE_SECONDS = 1.5
+STOP_GRACE_SECONDS = 1.0
 
 
 class Standing(NamedTuple):
@@ -67,13 +67,11 @@ class Background(ABC):
         return self
 
     @property
-    def settled(self) -> bool:
-        """Whether every thread has really ended."""
-        return self._ended.is_set()
-
-    @property
     def finished(self) -> bool:
-        return self.settled or bool(self._abandoned_at and time.monotonic() - self._abandoned_at > STOP_GRACE_SECONDS)
+        return self._ended.is_set() or self._is_abandoned_for(2 * STOP_GRACE_SECONDS)
+
+    def _is_abandoned_for(self, seconds: float) -> bool:
+        return bool(self._abandoned_at) and time.monotonic() - self._abandoned_at > seconds
 
     @property
     def active(self) -> bool:

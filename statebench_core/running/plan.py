@@ -2,40 +2,33 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.formats.asking.modes import Mode, parse_mode
-from statebench_core.formats.asking.protocol import Protocol
+from statebench_core.formats.asking.modes import Mode
 from statebench_core.formats.grid import Grid
 from statebench_core.formats.prompt import Prompt
 from statebench_core.hashing import digest
 from statebench_core.models.base import Channel, Model, Request, Size
-from statebench_core.models.pricing import Tariff, dollars, find_tariff
+from statebench_core.models.pricing import Tariff, dollars
 from statebench_core.running.calls.conversation import Conversation
 from statebench_core.running.forecast import Forecast, NewCall
-from statebench_core.running.rounds import Round
+from statebench_core.running.rounds import Batch, Cell, Subject
 from statebench_core.running.run_settings import RunSettings
-from statebench_core.settings import as_flags, part_of
-from statebench_core.store.condition import Condition, Setup
+from statebench_core.settings import as_flags
+from statebench_core.store.condition import Condition
+from statebench_core.store.run import Account
 from statebench_core.store.store import Store
-from statebench_core.store.trial import call_key, to_json, trial_id
+from statebench_core.store.trial import call_key, trial_id
 
 MAX_TRIALS = 1_000_000
 # A plan keeps its questions, so that they are not generated twice. A large grid would not fit in memory.
 _KEPT_QUESTIONS, _KEPT_CHARACTERS = 2_000, 2_000_000
 
 _condition = lru_cache(maxsize=64)(Condition)
-
-
-class Cell(NamedTuple):
-    tier: str
-    format: str
-    variables: int
-    length: int
 
 
 class Question(NamedTuple):
@@ -48,6 +41,7 @@ class Question(NamedTuple):
 class Step(NamedTuple):
     size: Size
     objection: str
+    is_stored: bool
 
 
 @dataclass(repr=False)
@@ -58,7 +52,7 @@ class Plan:
     mode: Mode
     settings: RunSettings
     tariff: Tariff | None
-    batches: Round = ()
+    batches: Sequence[Batch] = ()
     steps: list[Step] = field(default_factory=list)
     cells: Counter[Cell] = field(default_factory=Counter)
     run_id: str = ""
@@ -72,8 +66,12 @@ class Plan:
     most_cost: float = 0.0
     priced_calls: Counter[NewCall] = field(default_factory=Counter)
     forecast: Forecast | None = None
+    earlier: Account = field(default_factory=Account)
+    """What the run had spent before this start."""
+    whole_run: bool = False
+    """Whether the budget covers that too."""
     notes: dict[str, str] = field(default_factory=dict)
-    """What a study adds to the summary."""
+    """Sentences to go with the summary's figures."""
     kept: list[Question] | None = None
     """All the questions, if they are few and short."""
 
@@ -81,16 +79,12 @@ class Plan:
         return iter(self.kept) if self.kept else self._generated()
 
     def _generated(self) -> Iterator[Question]:
-        model_settings = to_json(self.model.settings(self.mode))
         for batch in self.batches:
-            protocol = batch.protocol or part_of(self.settings, Protocol)
-            protocol.check(self.mode)
-            self.model.check(protocol, self.mode)
-            setup = Setup(self.model.name, self.mode.name, model_settings, protocol, self.model.revision)
+            setup = Subject(self.model, self.mode, self.settings, self.tariff).setup(batch.protocol)
             for prompt in batch.prompts:
                 for repeat in range(self.settings.repeats):
-                    request = Request.of(prompt, self.mode, repeat, protocol, setup.chats)
-                    key = call_key(self.model, model_settings, request)
+                    request = Request.of(prompt, self.mode, repeat, setup.protocol, setup.chats)
+                    key = call_key(self.model, setup.settings, request)
                     yield Question(prompt, request, key, _condition(setup, prompt.problem.family))
 
     def conversation(self, question: Question, store: Store) -> Conversation:
@@ -137,6 +131,15 @@ class Plan:
         }
         if self.tariff or not self.model.free:
             facts["Budget"] = "none" if self.settings.budget is None else dollars(self.settings.budget)
+        if self.settings.minutes is not None:
+            facts["Minutes"] = f"{self.settings.minutes:g}"
+            if self.whole_run and self.earlier.seconds:
+                facts["Minutes"] += f", of which {self.earlier.seconds / 60:.1f} are used"
+        if price := self.settings.price:
+            facts["Price"] = f"${price[0]:g} in, ${price[1]:g} out per million tokens, as given for {self.model.name}"
+        if self.earlier.dollars:
+            counts = "which the budget includes" if self.whole_run else "which the budget leaves out"
+            facts["This run so far"] = self.earlier.text + ("" if self.settings.budget is None else f", {counts}")
         if self.objections:
             facts["Turned down"] = f"{self.objections.total():,}: {self.objections.most_common(1)[0][0]}"
         return facts | self.notes
@@ -146,23 +149,15 @@ class Plan:
         """The command that would make this plan; empty if its prompts or its model exist only in Python."""
         if not self.grid or self.model.name.startswith("function/"):
             return ""
-        asked = replace(self.settings, mode=self.mode.name, price=None, budget=None, concurrency=None, name=None)
+        asked = replace(self.settings.without_terms(), mode=self.mode.name, timeout=self.settings.timeout)
         return f"{shlex.join(['statebench', 'run', self.model.name, *as_flags(asked)])} {self.grid.flags()}"
 
     def __repr__(self) -> str:
         return "\n".join(f"{label}: {value}" for label, value in self.summary().items())
 
 
-def empty_plan(model: Model, settings: RunSettings, channel: Channel, mode: Mode | None = None) -> Plan:
-    """Learn all about the model that planning needs, once for every round."""
-    mode = mode or parse_mode(settings.mode or model.modes[0])
-    model.connect(mode, channel)
-    return Plan(model, mode, settings, find_tariff(model, settings.price))
-
-
-def plan_round(empty: Plan, batches: Round, store: Store, channel: Channel) -> Plan:
-    model = empty.model
-    plan = Plan(model, empty.mode, empty.settings, empty.tariff, batches)
+def plan_round(subject: Subject, batches: Sequence[Batch], store: Store, channel: Channel) -> Plan:
+    model, plan = subject.model, Plan(*subject, batches)
     total = sum(len(batch.prompts) for batch in batches) * plan.settings.repeats
     if not 0 < total <= MAX_TRIALS:
         raise WorkbenchError(f"A run holds 1 to {MAX_TRIALS:,} trials, and this one has {total:,}. Change its size.")
@@ -184,7 +179,7 @@ def plan_round(empty: Plan, batches: Round, store: Store, channel: Channel) -> P
         if request.in_conversation and not cached:
             requests = list(plan.conversation(question, store).requests())
         sizes = list(map(model.size, requests))
-        step = Step(sizes[-1], "" if cached else model.objection(request))
+        step = Step(sizes[-1], "" if cached else model.objection(request), cached)
         plan.steps.append(step)
         if cached:
             plan.cached += condition.setup.protocol.turns

@@ -1,15 +1,15 @@
 """All that a user can say about a run, besides the model and the problems."""
 
 import math
-from dataclasses import dataclass
-from typing import Annotated
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, NamedTuple
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.asking.modes import MODES
 from statebench_core.formats.asking.protocol import Protocol
-from statebench_core.models.base import ModelOptions
+from statebench_core.models.base import Model, ModelOptions
 from statebench_core.settings import Setting, check_settings
-from statebench_core.store.trial import checked_run_name
+from statebench_core.store.run import checked_run_name
 
 _BAD_PRICE = "A price is two amounts, in dollars per million input and output tokens: 2,10."
 
@@ -19,6 +19,10 @@ def parse_price(text: str) -> tuple[float, ...]:
         return tuple(map(float, text.split(",")))
     except ValueError:
         raise WorkbenchError(_BAD_PRICE) from None
+
+
+# These say how a run is carried out, and change none of its replies.
+TERMS = ("api_key", "budget", "minutes", "price", "concurrency", "timeout", "name")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +38,9 @@ class RunSettings(Protocol, ModelOptions):
         int | None, Setting("Concurrency", "Calls at once. Default: 8 for providers, 4 for server/, else 1.", 1, 256)
     ] = None
     budget: Annotated[float | None, Setting("Budget", "The most to spend, in US dollars.")] = None
+    minutes: Annotated[
+        float | None, Setting("Minutes", "Start no new call after this many minutes. Calls in flight are finished.")
+    ] = None
     price: Annotated[
         tuple[float, float] | None,
         Setting("Price", "Dollars per million input and output tokens, as in 2,10.", parse=parse_price),
@@ -46,3 +53,21 @@ class RunSettings(Protocol, ModelOptions):
             checked_run_name(self.name)
         if self.price is not None and (len(self.price) != 2 or not all(0 <= part < math.inf for part in self.price)):
             raise WorkbenchError(_BAD_PRICE)
+
+    def without_terms(self) -> "RunSettings":
+        blanks: dict[str, Any] = dict.fromkeys(TERMS)
+        return replace(self, **blanks)
+
+
+class Order(NamedTuple):
+    """Who is to answer, and on what terms."""
+
+    model: str | Model
+    settings: RunSettings = RunSettings()
+
+    @property
+    def name(self) -> str:
+        return self.model if isinstance(self.model, str) else self.model.name
+
+    def changed(self, **settings: Any) -> "Order":
+        return Order(self.model, replace(self.settings, **settings))

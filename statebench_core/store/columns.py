@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 # Of the store and of exports alike. A column added after a release has the next one as its `since`.
-VERSION = 2
+VERSION = 3
 SETUP, FAMILY = "setup", "family"
 
 Row = dict[str, Any]
@@ -61,6 +61,9 @@ TRIAL_COLUMNS = (
     Column("shortcuts", str, "JSON: what each guesser scores on this problem"),
     Column("variable_shortcuts", str, "JSON: the same per variable", optional=True, since=2),
     Column("by_arrival", str, "JSON: with newcomers, [time, accuracy, chance] for each group", optional=True, since=2),
+    Column("role", str, "result or typed; a study's intermediate calls have other roles", since=3, default="result"),
+    Column("parent_id", str, optional=True, since=3),
+    Column("parent_wording", str, optional=True, since=3),
     Column("call_key", str),
     Column("prompt_hash", str),
     Column("answer", str),
@@ -82,6 +85,9 @@ CALL_COLUMNS = (
 RUN_COLUMNS = (
     *(Column(name, str) for name in ("run_id", "name", "created_at", "command", "environment")),
     Column("failed_cost", float, since=2, default=0.0),
+    *(Column(name, float, since=3, default=0.0) for name in ("spent", "unbilled_cost", "seconds")),
+    Column("calls", int, since=3, default=0),
+    *(Column(name, str, optional=True, since=3) for name in ("study", "options", "requests", "ending")),
 )
 
 TABLE_COLUMNS = tuple(column for column in TRIAL_COLUMNS if column.meaning)

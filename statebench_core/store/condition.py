@@ -1,6 +1,5 @@
-"""What is never pooled. Ids, groups and labels all ask this record."""
+"""The settings that define an experiment. Trials are averaged together only if all of these match."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
@@ -35,6 +34,11 @@ class Setup:
         return cls(row["model"], row["mode"], row["settings"], protocol, row["revision"])
 
     @cached_property
+    def row(self) -> Row:
+        values = vars(self) | vars(self.protocol)
+        return {name: values[name] for name in SETUP_COLUMNS}
+
+    @cached_property
     def chats(self) -> bool:
         """False for a base model, which was given one text to continue."""
         return orjson.loads(self.settings).get("chat") is not False
@@ -51,8 +55,7 @@ class Condition:
 
     @cached_property
     def row(self) -> Row:
-        values = vars(self.setup) | vars(self.setup.protocol) | vars(self.family)
-        return {name: values[name] for name in SETUP_COLUMNS + FAMILY_COLUMNS}
+        return self.setup.row | {name: getattr(self.family, name) for name in FAMILY_COLUMNS}
 
     @cached_property
     def id_parts(self) -> list[object]:
@@ -80,23 +83,23 @@ def short_name(model: str) -> str:
     return model_id.rstrip("/").rpartition("/")[2] if provider == "hf" else model
 
 
-def setup_labels(setups: Sequence[Setup]) -> list[str]:
-    """The shortest labels that tell these setups apart."""
-    labels = [_label(setup, setups) for setup in setups]
-    counts = Counter(labels)
+def setup_labels(setups: Sequence[Setup], with_mode: bool = True) -> list[str]:
+    """The shortest labels that tell these setups apart. Leave the mode out only where it is stated beside them."""
+    whole = [label_parts(setup, setups) for setup in setups]
     return [
-        label if counts[label] == 1 else f"{label} ({labels[: index + 1].count(label)})"
-        for index, label in enumerate(labels)
+        " · ".join(parts if with_mode else label_parts(setup, setups, with_mode))
+        + (f" ({whole[: index + 1].count(parts)})" if whole.count(parts) > 1 else "")
+        for index, (setup, parts) in enumerate(zip(setups, whole, strict=True))
     ]
 
 
-def _label(setup: Setup, setups: Sequence[Setup]) -> str:
+def label_parts(setup: Setup, setups: Sequence[Setup], with_mode: bool = True) -> list[str]:
     namesakes = {other.model for other in setups if short_name(other.model) == short_name(setup.model)}
     parts = [short_name(setup.model) if len(namesakes) == 1 else setup.model]
     if setup.revision:
         parts.append(_brief(setup.revision))
     usual_mode = LIKELIHOOD if setup.model.startswith("hf/") else GENERATE
-    if setup.mode != usual_mode.name:
+    if with_mode and setup.mode != usual_mode.name:
         parts.append(setup.mode)
     own = orjson.loads(setup.settings)
     siblings = [
@@ -111,7 +114,7 @@ def _label(setup: Setup, setups: Sequence[Setup]) -> str:
             continue
         if any(sibling.get(name) != own.get(name) for sibling in siblings):
             parts.append(f"{name.replace('_', ' ')} {_brief(str(own.get(name, 'default')))}")
-    return " · ".join(filter(None, [*parts, setup.protocol.label]))
+    return [*parts, *setup.protocol.label_parts]
 
 
 def _brief(value: str) -> str:

@@ -9,7 +9,8 @@ from statebench_core.locations import sample_data
 from statebench_core.store.columns import RUN_COLUMNS, TABLE_COLUMNS, Column, exported_name
 from statebench_core.store.migrations import migrate_table
 from statebench_core.store.rows import run_from_export, trial_from_row
-from statebench_core.store.trial import RECORDED, Run, Trial
+from statebench_core.store.run import RECORDED, Run
+from statebench_core.store.trial import Trial
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,6 +48,9 @@ class Recorded:
     def trial(self, trial_id: str) -> Trial | None:
         rows = self._where("trial_id", trial_id).to_pylist()
         return trial_from_row(rows[0]) if rows else None
+
+    def is_running(self, run_id: str) -> bool:
+        return False
 
     def table(self, columns: Sequence[Column] = TABLE_COLUMNS, run_id: str | None = None) -> "pd.DataFrame":
         table: pd.DataFrame = self._where("run_id", run_id, [column.name for column in columns]).to_pandas()

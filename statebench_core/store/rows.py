@@ -21,7 +21,8 @@ from statebench_core.store.columns import (
 )
 from statebench_core.store.condition import Condition
 from statebench_core.store.derived.arrivals import by_arrival
-from statebench_core.store.trial import Call, Run, Trial, to_json
+from statebench_core.store.run import Run
+from statebench_core.store.trial import Call, Trial, to_json
 
 # The fields that are stored as they are.
 _PLAIN = {field.name for field in fields(Trial)} & {column.name for column in TRIAL_COLUMNS}

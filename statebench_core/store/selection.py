@@ -6,8 +6,9 @@ from pathlib import Path
 
 from statebench_core.errors import WorkbenchError, unknown
 from statebench_core.store.recorded import Recorded, bundled_runs
+from statebench_core.store.run import IMPORTED, Run
 from statebench_core.store.store import Store
-from statebench_core.store.trial import IMPORTED, Run, Trial
+from statebench_core.store.trial import Trial
 
 _SHORTEST_ID = 6
 

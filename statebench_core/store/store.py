@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import orjson
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.formats.asking.modes import BELIEFS
 from statebench_core.formats.format import FINGERPRINT_DIGITS
-from statebench_core.formats.variants.cuts import CUT_PREFIX
+from statebench_core.formats.prompt import GATE, MAP
 from statebench_core.locations import home
 from statebench_core.scoring.score import READER_VERSION
 from statebench_core.store.blocks import BLOCK, WITH_CALLS, of_run, read_blocks, read_rows, sql_names
 from statebench_core.store.columns import FRAME_COLUMNS, SETUP_COLUMNS, TABLE_COLUMNS, Column
 from statebench_core.store.condition import Setup
 from statebench_core.store.database import Database, StoreFault, Unwritable
-from statebench_core.store.derived.shortcuts import Shortcuts, derived_again
-from statebench_core.store.migrations import TABLES
+from statebench_core.store.derived.shortcuts import Shortcuts, shortcuts_of
+from statebench_core.store.migrations import COUNT_SPENDING, TABLES
 from statebench_core.store.rows import call_from_row, call_row, trial_from_row, trial_row
+from statebench_core.store.run import IMPORTED, YOURS, Account, Run, checked_run_name
 from statebench_core.store.texts import Texts
-from statebench_core.store.trial import IMPORTED, YOURS, Call, Run, Trial, checked_run_name, to_json
+from statebench_core.store.trial import Call, Trial, to_json
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,7 +38,18 @@ def _insert(table: str) -> str:
     return f"INSERT INTO {table} ({sql_names(TABLES[table])}) VALUES ({values}) ON CONFLICT DO"
 
 
-_ADD_CALL, _ADD_FORMAT, _ADD_RUN = (f"{_insert(table)} NOTHING" for table in ("calls", "formats", "runs"))
+def _replacing(columns: Iterable[str]) -> str:
+    return "SET " + ", ".join(f"{name} = :{name}" for name in columns)
+
+
+_ADD_CALL, _ADD_FORMAT = (f"{_insert(table)} NOTHING" for table in ("calls", "formats"))
+_STUDY = ("study", "options", "requests", "ending")
+_DESCRIPTION = ("name", "command", "origin", *_STUDY)
+# An imported run may come again after it has grown.
+_ADD_RUN = (
+    f"{_insert('runs')} UPDATE {_replacing([*_STUDY, *Account._fields])}"
+    f" WHERE origin = '{IMPORTED}' AND :origin = origin AND :calls > calls"
+)
 _RESULT_COLUMNS = (
     "outcome",
     "variable_accuracy",
@@ -49,7 +60,7 @@ _RESULT_COLUMNS = (
     "turns_so_far",
     "reader_version",
 )
-_SET_RESULT = "SET " + ", ".join(f"{name} = :{name}" for name in _RESULT_COLUMNS)
+_SET_RESULT = _replacing(_RESULT_COLUMNS)
 # A scored trial is final. One that failed gives way to the next attempt, unless it got further in its conversation.
 _ADD_TRIAL = (
     f"{_insert('trials')} UPDATE {_SET_RESULT} WHERE trials.outcome IN ('too-long', 'error') AND ("
@@ -58,6 +69,14 @@ _ADD_TRIAL = (
 )
 _IN_RUN = "trial_id IN (SELECT trial_id FROM run_trials WHERE run_id = ?)"
 _OF_ORIGIN = "SELECT trial_id FROM runs CROSS JOIN run_trials USING (run_id) WHERE origin = ?"
+
+
+def _shortcuts_again(trial: Trial) -> Shortcuts:
+    try:
+        return shortcuts_of(trial.rebuilt_problem(), bool(trial.options))
+    except (WorkbenchError, ValueError, TypeError, LookupError):
+        # A recipe that no longer works is reported when its trial is opened, and must not hide the other trials.
+        return Shortcuts("{}", "{}")
 
 
 class Usage(NamedTuple):
@@ -146,6 +165,9 @@ class Store:
     def trial(self, trial_id: str) -> Trial | None:
         return next(self._trials_where("trial_id = ?", trial_id), None)
 
+    def trials_among(self, trial_ids: Iterable[str]) -> Iterator[Trial]:
+        return self._trials_where("trial_id IN (SELECT value FROM json_each(?))", to_json(list(trial_ids)))
+
     def _trials_where(self, condition: str, *parameters: object) -> Iterator[Trial]:
         """A page at a time, so that neither memory nor the lock is held for long."""
         positions = sorted(row[0] for row in self._select(f"SELECT rowid FROM trials WHERE {condition}", *parameters))
@@ -197,7 +219,7 @@ class Store:
         for length, listed in self._select(query, *([run_id] if run_id else [])):
             trial_ids = orjson.loads(listed)
             if lines < REBUILT_LINES and (trial := self.trial(trial_ids[0])):
-                derived |= dict.fromkeys(trial_ids, derived_again(trial))
+                derived |= dict.fromkeys(trial_ids, _shortcuts_again(trial))
                 lines += _SETTING_UP + length
         is_derived = table["trial_id"].isin(derived)
         for position, column in enumerate(Shortcuts._fields):
@@ -223,27 +245,44 @@ class Store:
         query = f"SELECT {sql_names(TABLES['runs'])}, ({count}) FROM runs ORDER BY created_at DESC, rowid DESC"
         return {Run(*row[:-1]): row[-1] for row in self._select(query)}
 
-    def runs_with_several_formats(self) -> set[str]:
-        """Belief maps do not count."""
-        query = "SELECT run_id FROM run_trials CROSS JOIN trials USING (trial_id)"
-        query += " WHERE mode != ? AND problem_id NOT LIKE ? GROUP BY run_id"
-        query += f" HAVING count(DISTINCT substr(format_id, 1, {FINGERPRINT_DIGITS})) > 1"
-        return {row[0] for row in self._select(query, BELIEFS.name, f"{CUT_PREFIX}%")}
+    def run(self, run_id: str) -> Run | None:
+        rows = self._select(f"SELECT {sql_names(TABLES['runs'])} FROM runs WHERE run_id = ?", run_id)
+        return Run(*rows[0]) if rows else None
 
-    def running(self, run_id: str) -> AbstractContextManager[None]:
-        """For as long as the run takes calls, so that nobody deletes it meanwhile."""
-        return self._database.activity.marking(run_id)
+    def runs_with_several_formats(self) -> set[str]:
+        """Belief maps and gates do not count."""
+        query = "SELECT run_id FROM run_trials CROSS JOIN trials USING (trial_id) WHERE role NOT IN (?, ?)"
+        query += f" GROUP BY run_id HAVING count(DISTINCT substr(format_id, 1, {FINGERPRINT_DIGITS})) > 1"
+        return {row[0] for row in self._select(query, MAP, GATE)}
+
+    def running(self, run_id: str, alone: bool = False) -> AbstractContextManager[None]:
+        """Marks the run as taking calls, so that nobody deletes it. With `alone`, refuses if it is marked already."""
+        return self._database.activity.marking(run_id, alone)
+
+    def is_running(self, run_id: str) -> bool:
+        return self._database.activity.is_going_on(run_id)
 
     def describe_run(self, run: Run) -> None:
-        """Bring the name, command and origin of a run up to date, if it is here."""
+        """Add the run, or bring all of it up to date except its ledger."""
         with self._database.writing() as connection:
-            assignments = "name = :name, command = :command, origin = :origin"
-            connection.execute(f"UPDATE runs SET {assignments} WHERE run_id = :run_id", vars(run))
+            connection.execute(f"{_insert('runs')} UPDATE {_replacing(_DESCRIPTION)}", vars(run))
 
-    def add_failed_cost(self, run: Run, amount: float) -> None:
+    def end_run(self, run_id: str, ending: str) -> None:
+        """A run with no trial and no cost is not kept."""
         with self._database.writing() as connection:
-            connection.execute(_ADD_RUN, vars(run))
-            connection.execute("UPDATE runs SET failed_cost = failed_cost + ? WHERE run_id = ?", (amount, run.run_id))
+            connection.execute("UPDATE runs SET ending = ? WHERE run_id = ?", (ending, run_id))
+            is_empty = "spent + unbilled_cost + failed_cost = 0 AND run_id NOT IN (SELECT run_id FROM run_trials)"
+            connection.execute(f"DELETE FROM runs WHERE run_id = ? AND {is_empty}", (run_id,))
+
+    def add_to_ledger(self, run_id: str, change: Account) -> None:
+        # Rounded, so that an amount which was set aside and given back leaves exactly nothing.
+        sums = ", ".join(f"{name} = round({name} + ?, 10)" for name in Account._fields)
+        with self._database.writing() as connection:
+            connection.execute(f"UPDATE runs SET {sums} WHERE run_id = ?", (*change, run_id))
+
+    def count_imported_spending(self) -> None:
+        with self._database.writing() as connection:
+            connection.execute(f"{COUNT_SPENDING} AND origin = ?", (IMPORTED,))
 
     def rename_run(self, run_id: str, name: str) -> None:
         name = checked_run_name(name)
@@ -254,7 +293,7 @@ class Store:
 
     def delete_run(self, run_id: str) -> None:
         """Trials and replies that another run shares are kept."""
-        if self._database.activity.is_going_on(run_id):
+        if self.is_running(run_id):
             raise WorkbenchError("This run is still going. Stop it, let its calls in flight end, and then delete it.")
         with self._database.writing() as connection:
             connection.execute("DELETE FROM runs WHERE run_id = ?", (run_id,))

@@ -1,4 +1,4 @@
-"""The records: a call, a trial that joins a problem to it, and a run of trials."""
+"""The records: a call, and the trial that joins a problem to it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
@@ -9,14 +9,13 @@ from typing import Any
 import orjson
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.formats.asking.modes import STORED_MODES
+from statebench_core.formats.asking.modes import BELIEFS, STORED_MODES
 from statebench_core.formats.asking.protocol import Message, Protocol, with_replies
 from statebench_core.formats.format import Format
 from statebench_core.formats.parsing import parse_prompt
-from statebench_core.formats.prompt import Prompt, render
+from statebench_core.formats.prompt import MAP, RESULT, TYPED, Prompt, render
 from statebench_core.hashing import digest
 from statebench_core.models.base import Model, Reply, Request, Size
-from statebench_core.models.keys import storable
 from statebench_core.problems.guessers import chance
 from statebench_core.problems.problem import Problem, make_problem
 from statebench_core.problems.spec import Spec
@@ -24,9 +23,6 @@ from statebench_core.problems.trace import State
 from statebench_core.scoring.score import AnswerKey, Score, score
 from statebench_core.store.condition import Condition
 from statebench_core.store.derived.shortcuts import shortcuts_of
-
-YOURS, IMPORTED, RECORDED = "yours", "imported", "recorded"
-MAX_RUN_NAME = 120
 
 
 def to_json(value: Any) -> str:
@@ -51,28 +47,6 @@ class Call:
         """Of the last request alone."""
         total = self.reply.input_tokens
         return total and total - sum(call.reply.input_tokens or 0 for call in self.earlier)
-
-
-@dataclass(frozen=True)
-class Run:
-    """A named set of trials. Its id lasts through renaming, resuming and growing."""
-
-    run_id: str
-    name: str
-    created_at: str
-    command: str
-    environment: str
-    """JSON: library versions and hardware."""
-    failed_cost: float = 0.0
-    """The most that was spent on attempts which gave no reply."""
-    origin: str = YOURS
-
-
-def checked_run_name(name: str) -> str:
-    name = " ".join(storable(name).split())
-    if not 0 < len(name) <= MAX_RUN_NAME:
-        raise WorkbenchError(f"A run's name needs 1 to {MAX_RUN_NAME} characters. Choose another.")
-    return name
 
 
 def call_key(model: Model, settings: str, request: Request) -> str:
@@ -131,6 +105,9 @@ class Trial:
     recipe: str
     """JSON: a generated problem's settings, or else the prompt itself."""
     prompt_hash: str
+    role: str = RESULT
+    parent_id: str | None = None
+    parent_wording: str | None = None
     call: Call | None = None
     failure: str = "error"
     reason: str = ""
@@ -163,6 +140,9 @@ class Trial:
             variable_shortcuts=variable_shortcuts,
             recipe=_recipe(prompt),
             prompt_hash=digest(_sent(request.messages))[:12],
+            role=MAP if request.mode is BELIEFS else prompt.role,
+            parent_id=prompt.parent_id,
+            parent_wording=prompt.parent_wording,
         )
 
     def answered(self, call: Call) -> "Trial":
@@ -227,14 +207,15 @@ class Trial:
         if "spec" in recipe:
             return make_problem(Spec.from_flat(recipe["spec"]))
         trace = parse_prompt(recipe["prefix"], self.format).with_newcomers(family.newcomers)
-        return Problem(self.problem_id, self.tier, trace, self.answer, self.options, self.values, family)
+        given = self.problem_id, self.tier, trace, self.answer, self.options, self.values, family
+        return Problem(*given, is_typed=self.role == TYPED)
 
     def rebuilt_prompt(self) -> Prompt:
         recipe, problem = orjson.loads(self.recipe), self.rebuilt_problem()
         if "spec" in recipe:
             return render(problem, self.format)
         choices = tuple(recipe["choices"]) if self.options else ()
-        return Prompt(problem, self.format, recipe["prefix"], recipe["completion"], choices)
+        return Prompt(problem, self.format, recipe["prefix"], recipe["completion"], choices, role=self.role)
 
     def _script(self, prompt: Prompt) -> tuple[Message, ...]:
         return self.protocol.messages(prompt, STORED_MODES[self.mode], self.condition.setup.chats)

@@ -21,8 +21,9 @@ from statebench_core.problems.problem import Problem, make_problem
 from statebench_core.problems.spec import Spec
 from statebench_core.problems.tiers import TIERS, classify
 from statebench_core.problems.trace import COPY, Trace
-from statebench_core.running.runner import start_run
+from statebench_core.running.runner import Job
 from statebench_core.store.store import Store
+from statebench_core.studies.sweep.study import Sweep
 
 LADDER_PROBLEMS = 20
 
@@ -44,7 +45,7 @@ def baseline_cells(names: Iterable[str], grids: Iterable[Grid], column: str) -> 
     """Each baseline's score for each value of `column`, through the ordinary runner."""
     with Store(":memory:") as store:
         for name, grid in product(names, grids):
-            start_run(f"baseline/{name}", grid, store).wait()
+            Job(f"baseline/{name}", Sweep(grid), store).start().wait()
         frame = read_frame(store)
     cells = frame.groupby(["model", column], sort=False)["correct"].agg(right="sum", scored="size").reset_index()
     return cells.assign(

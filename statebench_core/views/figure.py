@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import textwrap
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,10 +11,11 @@ import pandas as pd
 from markupsafe import Markup
 
 from statebench_core.analysis.accuracy import shortcut_advice
-from statebench_core.analysis.provenance import describe_trials, with_provenance
+from statebench_core.analysis.provenance import Sources
+from statebench_core.errors import WorkbenchError
 from statebench_core.views.colors import MUTED
 from statebench_core.views.downloads import chart_png, chart_svg, table_csv
-from statebench_core.views.html.markup import note, picture, stack, table, tag
+from statebench_core.views.html.markup import folded, note, picture, stack, table, tag
 
 if TYPE_CHECKING:
     from statebench_core.views.charts.style import Chart
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 _FONT = "Arial, Liberation Sans, Helvetica, sans-serif"
 _MARGINS = {"left": 70, "right": 40, "top": 8, "bottom": 8}
 _CAPTION_WIDTH = 110
+_LONGEST_OPEN_TABLE = 16
 
 
 def for_saving(chart: Chart, heading: str = "", caption: str = "") -> Chart:
@@ -47,16 +50,15 @@ class Figure:
     chart: Chart | None = None
     numbers: pd.DataFrame | None = None
     markup: Markup | None = None
-    trials: pd.DataFrame | None = None
-    """Those that it was computed from."""
+    sources: Sources | None = None
     finding: str = ""
 
     @property
     def caption(self) -> str:
-        if self.trials is None:
+        if self.sources is None:
             return ""
         advice = shortcut_advice(self.numbers) if self.numbers is not None and "shortcut" in self.numbers else ""
-        return f"{describe_trials(self.trials)} {advice}".strip()
+        return f"{self.sources.caption} {advice}".strip()
 
     def png(self) -> bytes:
         return chart_png(self._captioned())
@@ -70,7 +72,7 @@ class Figure:
 
     def csv(self) -> bytes:
         assert self.numbers is not None
-        return table_csv(self.numbers if self.trials is None else with_provenance(self.numbers, self.trials))
+        return table_csv(self.sources.beside(self.numbers) if self.sources else self.numbers)
 
     def html(self) -> Markup:
         if self.chart is not None:
@@ -86,3 +88,15 @@ def _cell(value: object) -> object:
     if isinstance(value, float):
         return "" if pd.isna(value) else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
     return value
+
+
+def result_view(sentence: str, draw: Callable[[], Chart], shown: pd.DataFrame | None = None) -> Markup:
+    """A result's sentences, picture and table, for notebooks and reports."""
+    try:
+        drawn = chart_picture(draw(), "A chart of the findings above")
+    except WorkbenchError as error:
+        drawn = note(f"The picture is left out. {error}")
+    numbers = Markup() if shown is None else table(list(shown.columns), shown.itertuples(index=False))
+    if shown is not None and len(shown) > _LONGEST_OPEN_TABLE:
+        numbers = folded(f"All {len(shown):,} rows", numbers)
+    return stack(*(tag("p", line) for line in sentence.splitlines()), drawn, numbers)

@@ -17,7 +17,9 @@ from tests.helpers import record
 
 def test_each_wrong_value_is_given_its_cause(store):
     prompt = parse_program("a = 1\nb = 2\nc = 3\nd = 4\na = 5\nb = 6")
-    [stale, other, unseen] = diagnose(record(store, lambda _: "ANSWER: a = 1; b = 3; c = 77; d = 4", [prompt]).latest)
+    [stale, other, unseen] = diagnose(
+        record(store, lambda _: "ANSWER: a = 1; b = 3; c = 77; d = 4", [prompt]).tally.latest
+    )
     assert (stale.cause, stale.explanation) == ("stale", "a held 1 until statement 5")
     assert (other.cause, other.explanation) == ("another variable's", "c ends with 3")
     assert unseen.cause == "never seen"
@@ -27,7 +29,7 @@ def test_a_value_from_filler_is_recognised(store):
     [prompt] = Grid(tiers="aperiodic", lengths=8, problems=1, filler=0.5, filler_level="hard")
     held = set(map(str, prompt.problem.trace.written))
     lure = next(value for value in re.findall(r"version: \w+ <- (\d+)", prompt.prefix) if value not in held)
-    [mistake] = diagnose(record(store, lambda _: f"ANSWER: a = {lure}", [prompt]).latest)
+    [mistake] = diagnose(record(store, lambda _: f"ANSWER: a = {lure}", [prompt]).tally.latest)
     assert mistake.cause == "taken from filler"
 
 

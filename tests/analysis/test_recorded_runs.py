@@ -5,7 +5,7 @@ from statebench_core.analysis.results import read_frame
 from statebench_core.formats.grid import Grid
 from statebench_core.locations import sample_data
 from statebench_core.store.recorded import bundled_runs
-from statebench_core.studies.remedies import RemedyTrial
+from statebench_core.studies.remedies.study import Remedies
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +16,9 @@ def recordings():
 
 
 def planned(work):
-    return len(work.prompts) * len(work.labels) if isinstance(work, RemedyTrial) else len(work)
+    if isinstance(work, Remedies):
+        return len(work.grid) * (1 + len(work.remedies))
+    return len(getattr(work, "walks", None) or getattr(work, "prompt", work))
 
 
 def test_every_recording_is_whole_and_says_how_it_was_made(recordings):

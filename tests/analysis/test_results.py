@@ -6,12 +6,12 @@ import pytest
 from statebench_core.analysis.accuracy import accuracy_by, counts_text, shortcut_advice
 from statebench_core.analysis.curves import Layout, curve_points, effective_lengths, placed, pooling_note
 from statebench_core.analysis.paired.comparison import FormatComparison, compare_models
-from statebench_core.analysis.paired.format_studies import reported_comparisons
 from statebench_core.analysis.results import Results, labelled, read_frame
 from statebench_core.analysis.statistics import wilson
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.grid import Grid
 from statebench_core.store.recorded import bundled_runs
+from statebench_core.teaching.format_runs import reported_comparisons
 from tests.helpers import record
 
 GENERAL = Grid(tiers="general", lengths=8, problems=20)

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 from statebench_core.analysis.accuracy import accuracy_by, shortcut_advice
-from statebench_core.analysis.findings import recorded_runs
 from statebench_core.analysis.results import read_frame, recorded_frame
 from statebench_core.formats.grid import Grid
 from statebench_core.store import store as store_module
 from statebench_core.store.store import Store
+from statebench_core.teaching.recorded import recorded_runs
 from tests.helpers import record
 
 COLUMNS = ["trial_id", "shortcuts", "variable_shortcuts"]

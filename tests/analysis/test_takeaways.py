@@ -8,8 +8,8 @@ import orjson
 import pandas as pd
 import pytest
 
-from statebench_core.analysis.findings import recorded_comparison
 from statebench_core.formats.grid import Grid
+from statebench_core.teaching.recorded import recorded_comparison
 from statebench_core.views.charts.bars import format_chart
 from statebench_core.views.downloads import chart_png, chart_svg, table_csv
 from statebench_core.views.html.trial import trial_view
@@ -46,7 +46,7 @@ def test_the_report_opens_with_findings_that_name_their_tier_format_and_length(c
 def test_text_from_users_and_models_stays_text(cli, store, tmp_path):
     job = record(store, lambda _: f"<think>{HOSTILE}</think>{HOSTILE}", Grid(problems=1), name=HOSTILE)
     assert cli("report", "out.html").code == 0
-    for html in (trial_view(job.latest), (tmp_path / "out.html").read_text(encoding="utf-8")):
+    for html in (trial_view(job.tally.latest), (tmp_path / "out.html").read_text(encoding="utf-8")):
         assert "&lt;script&gt;" in html
         assert "<script" not in html
         assert '<img src="x"' not in html

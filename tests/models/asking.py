@@ -6,9 +6,11 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.formats.grid import Grid
 from statebench_core.models.base import ModelOptions
 from statebench_core.running.lookup import find_model
+from statebench_core.running.rounds import Work
 from statebench_core.running.run_settings import RunSettings
-from statebench_core.running.runner import plan_run, start_run
+from statebench_core.running.runner import Job
 from statebench_core.store.store import Store
+from statebench_core.studies.sweep.study import Sweep
 
 MODELS = {
     "openai": "openai/gpt-6-sol",
@@ -30,8 +32,19 @@ def remote(server, provider, **options):
     return find_model(MODELS.get(provider, provider), ModelOptions(**address | options))
 
 
+def new_job(model, work, store, settings=None, **options):
+    """Prompts are run as `statebench run` runs them, with a budget for each start."""
+    if isinstance(work, Work):
+        return Job(model, work, store, settings, **options)
+    return Job(model, Sweep(work), store, settings, **{"whole_run": False} | options)
+
+
+def start_run(*arguments, **options):
+    return new_job(*arguments, **options).start()
+
+
 def make_plan(model, prompts, store, **settings):
-    return plan_run(model, prompts, store, RunSettings(**settings))
+    return new_job(model, prompts, store, RunSettings(**settings)).first_plan()
 
 
 def start(model, prompts=None, store=None, **settings):
@@ -54,7 +67,7 @@ def ask(*arguments, **settings):
     """The last trial of a run that did not end early."""
     job = run(*arguments, **settings)
     assert not job.failure
-    return job.latest
+    return job.tally.latest
 
 
 def until(condition, every=0.01):

@@ -58,8 +58,8 @@ def test_the_budget_holds_where_reasoning_is_counted_apart(server, cap, concurre
     server.default = with_usage(USAGE | reasoning(3000) | {"total_tokens": 3230})
     model = remote(server, "server", max_output_tokens=cap)
     job = run(model, problems(30), price=(1, 10), budget=0.10, concurrency=concurrency)
-    assert 0 < len(server.calls) * 0.0305 == pytest.approx(job.budget.spent)
-    assert job.budget.spent <= 0.10
+    assert 0 < len(server.calls) * 0.0305 == pytest.approx(job.account.dollars)
+    assert job.account.dollars <= 0.10
 
 
 def thought_then(text):

@@ -11,8 +11,8 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.formats.asking.modes import GENERATE
 from statebench_core.models.base import Channel, ModelOptions, Request
 from statebench_core.models.remote.faults import retry_after
-from statebench_core.running.calls.attempts import MAX_ATTEMPTS, MAX_BILLED_ATTEMPTS, make_call
-from statebench_core.running.calls.budget import Budget
+from statebench_core.running.calls.attempts import MAX_ATTEMPTS, MAX_BILLED_ATTEMPTS, Caller, make_call
+from statebench_core.running.calls.ledger import Ledger
 from statebench_core.running.lookup import find_model, list_offered, suggested_models
 from statebench_core.views.html.trial import answer_card
 from tests.models.asking import MODELS, PAID, ask, make_plan, problems, remote, run, start, until
@@ -146,7 +146,7 @@ def test_waits_grow_and_obey_retry_after(server, provider, store, monkeypatch):
     monkeypatch.setattr("statebench_core.running.calls.attempts.FIRST_BACKOFF_SECONDS", 1.0)
     server.queue(Script(fault="rate-limit", headers=(("Retry-After", "17"),)), *[Script(fault="overloaded")] * 2)
     plan, stop = make_plan(remote(server, provider), problems(), store), RecordedWaits()
-    make_call(plan, next(plan.questions()).request, Budget(None), Channel(), stop)
+    make_call(Caller(plan.model, plan.tariff, Ledger(), stop), next(plan.questions()).request, Channel())
     assert stop.waits[0] == 17
     assert 2 <= stop.waits[1] <= 2.5 < 4 <= stop.waits[2] <= 5
 
@@ -176,7 +176,7 @@ def test_a_bad_key_unknown_model_or_empty_account_stops_the_run_at_once(server, 
         server.default = Script(fault=fault)
         job = run(model, problems(5), concurrency=1)
         assert remedy in job.failure
-        assert (len(server.calls), job.done, job.budget.spent) == (number, 0, 0)
+        assert (len(server.calls), job.done, job.account.dollars) == (number, 0, 0)
 
 
 @pytest.mark.parametrize(
@@ -198,8 +198,8 @@ def test_a_spending_limit_is_not_taken_for_a_rate_limit(server, provider, fault)
 def test_text_shows_as_it_arrives_and_stop_ends_the_stream(server, provider):
     server.default = Script("So far", reasoning="Hm", ending="pings")
     job = start(remote(server, provider))
-    until(lambda: "".join(job.latest_channel.text) == "So far")
-    assert job.latest_channel.reasoning == ["Hm"]
+    until(lambda: "".join(job.tally.channel.text) == "So far")
+    assert job.tally.channel.reasoning == ["Hm"]
     job.stop()
     job.stop()
     until(lambda: job.settled)

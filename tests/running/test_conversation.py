@@ -32,7 +32,7 @@ def test_each_turn_is_planned_and_priced_and_the_trial_holds_their_sum(server, s
     reply = trial.call.reply
     assert (job.plan.new, job.total, trial.tokens) == (3, 1, 300)
     assert (reply.input_tokens, reply.output_tokens, reply.reasoning_tokens) == (600, 150, 30)
-    assert job.budget.spent == pytest.approx(trial.call.cost) == pytest.approx((600 + 1500) / 1e6)
+    assert job.account.dollars == pytest.approx(trial.call.cost) == pytest.approx((600 + 1500) / 1e6)
     again = make_plan(remote(server, "openai"), LONG, store, turns=3)
     assert (again.new, again.cached) == (0, 3)
 
@@ -40,14 +40,14 @@ def test_each_turn_is_planned_and_priced_and_the_trial_holds_their_sum(server, s
 def test_the_planned_ceiling_covers_replies_at_the_cap_that_are_read_again(server, store):
     server.queue(*(Script(input_tokens=200 + 5000 * turn, output_tokens=4999) for turn in range(4)))
     job = run(remote(server, "openai", max_output_tokens=5000), LONG, store, turns=4, price=(1, 1))
-    assert 0.05 < job.budget.spent <= job.plan.most_cost
+    assert 0.05 < job.account.dollars <= job.plan.most_cost
 
 
 def test_the_budget_stops_a_conversation_and_another_run_goes_on_from_there(server, store):
     server.default = Script(output_tokens=900)
     model, settings = remote(server, "anthropic", max_output_tokens=1000), {"turns": 4, "price": (0, 100)}
     job = run(model, LONG, store, budget=0.2, **settings)
-    assert (job.over_budget, len(server.calls), job.budget.spent) == (True, 2, pytest.approx(0.18))
+    assert (job.status, len(server.calls), job.account.dollars) == ("out of budget", 2, pytest.approx(0.18))
     assert "2 of its 4 turns" in next(store.trials()).reason
     job = run(model, LONG, store, **settings)
     assert (job.plan.new, job.plan.cached, len(server.calls)) == (2, 2, 4)

@@ -15,9 +15,8 @@ from statebench_core.models.base import Request
 from statebench_core.models.function import FunctionModel
 from statebench_core.models.pricing import dollars, find_tariff
 from statebench_core.running.lookup import find_model
-from statebench_core.running.runner import start_run
 from statebench_core.store.trial import call_key, to_json
-from tests.models.asking import MODELS, PAID, ask, make_plan, problems, remote, run, start, until
+from tests.models.asking import MODELS, PAID, ask, make_plan, problems, remote, run, start, start_run, until
 from tests.models.stand_in import Script, StandIn
 
 ONE = ("--tiers", "general", "--lengths", 8, "--problems", 1)
@@ -42,8 +41,8 @@ def test_the_bill_lies_within_the_planned_range(server, provider):
     for script in (Script(), Script(input_tokens=len(prompt.text()), output_tokens=32_000, reasoning_tokens=31_000)):
         server.default = script
         job = run(remote(server, provider))
-        assert 0 < job.plan.least_cost <= job.budget.spent <= job.plan.most_cost
-        assert job.budget.spent == job.latest.call.cost
+        assert 0 < job.plan.least_cost <= job.account.dollars <= job.plan.most_cost
+        assert job.account.dollars == job.tally.latest.call.cost
 
 
 def test_a_bill_is_the_list_price_of_the_usage(server):
@@ -106,7 +105,7 @@ def test_a_dry_run_writes_nothing(cli, tmp_path):
 
 @pytest.mark.parametrize("flags", [("--concurrency", 257), ("--budget", -1), ("--name", "x" * 121)])
 def test_bad_terms_are_refused_before_any_planning(cli, monkeypatch, flags):
-    monkeypatch.setattr("statebench_core.running.runner.plan_round", lambda *_: pytest.fail("It began to plan."))
+    monkeypatch.setattr("statebench_core.running.planner.plan_round", lambda *_: pytest.fail("It began to plan."))
     finished = cli("run", "baseline/exact", "--problems", 20_000, *flags)
     assert (finished.code, flags[0][2:] in finished.err.lower()) == (2, True)
 
@@ -137,8 +136,8 @@ def test_the_budget_holds_with_calls_in_flight(server, store):
     job.wait(0.2)
     gate.set()
     job.wait(120)
-    assert (len(server.calls), job.budget.spent, job.outcomes) == (3, 3, {"cut-off": 3})
-    assert job.over_budget
+    assert (len(server.calls), job.account.dollars, job.outcomes) == (3, 3, {"cut-off": 3})
+    assert job.status == "out of budget"
     assert "Stopped at the budget of $3.50" in job.failure
 
 
@@ -146,7 +145,7 @@ def test_what_a_call_did_not_use_goes_back_to_the_budget(server):
     server.default = Script(output_tokens=10)
     terms = {"budget": 1.5, "concurrency": 8, "price": (0, 1_000)}
     job = run(remote(server, "ollama", max_output_tokens=1_000), problems(10), **terms)
-    assert (job.outcomes, job.budget.spent, server.most_in_flight) == ({"correct": 10}, pytest.approx(0.1), 1)
+    assert (job.outcomes, job.account.dollars, server.most_in_flight) == ({"correct": 10}, pytest.approx(0.1), 1)
 
 
 @pytest.mark.parametrize(
@@ -162,7 +161,7 @@ def test_what_a_call_did_not_use_goes_back_to_the_budget(server):
 def test_a_call_that_may_have_been_billed_counts_against_the_budget(server, script, calls, spent):
     server.default = script
     job = run(remote(server, "ollama", max_output_tokens=1_000), problems(3), budget=2.5, price=(0, 1_000))
-    assert (len(server.calls), job.budget.spent) == (calls, spent)
+    assert (len(server.calls), job.account.dollars) == (calls, spent)
 
 
 def test_a_budget_of_nothing_sends_nothing(server, cli):

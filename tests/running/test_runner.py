@@ -13,8 +13,8 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.models.function import FunctionModel
 from statebench_core.running.calls.attempts import FIRST_BACKOFF_SECONDS, MAX_ATTEMPTS
 from statebench_core.running.lookup import find_model
-from statebench_core.running.rounds import Batch, Study
-from statebench_core.running.runner import OUTAGE_FAILURES
+from statebench_core.running.rounds import Batch, Round, Work
+from statebench_core.running.workers import OUTAGE_FAILURES
 from statebench_core.store.store import Store
 from tests.models.asking import ask, problems, remote, run, start, until
 from tests.models.stand_in import Script
@@ -59,7 +59,7 @@ def test_stop_keeps_what_arrived_and_a_stuck_call_does_not_hold_up_the_next_run(
     monkeypatch.setattr("statebench_core.running.background.STOP_GRACE_SECONDS", 0.05)
     server.queue(Script(), Script(ending="stall"))
     job = start(remote(server, "ollama"), problems(4), store)
-    until(lambda: job.done == 1 and len(server.calls) == 2 and job.latest_channel.text)
+    until(lambda: job.done == 1 and len(server.calls) == 2 and job.tally.channel.text)
     job.stop()
     assert job.wait(120).finished
     assert len(list(store.trials())) == 1
@@ -70,7 +70,7 @@ def test_stop_keeps_what_arrived_and_a_stuck_call_does_not_hold_up_the_next_run(
 def test_stop_ends_a_wait_between_attempts(server):
     server.default = Script(fault="rate-limit", headers=(("Retry-After", "250"),))
     job = start(remote(server, "ollama"))
-    until(lambda: "Trying again in 250 s" in job.latest_channel.status)
+    until(lambda: "Trying again in 250 s" in job.tally.channel.status)
     job.stop()
     until(lambda: job.settled)
     assert (len(server.calls), job.failure) == (1, "")
@@ -152,25 +152,27 @@ def test_a_run_in_progress_cannot_be_deleted_from_any_program(server, store):
     assert store.runs() == {}
 
 
-class Doubling(Study):
-    label = "doubling"
+class Doubling(Work):
+    name = label = "doubling"
+    stored_options = dict
 
-    def next_round(self, job):
-        if any(trial.outcome != "correct" for trial in job.trials):
-            return []
-        return [Batch(problems(lengths=4 * 2 ** len(job.trials)))]
+    def rounds(self, progress):
+        for doublings in count():
+            yield Round([Batch(problems(lengths=4 * 2**doublings))])
+            if progress.answers()[0].outcome != "correct":
+                return
 
 
 def test_a_study_chooses_each_round_from_the_trials_so_far_under_one_run(store):
     job = run("baseline/window-20", Doubling(), store)
-    assert [(trial.length, trial.outcome) for trial in job.trials] == [(4, "correct"), (8, "correct"), (16, "wrong")]
+    assert [(trial.length, trial.outcome) for trial in job.trials()] == [(4, "correct"), (8, "correct"), (16, "wrong")]
     assert [(run.name, size) for run, size in store.runs().items()] == [("window-20, generate, doubling", 3)]
 
 
 def test_one_consent_and_one_budget_cover_every_round(server, store):
     server.default = Script(output_tokens=999)
     job = run(remote(server, "ollama", max_output_tokens=1_000), Doubling(), store, price=(0, 1_000), budget=3.5)
-    assert (job.done, job.over_budget, len(server.calls)) == (3, True, 3)
+    assert (job.done, job.status, len(server.calls)) == (3, "out of budget", 3)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signals.")

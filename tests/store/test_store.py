@@ -39,24 +39,24 @@ def filled():
 def test_a_trial_comes_back_as_it_was_saved(store):
     job = run(EXACT, problems(filler=0.5), store, mode="choice")
     with closing(Store()) as reopened:
-        for trial in (next(reopened.trials(job.run.run_id)), reopened.trial(job.latest.trial_id)):
-            assert replace(trial, format=job.latest.format) == job.latest
-            assert trial.format.definition == job.latest.format.definition
+        for trial in (next(reopened.trials(job.run.run_id)), reopened.trial(job.tally.latest.trial_id)):
+            assert replace(trial, format=job.tally.latest.format) == job.tally.latest
+            assert trial.format.definition == job.tally.latest.format.definition
 
 
 def test_the_first_reply_to_a_request_stands(store):
     job = run(EXACT, problems(), store)
-    rival = job.latest.answered(replace(job.latest.call, reply=Reply("ANSWER: a = 1000")))
-    assert store.save([(job.run, rival), (job.run, replace(job.latest, call=None))]) == 0
-    assert [trial.call for trial in store.trials()] == [job.latest.call]
+    rival = job.tally.latest.answered(replace(job.tally.latest.call, reply=Reply("ANSWER: a = 1000")))
+    assert store.save([(job.run, rival), (job.run, replace(job.tally.latest, call=None))]) == 0
+    assert [trial.call for trial in store.trials()] == [job.tally.latest.call]
     assert list(store.table()["outcome"]) == ["correct"]
 
 
 def test_deleting_a_run_keeps_what_another_shares(store):
     small, large = (run(EXACT, problems(size), store) for size in (2, 3))
     store.delete_run(large.run.run_id)
-    assert store.runs() == {small.run: 2}
-    assert (len(list(store.trials())), store.call(large.latest.call_key)) == (2, None)
+    assert {each.run_id: size for each, size in store.runs().items()} == {small.run.run_id: 2}
+    assert (len(list(store.trials())), store.call(large.tally.latest.call_key)) == (2, None)
 
 
 def test_a_better_reader_rescores_stored_replies_without_a_call(server, monkeypatch):
@@ -131,7 +131,7 @@ def test_stopping_while_the_store_is_locked_costs_no_reply(store):
 
     job = start(FunctionModel(answer, "1"), problems(2), store)
     until(lambda: others)
-    until(lambda: not job.budget.in_flight)
+    until(lambda: not job.ledger.in_flight)
     job.stop()
     assert "1 reply was set aside" in job.wait().failure
     with closing(Store("elsewhere.sqlite")) as elsewhere:
@@ -182,7 +182,7 @@ def test_a_run_waits_for_an_import_however_long_it_takes(store, monkeypatch):
     def slowly():
         began.set()
         time.sleep(0.3)
-        yield earlier.run, earlier.latest
+        yield earlier.run, earlier.tally.latest
 
     with Store() as impatient, ThreadPoolExecutor() as pool:
         importing = pool.submit(store.save, slowly(), is_long=True)

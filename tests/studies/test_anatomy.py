@@ -8,13 +8,13 @@ from random import Random
 import pytest
 
 import statebench_core as sb
-from statebench_core.analysis.paired.format_studies import reported_comparisons
 from statebench_core.analysis.results import Results
 from statebench_core.formats.loading import load_format
 from statebench_core.formats.parsing import parse_prompt
 from statebench_core.formats.variants.mixtures import PARTS, Mixer
 from statebench_core.problems.family import Family
-from statebench_core.studies.anatomy import AnatomyStudy
+from statebench_core.studies.anatomy.study import Anatomy
+from statebench_core.teaching.format_runs import reported_comparisons
 
 PYTHON, SPREADSHEET = map(load_format, ("python", "spreadsheet"))
 
@@ -25,7 +25,7 @@ def grid(problems=24, **settings):
 
 def planted(problems, is_wrong, first=PYTHON, second=SPREADSHEET, **settings):
     """The anatomy of a model that is right unless `is_wrong(text)`."""
-    answers = {prompt.text(): prompt.completion for prompt in AnatomyStudy(first, second, problems)}
+    answers = {prompt.text(): prompt.completion for prompt in Anatomy(first, second, problems).walks}
 
     def model(text):
         return "I cannot tell." if is_wrong(text) else f"ANSWER: {answers[text]}"
@@ -48,13 +48,13 @@ def test_a_planted_weakness_gets_all_the_blame(part, sign):
     assert found.table.loc[found.table["high"] < 0, "part"].tolist() == [part]
     assert "100% as python and 0% as spreadsheet: −100 points" in found.sentence
     assert f"Changing the {part} carries −100" in found.sentence
-    assert found._anatomy.guilty == (part, SPREADSHEET)
+    assert found.detail.guilty == (part, SPREADSHEET)
 
 
 def test_the_way_back_has_the_opposite_sign_and_blames_the_same_format():
     found = planted(grid(), lambda text: "Type " in text, SPREADSHEET, PYTHON)
     assert effects(found)["statements"] == 1
-    assert found._anatomy.guilty == ("statements", SPREADSHEET)
+    assert found.detail.guilty == ("statements", SPREADSHEET)
 
 
 @pytest.mark.slow
@@ -70,7 +70,7 @@ def test_noise_is_seldom_blamed_on_a_part_and_always_adds_up_to_the_gap():
     blamed = 0
     for seed in range(10):
         found = planted(grid(16), lambda text, seed=seed: Random(f"{seed}{text}").random() < 0.5)
-        assert found.table["effect"].sum() == pytest.approx(found._anatomy.gap)
+        assert found.table["effect"].sum() == pytest.approx(found.detail.gap)
         leaves_out_zero = (found.table["low"] > 0) | (found.table["high"] < 0)
         assert leaves_out_zero.any() == ("carries" in found.sentence)
         blamed += leaves_out_zero.any()
@@ -151,7 +151,7 @@ def test_mixtures_are_stored_and_exported_but_are_in_no_results(cli, store, tmp_
 
     sb.export_results(tmp_path / "anatomy.csv")
     sb.import_results(tmp_path / "anatomy.csv", store=tmp_path / "other.sqlite")
-    study = AnatomyStudy(PYTHON, SPREADSHEET, sb.Grid(lengths=4, problems=3))
+    study = Anatomy(PYTHON, SPREADSHEET, sb.Grid(lengths=4, problems=3))
     assert sb.plan("baseline/last-write", list(study), store=tmp_path / "other.sqlite").cached == 72
 
 

@@ -7,10 +7,10 @@ import pytest
 
 import statebench_core as sb
 from statebench_core.analysis.results import Results
-from statebench_core.analysis.why.atlas import Atlas
 from statebench_core.formats.variants.cuts import ASKED_STATEMENTS, READ_STATEMENTS, cut_prompts
 from statebench_core.models.beliefs import read_beliefs
 from statebench_core.store.store import Store
+from statebench_core.studies.beliefs.atlas import Atlas
 
 LATE_ARRIVAL = "a = 1\nb = 2\na = 3\nb = a\nc = 7\na = 4"
 

@@ -69,6 +69,6 @@ def test_another_formats_names_and_values_are_mapped():
 
 
 def test_a_baselines_question_mark_is_no_answer_and_no_cause(store):
-    trial = record(store, "baseline/last-write", [parse_program("a = 1\nb = a")]).latest
+    trial = record(store, "baseline/last-write", [parse_program("a = 1\nb = a")]).tally.latest
     assert [(mistake.given, mistake.cause) for mistake in diagnose(trial)] == [("?", "no answer")]
     assert not cause_totals([trial])[["observed", "by guessing"]].to_numpy().any()

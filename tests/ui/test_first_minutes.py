@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from statebench_core.analysis.findings import HEADLINE_RUN, map_of, opening_flip, recorded_comparison, recorded_run
 from statebench_core.analysis.paired.comparison import FormatComparison
 from statebench_core.analysis.results import labelled
 from statebench_core.locations import app_folder
+from statebench_core.teaching.recorded import HEADLINE_RUN, map_of, opening_flip, recorded_comparison, recorded_run
 from statebench_core.ui.formats.demo import STEPS
 from statebench_core.views.html.beliefs import recorded_beliefs
 from statebench_core.views.plain_words import tracking_sentence

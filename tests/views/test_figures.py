@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from statebench_core.analysis.curves import Layout, curve_points, effective_lengths, placed
+from statebench_core.analysis.provenance import Sources
 from statebench_core.analysis.results import Results, read_frame
 from statebench_core.formats.grid import Grid
 from statebench_core.formats.loading import load_format
@@ -28,7 +29,7 @@ def curve(store):
     record(store, "baseline/exact", Grid(tiers="general", formats=["python", "spreadsheet"], problems=2), name="shown")
     trials = placed(read_frame(store), Layout())
     points = curve_points(trials, Layout())
-    return Figure("Accuracy", curve_chart(points, Layout()), points, trials=trials, finding="All right.")
+    return Figure("Accuracy", curve_chart(points, Layout()), points, sources=Sources(trials), finding="All right.")
 
 
 def test_each_saved_row_names_all_that_it_pools(curve):
@@ -39,7 +40,7 @@ def test_each_saved_row_names_all_that_it_pools(curve):
 
 
 def test_a_table_with_its_own_labels_keeps_them(curve):
-    table = Figure("Lengths", numbers=effective_lengths(curve.trials, 0.5), trials=curve.trials)
+    table = Figure("Lengths", numbers=effective_lengths(curve.sources.trials, 0.5), sources=curve.sources)
     assert [(row["format"], row["mode"]) for row in rows(table)] == [
         ("python", "generate"),
         ("spreadsheet", "generate"),

@@ -79,7 +79,7 @@ def _by_position(problem: Problem, earlier: Counter[int | None]) -> Guess:
 def kind_labels(report: pd.DataFrame) -> "pd.Series[str]":
     """Each row's tier, with whatever sets its problems apart from Ai2's."""
     families = (Family(**dict(zip(_KIND, kind, strict=True))) for kind in report[_KIND].itertuples(index=False))
-    notes = [family.label.partition(", ")[2] for family in families]
+    notes = [", ".join(family.traits) for family in families]
     return report["tier"] + [f" ({note})" if note else "" for note in notes]
 
 

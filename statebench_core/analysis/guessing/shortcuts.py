@@ -23,6 +23,7 @@ def with_shortcuts(cells: pd.DataFrame, scored: pd.DataFrame, cell_of: np.ndarra
     So is `order_blind`, the score of the guesser that reads least of all, if it beats chance without being the best.
     """
     cells = cells.assign(shortcut=np.nan, shortcut_name="", shortcut_on="", shortcut_there=np.nan, order_blind=np.nan)
+    cells = cells.assign(shortcut_tier="", shortcut_sealed=False)
     is_due = scored["variable_shortcuts"].isna().to_numpy()
     cells["shortcut_due"] = np.bincount(cell_of, is_due, len(cells)) > 0
     is_ready = ~cells["shortcut_due"].to_numpy()[cell_of]
@@ -42,6 +43,8 @@ def with_shortcuts(cells: pd.DataFrame, scored: pd.DataFrame, cell_of: np.ndarra
     cells.loc[hardest.index, "shortcut"] = pooled
     cells.loc[hardest.index, "shortcut_there"] = hardest["best"]
     cells.loc[hardest.index, "shortcut_name"] = hardest["guesser"].astype("str")
+    cells.loc[hardest.index, "shortcut_tier"] = hardest["tier"].astype("str")
+    cells.loc[hardest.index, "shortcut_sealed"] = hardest["sealed"]
     is_second = hardest["blind"] < hardest["best"]
     is_seen = wilson(hardest["blind"], hardest["problems"], _Z_BEST_OF_MANY)[0] > hardest["chance"] + _LEAST_LEAD
     cells.loc[hardest.index, "order_blind"] = hardest["blind"].where(is_second & is_seen)

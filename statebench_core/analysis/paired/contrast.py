@@ -1,6 +1,6 @@
 """Comparing by any one part of the condition, with all the rest held the same."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from typing import Any
@@ -11,11 +11,11 @@ import pandas as pd
 from statebench_core.analysis.accuracy import shortcut_advice
 from statebench_core.analysis.paired.comparison import Comparison, NothingToCompare
 from statebench_core.analysis.provenance import describe_problems
-from statebench_core.analysis.results import labels
+from statebench_core.analysis.results import distinct_rows, family_of, labels
 from statebench_core.errors import WorkbenchError, unknown
 from statebench_core.formats.asking.protocol import Protocol
 from statebench_core.store.columns import FAMILY_COLUMNS, SETUP_COLUMNS, Row
-from statebench_core.store.condition import Setup
+from statebench_core.store.condition import Setup, label_parts
 
 PLAIN = "plain"
 _CONDITION = SETUP_COLUMNS + FAMILY_COLUMNS
@@ -69,6 +69,7 @@ def contrast(frame: pd.DataFrame, by: str, reference: object = None) -> Contrast
     )
     frame["side"] = frame["value"].map(lambda value: _side(by, value))
     base = None if reference is None else _named_side(frame, by, reference)
+    setups = list(map(Setup.from_row, distinct_rows(frame, SETUP_COLUMNS)))
     comparisons: dict[str, Comparison] = {}
     for _, part in frame.groupby("held", sort=False):
         if base is None or (part["side"] == base).any():
@@ -78,7 +79,7 @@ def contrast(frame: pd.DataFrame, by: str, reference: object = None) -> Contrast
                     ("problem_id", "tier", "repeat") if by == "format" else ("problem_id", "tier", "format", "repeat")
                 )
                 comparison = Comparison(sides, "side", by.replace("_", " "), base, question)
-                comparisons[_in_common(comparison.paired, comparisons)] = comparison
+                comparisons[_in_common(comparison.paired, setups, comparisons)] = comparison
     if not comparisons:
         raise NothingToCompare(f"values of {by}, with all else the same,")
     return Contrast(by, comparisons)
@@ -134,13 +135,12 @@ def _told_apart(part: pd.DataFrame, base: str | None) -> pd.DataFrame:
     return part.assign(side=part["side"].mask(is_mixed, whole), value=part["value"].mask(is_mixed, whole))
 
 
-def _in_common(trials: pd.DataFrame, taken: Collection[str]) -> str:
-    """The parts of their labels that all the sides share."""
+def _in_common(trials: pd.DataFrame, setups: Sequence[Setup], taken: Collection[str]) -> str:
+    """What all the sides share, worded so as to tell it from the other `setups`."""
     conditions = [
-        [*setup.split(" · "), *family.split(", ")]
-        for setup, family in trials[["setup", "family"]].drop_duplicates().to_numpy()
+        [*label_parts(Setup.from_row(row), setups), family_of(row).filler_label, *family_of(row).traits]
+        for row in distinct_rows(trials, _CONDITION)
     ]
-    label = (
-        ", ".join(part for part in conditions[0] if all(part in other for other in conditions)) or "all else the same"
-    )
+    shared = [part for part in conditions[0] if all(part in other for other in conditions)]
+    label = ", ".join(shared) or "all else the same"
     return f"{label} ({len(taken) + 1})" if label in taken else label

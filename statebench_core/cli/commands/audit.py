@@ -1,14 +1,14 @@
 """`statebench audit`."""
 
-from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
+from statebench_core.cli.commands.run import chosen_prompts
 from statebench_core.cli.flags import with_flags
-from statebench_core.cli.grid_flags import DatasetFlag, GridFlags, SplitFlag
 from statebench_core.cli.tables import print_json, print_table
 from statebench_core.cli.terminal import showing_status
+from statebench_core.formats.choices import RowChoice
 from statebench_core.problems.guessers import LAST_LINES
 
 # Fewer could not tell 30% from chance.
@@ -18,9 +18,7 @@ AUDIT_PROBLEMS = 200
 @with_flags
 def audit(
     *,
-    grid: GridFlags,
-    dataset: DatasetFlag = None,
-    split: SplitFlag = None,
+    problems: Annotated[dict[str, Any], RowChoice],
     mode: Annotated[str, Option(help="choice or likelihood, which have options, or generate.")] = "choice",
     last_lines: Annotated[int, Option(help="How many statements the last-lines guesser runs.")] = LAST_LINES,
     json: Annotated[bool, Option("--json", help="One guesser and cell a line.")] = False,
@@ -29,10 +27,10 @@ def audit(
     from statebench_core.analysis.guessing.audit import audit as score_guessers
     from statebench_core.analysis.guessing.audit import readable
 
-    if grid.problems is None and not (dataset or grid.preset):
-        grid = replace(grid, problems=AUDIT_PROBLEMS)
+    if problems.keys().isdisjoint(["dataset", "preset"]):
+        problems.setdefault("problems", AUDIT_PROBLEMS)
     with showing_status("Guessing"):
-        report = score_guessers(grid.prompts(dataset, split), last_lines, mode)
+        report = score_guessers(chosen_prompts(**problems), last_lines, mode)
     if json:
         print_json(report)
     else:

@@ -3,27 +3,31 @@
 import signal
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument
 
 from statebench_core.cli.flags import with_flags
-from statebench_core.cli.grid_flags import GridFlags
 from statebench_core.cli.terminal import printable, progress_bar, say
 from statebench_core.datasets.build.options import BuildOptions, build_with
+from statebench_core.datasets.choosing import generated
 from statebench_core.datasets.read.check import check_dataset
 from statebench_core.datasets.read.dataset import Dataset
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.choices import GridChoice
 
 
 @with_flags
 def build(
-    *, out: Annotated[Path, Argument(help="The folder to create.")], grid: GridFlags, options: BuildOptions
+    *,
+    out: Annotated[Path, Argument(help="The folder to create.")],
+    grid: Annotated[dict[str, Any], GridChoice],
+    options: BuildOptions,
 ) -> None:
     """Write canonical and rendered rows, with a manifest and a dataset card."""
-    prompts = grid.generated()
-    if options.fit_tokens is not None and grid.lengths:
+    prompts = generated(**grid)
+    if options.fit_tokens is not None and "lengths" in grid:
         raise WorkbenchError("--fit-tokens chooses the length. Drop --lengths.")
     # So that a scheduler's polite kill or a closed terminal removes the unfinished files, as Ctrl-C does.
     for polite in {signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)}:

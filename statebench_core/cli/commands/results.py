@@ -6,15 +6,16 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from statebench_core.cli.tables import print_summary
+from statebench_core.cli.tables import print_json, print_table
 from statebench_core.cli.terminal import printable, say
 from statebench_core.errors import WorkbenchError
 from statebench_core.models.pricing import dollars
 from statebench_core.store.exchange.export import export_runs, write_rows
+from statebench_core.store.recorded import Recorded
 from statebench_core.store.rows import export_row
+from statebench_core.store.run import IMPORTED, Run
 from statebench_core.store.selection import entries, find_runs, reading
 from statebench_core.store.store import Store
-from statebench_core.store.trial import IMPORTED
 
 SamplesFlag = Annotated[bool, Option("--samples", help="The bundled recorded runs, in place of your own.")]
 RunFlag = Annotated[str | None, Option(help="Only the run with this name or id.")]
@@ -26,7 +27,7 @@ def results(
     json: Annotated[bool, Option("--json", help="One trial a line.")] = False,
     csv: Annotated[bool, Option("--csv", help="One trial a row.")] = False,
 ) -> None:
-    """Show accuracy cell by cell, or list every trial."""
+    """Show accuracy cell by cell, or the finding of a study's run, or list every trial."""
     if json and csv:
         raise WorkbenchError("--json and --csv exclude each other. Choose one.")
     with reading(samples) as source:
@@ -36,9 +37,44 @@ def results(
             write_rows(sys.stdout.buffer, rows, "csv" if csv else "jsonl")
             sys.stdout.flush()
         else:
-            from statebench_core.analysis.results import read_frame
+            _summarise(source, chosen[0] if run else None)
 
-            print_summary(read_frame(source, chosen[0].run_id if run else None))
+
+def _summarise(source: Store | Recorded, run: Run | None) -> None:
+    """A study's run shows its finding, and any other trials their accuracy."""
+    from statebench_core.analysis.accuracy import shortcut_advice
+    from statebench_core.analysis.curves import summary_table
+    from statebench_core.analysis.results import read_frame
+    from statebench_core.cli.running import print_finding
+    from statebench_core.studies.finding import Evidence
+
+    if run and (evidence := Evidence.of_run(source, run)).has_own_finding:
+        print_finding(evidence.finding)
+    elif (frame := read_frame(source, run.run_id if run else None)).empty:
+        say("There are no trials yet. Make some with `statebench run`, or see the recorded ones with --samples.")
+    else:
+        table, cells = summary_table(frame)
+        print_table(table)
+        if advice := shortcut_advice(cells):
+            say(advice)
+
+
+def scorecard(
+    samples: SamplesFlag = False,
+    run: RunFlag = None,
+    json: Annotated[bool, Option("--json", help="One curve a line.")] = False,
+) -> None:
+    """Show every model's horizons, from any stored trials, with their cost."""
+    from statebench_core.analysis.results import overview, read_frame
+    from statebench_core.studies.horizon import scorecard, wording
+
+    with reading(samples) as source:
+        frame = read_frame(source, find_runs(source, run)[0].run_id) if run else overview(read_frame(source))
+    if (table := scorecard.scorecard(frame)).empty:
+        say("There is nothing to score yet. Run `statebench horizon`, or see the recorded runs with --samples.")
+    else:
+        print_json(table) if json else print_table(wording.worded(table))
+        say(wording.scorecard_sentence(table))
 
 
 def runs(samples: SamplesFlag = False) -> None:

@@ -1,32 +1,48 @@
 """`statebench run` and `statebench models`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from statebench_core.cli.flags import with_flags
-from statebench_core.cli.grid_flags import DatasetFlag, GridFlags, SplitFlag
-from statebench_core.cli.running import DryRunFlag, ModelArgument, YesFlag, run_command
-from statebench_core.cli.tables import print_job_summary
-from statebench_core.cli.terminal import printable
+from statebench_core.cli.running import DryRunFlag, JsonFlag, ModelArgument, YesFlag, run_study
+from statebench_core.cli.terminal import printable, say, showing_status
+from statebench_core.datasets.choosing import filtered, generated
+from statebench_core.errors import WorkbenchError
+from statebench_core.formats.choices import RowChoice
+from statebench_core.formats.grid import Prompts
 from statebench_core.models.base import ModelOptions, is_algorithm
 from statebench_core.running.lookup import DEFAULT_MODEL, list_offered, suggested_models
 from statebench_core.running.run_settings import RunSettings
+from statebench_core.studies.sweep.study import Sweep
+
+
+def chosen_prompts(dataset: str | None = None, split: str | None = None, **grid: Any) -> Prompts:
+    if dataset is None:
+        if split:
+            raise WorkbenchError("--split chooses among a dataset's files. Add --dataset, or drop it.")
+        return generated(**grid)
+    opened = filtered(dataset, split, **grid)
+    with showing_status("Reading the dataset"):
+        warning = opened.warning()
+    if warning:
+        say(warning)
+    return opened
 
 
 @with_flags
 def run(
     *,
     model: ModelArgument = DEFAULT_MODEL,
-    grid: GridFlags,
-    dataset: DatasetFlag = None,
-    split: SplitFlag = None,
+    problems: Annotated[dict[str, Any], RowChoice],
     settings: RunSettings,
+    json: JsonFlag = False,
     dry_run: DryRunFlag = False,
     yes: YesFlag = False,
 ) -> None:
     """Put problems to a model. Replies are saved as they arrive, and a rerun does only what is missing."""
-    run_command(model, grid.prompts(dataset, split), settings, dry_run=dry_run, yes=yes, report=print_job_summary)
+    sweep = Sweep(chosen_prompts(**problems))
+    run_study(model, sweep, settings, json=json, dry_run=dry_run, yes=yes, whole_run=False)
 
 
 def models(

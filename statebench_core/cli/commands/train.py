@@ -3,13 +3,13 @@
 import typer
 
 from statebench_core.cli.flags import with_flags
-from statebench_core.cli.running import run_command
-from statebench_core.cli.tables import print_job_summary
+from statebench_core.cli.running import run_study
 from statebench_core.cli.terminal import INTERRUPTED, progress_bar, say
 from statebench_core.lab.checkpoints import Progress, TrainingLog
 from statebench_core.lab.order import Order, Training
 from statebench_core.running.run_settings import RunSettings
 from statebench_core.store.store import Store
+from statebench_core.studies.sweep.study import Sweep
 
 
 @with_flags
@@ -22,7 +22,7 @@ def train(*, order: Order) -> None:
         command = f"statebench run {training.model} {test.flags()}"
         say(f"Its test, which the Lab page draws: {command}")
         if order.problems:
-            run_command(training.model, test, RunSettings(), print_job_summary, command=command)
+            run_study(training.model, Sweep(test), RunSettings(), whole_run=False, command=command)
 
 
 def _train_in_terminal(training: Training) -> TrainingLog:

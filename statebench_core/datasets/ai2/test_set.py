@@ -140,6 +140,10 @@ class PublishedPrompts:
     def __repr__(self) -> str:
         return f"<{len(self):,} prompts: {self.flags()}>"
 
+    @property
+    def identity(self) -> str:
+        return digest([source.spec for source in self.sources], self.tiers, [each.fingerprint for each in self.formats])
+
     def __len__(self) -> int:
         return len(self.sources) * len(self.tiers) * len(self.formats)
 

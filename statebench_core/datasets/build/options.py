@@ -49,7 +49,7 @@ def build_with(
         if options.fit_tokens is not None:
             length = fit_grid(prompts, options.fit_tokens, token_counter(options.tokenizer))
             tell(f"Length {length:,} fits about {options.fit_tokens:,} tokens.")
-            prompts = prompts.with_lengths(length)
+            prompts = prompts.changed(lengths=length)
         sources = Splits(prompts, options.validation, options.train)
         settings = sources.flags()
     elif options.fit_tokens is not None:

@@ -22,6 +22,7 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format
 from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
 from statebench_core.formats.prompt import Prompt, render
+from statebench_core.hashing import digest
 from statebench_core.problems.tiers import parse_tier
 from statebench_core.rowfiles import Located, read_rows
 from statebench_core.textfiles import user_path
@@ -203,6 +204,12 @@ class Dataset:
         if not entries:
             raise WorkbenchError(f"No row of {self.label} is selected. Loosen the filters, or check the file.")
         return entries
+
+    @property
+    def identity(self) -> str:
+        """Changes with its files, and with the choice of rows."""
+        states = ((path, path.stat()) for path in self.files.values())
+        return digest(self, *((path, state.st_size, state.st_mtime_ns) for path, state in states))
 
     def __len__(self) -> int:
         return len(self.entries)

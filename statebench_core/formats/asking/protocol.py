@@ -49,9 +49,13 @@ class Protocol:
             object.__setattr__(self, name, text if text.strip() else None)
 
     @property
-    def label(self) -> str:
+    def label_parts(self) -> list[str]:
         given = {name: value for name, value in changed(self).items() if name in _OWN_SETTINGS}
-        return " · ".join(name if value is True else f"{name} {_brief(value)}" for name, value in given.items())
+        return [name if value is True else f"{name} {_brief(value)}" for name, value in given.items()]
+
+    @property
+    def label(self) -> str:
+        return " · ".join(self.label_parts)
 
     @property
     def shortest_length(self) -> int:

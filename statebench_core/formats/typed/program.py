@@ -13,7 +13,7 @@ from statebench_core.formats.prompt import Prompt, render
 from statebench_core.formats.typed.comments import without_comments
 from statebench_core.formats.typed.free_form import read_free_form, with_plain_sums
 from statebench_core.hashing import digest
-from statebench_core.problems.problem import AD_HOC_PREFIX, Problem
+from statebench_core.problems.problem import Problem
 from statebench_core.problems.tiers import classify
 from statebench_core.problems.trace import INCREMENT, Trace
 from statebench_core.textfiles import unify_line_ends
@@ -40,8 +40,10 @@ def parse_program(text: str) -> Prompt:
     while lines and any(_follows_program(lines[-1], ending) for ending in endings):
         lines.pop()
     trace, format = _read_formatted(lines, format) if format else read_free_form(lines)
-    problem_id = AD_HOC_PREFIX + digest(*trace.lines(), trace.modulus)
-    return render(Problem(problem_id, classify(trace)[0], trace, trace.final_state, values=trace.modulus), format)
+    problem_id = f"own-{digest(*trace.lines(), trace.modulus)}"
+    return render(
+        Problem(problem_id, classify(trace)[0], trace, trace.final_state, values=trace.modulus, is_typed=True), format
+    )
 
 
 def _written_in(lines: list[str]) -> Format | None:

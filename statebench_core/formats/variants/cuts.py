@@ -9,12 +9,10 @@ import numpy as np
 
 from statebench_core.formats.format import Format
 from statebench_core.formats.parsing import parse_prompt, scan, split_prompt
-from statebench_core.formats.prompt import Prompt
+from statebench_core.formats.prompt import MAP, Prompt
 from statebench_core.hashing import digest
-from statebench_core.problems.problem import AD_HOC_PREFIX, Problem
+from statebench_core.problems.problem import Problem
 
-# Starts the id of a program that was cut short for a belief map.
-CUT_PREFIX = f"{AD_HOC_PREFIX}cut-"
 # How many statements a map asks about: when one pass reads all the probabilities, and when each is a call.
 READ_STATEMENTS, ASKED_STATEMENTS = 64, 24
 _READ_CELLS = 1_728
@@ -83,7 +81,7 @@ def cut_prompts(prompt: Prompt) -> Iterator[Prompt]:
     """Problems of their own, which ask only for the variables that have a value so far. The whole comes first."""
     program, whole = program_in(prompt.prefix, prompt.format), prompt.problem
     wording = digest(prompt.format.fingerprint, whole.family.newcomers, whole.family.upfront)[:12]
-    problem_id = f"{CUT_PREFIX}{wording}-{whole.problem_id}"
+    problem_id = f"own-cut-{wording}-{whole.problem_id}"
     # A cut lists whoever has arrived, as a map from probabilities names each one.
     family = replace(whole.family, newcomers=0, upfront=False)
     *earlier, last = program.sampled(ASKED_STATEMENTS)
@@ -94,7 +92,7 @@ def cut_prompts(prompt: Prompt) -> Iterator[Prompt]:
         trace = parse_prompt(text, format)
         problem = Problem(problem_id, whole.tier, trace, trace.final_state, (), whole.values, family)
         completion = format.assertions(format.names(trace.variables, trace.has_scratch), problem.answer)
-        yield Prompt(problem, format, text, completion, ())
+        yield Prompt(problem, format, text, completion, (), (), MAP, whole.problem_id, wording)
 
 
 def _naming_first(format: Format, names: list[str]) -> Format:

@@ -15,9 +15,6 @@ from statebench_core.formats.validation import build_format, check_growth
 from statebench_core.hashing import derive_seed
 from statebench_core.problems.family import FILLER_LEVELS, Family
 
-# No format file can take such a name.
-MIXTURE_PREFIX = "mix:"
-
 _KEYS = {
     "instruction": ("instruction",),
     "names": ("variables", "scratch", "more_variables"),
@@ -81,7 +78,8 @@ class Mixer:
         except WorkbenchError:
             return None
         parts = "+".join(part for part in PARTS if part in moved)
-        return replace(mixture, name=f"{MIXTURE_PREFIX}{self.first.name} with the {parts} of {self.second.name}")
+        # The colon keeps a format file from ever taking this name.
+        return replace(mixture, name=f"mix:{self.first.name} with the {parts} of {self.second.name}")
 
     def walk(self, problem_id: str, tier: str) -> tuple[list[Group], list[Format]]:
         """This problem's order of the groups, and its formats: the first, then one more group changed at a time."""

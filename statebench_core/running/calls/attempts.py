@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from threading import Condition, Event
-from typing import Any
+from typing import Any, NamedTuple
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.models.base import CallFailed, Channel, Reply, Request, Stopped, TooLong
-from statebench_core.models.keys import storable
-from statebench_core.running.calls.budget import Budget
-from statebench_core.running.plan import Plan
+from statebench_core.models.base import CallFailed, Channel, Model, Reply, Request, Stopped, TooLong
+from statebench_core.models.keys import redact, storable
+from statebench_core.models.pricing import Tariff
+from statebench_core.running.calls.ledger import NO_LIMIT, Ledger, Limit
 from statebench_core.store.columns import USAGE
 from statebench_core.store.trial import Call, now
 
@@ -23,35 +23,45 @@ MAX_BILLED_ATTEMPTS = 4
 FIRST_BACKOFF_SECONDS = 1.0
 LONGEST_WAIT_SECONDS = 300.0
 
-_turns: dict[str, Channel] = {}
-_turn_ended = Condition()
+_callers: dict[str, Channel] = {}
+_call_ended = Condition()
 
 
 @contextmanager
-def taking_turn(key: str, channel: Channel, closing: Event) -> Iterator[None]:
-    """One turn per request in this process, so that two trials or two runs never pay for it twice."""
-    with _turn_ended:
+def sole_caller(key: str, channel: Channel, closing: Event) -> Iterator[None]:
+    """Wait while another thread makes the call with this key, so that two trials or runs never pay for it twice."""
+    with _call_ended:
         # An abandoned call may be stuck on a silent socket, and nobody should wait for that.
-        while key in _turns and not _turns[key].stop.is_set():
-            _turn_ended.wait(0.1)
+        while key in _callers and not _callers[key].stop.is_set():
+            _call_ended.wait(0.1)
             if closing.is_set():
                 raise Stopped
-        _turns[key] = channel
+        _callers[key] = channel
     try:
         yield
     finally:
-        with _turn_ended:
-            if _turns.get(key) is channel:
-                del _turns[key]
-            _turn_ended.notify_all()
+        with _call_ended:
+            if _callers.get(key) is channel:
+                del _callers[key]
+            _call_ended.notify_all()
 
 
-def make_call(plan: Plan, request: Request, budget: Budget, channel: Channel, closing: Event) -> Call:
-    """Once `closing` is set no attempt begins. The channel's own signal abandons the one in flight."""
+class Caller(NamedTuple):
+    """All that a call needs besides its request. Once `closing` is set, no attempt begins."""
+
+    model: Model
+    tariff: Tariff | None
+    ledger: Ledger
+    closing: Event
+    share: Limit = NO_LIMIT
+
+
+def make_call(caller: Caller, request: Request, channel: Channel) -> Call:
+    """The channel's stop signal abandons the attempt in flight."""
     attempts = billed = 0
     while True:
         try:
-            return _attempt(plan, request, budget, channel, closing)
+            return _attempt(caller, request, channel)
         except CallFailed as failure:
             # Jitter keeps concurrent calls from all returning at the same moment.
             wait = max(failure.retry_after or 0, FIRST_BACKOFF_SECONDS * 2**attempts * random.uniform(1, 1.25))
@@ -60,31 +70,36 @@ def make_call(plan: Plan, request: Request, budget: Budget, channel: Channel, cl
             if is_hopeless or not failure.retry:
                 raise
             channel.status = f"Trying again in {wait:.0f} s. {failure}"
-        closing.wait(wait)
+        caller.closing.wait(wait)
         channel.restart()
 
 
-def _attempt(plan: Plan, request: Request, budget: Budget, channel: Channel, closing: Event) -> Call:
-    ceiling = plan.tariff.ceiling(request, plan.model.max_output_tokens) if plan.tariff else 0.0
-    budget.reserve(ceiling, closing)
+def _attempt(caller: Caller, request: Request, channel: Channel) -> Call:
+    model, tariff, ledger, closing, share = caller
+    ceiling = tariff.ceiling(request, model.max_output_tokens) if tariff else 0.0
+    ledger.reserve(ceiling, closing, share)
     bill: float | None = None
-    call = None
+    failure: str | None = ""
     try:
+        # Saving the reservation may have shown that the store can take no reply.
+        if closing.is_set():
+            bill = 0.0
+            raise Stopped
         started = time.monotonic()
-        reply = _tidied(plan.model.answer(request, channel))
-        bill = plan.tariff.charge(reply) if plan.tariff else None
+        reply = _tidied(model.answer(request, channel))
+        bill = tariff.charge(reply) if tariff else None
         _check_usable(reply)
-        call = Call(reply, round(time.monotonic() - started, 3), bill, now())
-        return call
-    except (CallFailed, TooLong) as failure:
-        bill = bill if failure.maybe_billed else 0.0
+        failure = None
+        return Call(reply, round(time.monotonic() - started, 3), bill, now())
+    except (CallFailed, TooLong) as error:
+        bill, failure = bill if error.maybe_billed else 0.0, redact(str(error))
         raise
     except WorkbenchError:
         # A bad key, an unknown model or an empty account: the request never reached the model.
         bill = 0.0
         raise
     finally:
-        budget.settle(ceiling, bill, answered=call is not None)
+        ledger.settle(ceiling, bill, failure)
 
 
 def _check_usable(reply: Reply) -> None:
@@ -96,7 +111,7 @@ def _check_usable(reply: Reply) -> None:
 
 
 def _tidied(reply: Reply) -> Reply:
-    """Nothing odd in a reply that is paid for may keep it out of the store."""
+    """Drop counts and characters that the store would refuse, since the reply has been paid for."""
     counts = {name: getattr(reply, name) for name in USAGE}
     odd: dict[str, Any] = {name: None for name, n in counts.items() if not (isinstance(n, int) and 0 <= n < 2**40)}
     return replace(reply, text=storable(reply.text), reasoning=storable(reply.reasoning), **odd)

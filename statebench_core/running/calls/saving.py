@@ -5,6 +5,7 @@ A reply that the store turns away is set aside next to it, as an ordinary export
 
 import os
 from collections import Counter
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -13,8 +14,9 @@ from threading import Lock
 from statebench_core.errors import WorkbenchError
 from statebench_core.store.database import StoreFault
 from statebench_core.store.exchange.export import export_trials
+from statebench_core.store.run import YOURS, Account, Run
 from statebench_core.store.store import Store
-from statebench_core.store.trial import YOURS, Run, Trial
+from statebench_core.store.trial import Trial
 
 RESERVE_BYTES = 4 * 2**20
 _ENDING = ".jsonl.gz"
@@ -25,20 +27,20 @@ def _aside_folder(store_path: Path) -> Path:
 
 
 class Saver:
-    def __init__(self, store: Store, run: Run) -> None:
-        self._store, self._run = store, run
+    def __init__(self, store: Store, run: Run, on_fault: Callable[[], None]) -> None:
+        self._store, self._run, self._on_fault = store, run, on_fault
         self._fault = ""
-        self._reserve = ExitStack()
-        # Without it, every worker would wait its own half minute for a locked store.
+        self._reserve, self._has_reserved = ExitStack(), False
+        # Without this lock, every worker would wait its own half minute for a locked store.
         self._saving = Lock()
         self._waiting: dict[str, Trial] = {}
         self._setting_aside = Lock()
         self._is_aside: dict[str, bool] = {}
-        self._failed_cost = 0.0
 
     def reserve_space(self) -> None:
         """Hold some of the disk, to give back if it fills. The file has no name, so a crash leaves nothing."""
-        if self._store.path:
+        if self._store.path and not self._has_reserved:
+            self._has_reserved = True
             with suppress(OSError):
                 file = self._reserve.enter_context(TemporaryFile(buffering=0, dir=self._store.path.parent))  # noqa: SIM115
                 # A file system that compresses would keep zeros in no space at all.
@@ -51,25 +53,25 @@ class Saver:
         """Whether the trial is in the store."""
         self._waiting[trial.trial_id] = trial
         try:
-            with self._saving:
-                if not self._fault:
-                    try:
-                        self._store.save([(self._run, trial)])
-                    except StoreFault as error:
-                        self._fault = str(error)
-                    else:
-                        return True
-            self._put_aside(trial)
-            return False
+            if not (is_saved := self.write(lambda: self._store.save([(self._run, trial)]))):
+                self._put_aside(trial)
+            return is_saved
         finally:
             self._waiting.pop(trial.trial_id, None)
 
-    def keep_failed_cost(self, total: float) -> None:
-        """`total` is all that this job has lost so far."""
-        if total != self._failed_cost and not self._fault:
-            with self._saving, suppress(StoreFault):
-                self._store.add_failed_cost(self._run, total - self._failed_cost)
-                self._failed_cost = total
+    def add_to_ledger(self, change: Account) -> None:
+        self.write(lambda: self._store.add_to_ledger(self._run.run_id, change))
+
+    def write(self, change: Callable[[], object]) -> bool:
+        """Whether the store took the change. After its first fault, nothing more is tried."""
+        with self._saving:
+            if not self._fault:
+                try:
+                    change()
+                except StoreFault as error:
+                    self._fault = str(error)
+                    self._on_fault()
+            return not self._fault
 
     def set_aside_waiting(self) -> None:
         """For a program about to end while replies are still queueing for a locked store."""

@@ -4,16 +4,12 @@ A trial whose `variable_shortcuts` is empty is due for that. To change the guess
 """
 
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import orjson
 
-from statebench_core.errors import WorkbenchError
 from statebench_core.problems.guessers import guesses
 from statebench_core.problems.problem import Problem
-
-if TYPE_CHECKING:
-    from statebench_core.store.trial import Trial
 
 
 class Shortcuts(NamedTuple):
@@ -30,11 +26,3 @@ def shortcuts_of(problem: Problem, has_options: bool) -> Shortcuts:
     exact = orjson.dumps({name: round(guess.exact, 4) for name, guess in scores})
     per_variable = orjson.dumps({name: round(guess.per_variable, 4) for name, guess in scores})
     return Shortcuts(exact.decode(), per_variable.decode())
-
-
-def derived_again(trial: "Trial") -> Shortcuts:
-    try:
-        return shortcuts_of(trial.rebuilt_problem(), bool(trial.options))
-    except (WorkbenchError, ValueError, TypeError, LookupError):
-        # A recipe that no longer works is reported when its trial is opened, and must not hide the other trials.
-        return Shortcuts("{}", "{}")

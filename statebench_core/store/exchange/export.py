@@ -17,18 +17,19 @@ from statebench_core.rowfiles import write_csv
 from statebench_core.store.columns import EXPORT_COLUMNS, Row, arrow_type
 from statebench_core.store.recorded import Recorded
 from statebench_core.store.rows import export_row
+from statebench_core.store.run import Run
 from statebench_core.store.selection import entries, find_runs
 from statebench_core.store.store import Store
-from statebench_core.store.trial import Run, Trial
+from statebench_core.store.trial import Trial
 
 EXPORT_KINDS = ("jsonl", "csv", "parquet")
-ID_COLUMNS = [name for name in EXPORT_COLUMNS if name.endswith(("_id", "_key", "_hash"))]
+ID_COLUMNS = [name for name in EXPORT_COLUMNS if name.endswith(("_id", "_key", "_hash", "_wording"))]
 LOOKS_LIKE_A_NUMBER = re.compile(r"[0-9]+(?:e[0-9]+)?")
 
 
 def _kept_as_text(row: Row) -> Row:
     """A spreadsheet would round an id that looks like a number. It leaves one with an apostrophe alone."""
-    return row | {name: f"'{row[name]}" for name in ID_COLUMNS if LOOKS_LIKE_A_NUMBER.fullmatch(row[name])}
+    return row | {name: f"'{row[name]}" for name in ID_COLUMNS if LOOKS_LIKE_A_NUMBER.fullmatch(row[name] or "")}
 
 
 def write_rows(file: IO[bytes], rows: Iterable[Row], kind: str) -> None:

@@ -11,6 +11,7 @@ import orjson
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.asking.modes import LETTERS, STORED_MODES, parse_mode
+from statebench_core.formats.prompt import ROLES
 from statebench_core.hashing import digest
 from statebench_core.problems.family import in_effect
 from statebench_core.problems.spec import Spec
@@ -21,8 +22,9 @@ from statebench_core.store.columns import EXPORT_COLUMNS, USAGE, Row
 from statebench_core.store.exchange.cells import typed_row
 from statebench_core.store.exchange.export import ID_COLUMNS
 from statebench_core.store.rows import run_from_export, trial_from_row
+from statebench_core.store.run import IMPORTED, Run, checked_run_name
 from statebench_core.store.store import Store
-from statebench_core.store.trial import IMPORTED, Call, Run, Trial, checked_run_name, trial_id
+from statebench_core.store.trial import Call, Trial, trial_id
 
 MAX_IMPORT_ROWS = 2_000_000
 # A row is as short for a million assignments as for ten, so rebuilding every problem could take hours.
@@ -81,6 +83,7 @@ def import_trials(path: Path, store: Store, label: str = "", limit: int = MAX_IM
 
     entries = (kept_apart(*entry) for _, entry in _read(path, label, verify=False))
     tally.added = store.save(entries, is_long=True)
+    store.count_imported_spending()
     return tally
 
 
@@ -162,6 +165,7 @@ def _is_whole(trial: Trial) -> bool:
         and bool(trial.options) == STORED_MODES[trial.mode].has_options
         and len(scores) in (0, len(trial.options))
         and bool(trial.outcome)
+        and trial.role in ROLES
         and len(trial.earlier_turns) < trial.protocol.turns
         and all(map(_is_turn, trial.earlier_turns))
     )

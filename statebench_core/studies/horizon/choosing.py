@@ -8,14 +8,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from statebench_core.analysis.horizon.fit import Fit
+from statebench_core.studies.horizon.fit import Fit
 
 ROUND = 4
 FIRST_LENGTH = 8
 WIDEST_INTERVAL = 2
 # A curve that stays close to halfway over many lengths would never give a narrow interval.
 MOST_PROBLEMS = 400
-# So that a lucky or unlucky round does not settle that the horizon is out of range.
+# Fewer problems than this at the shortest or longest length could put the horizon out of range by luck.
 _PROBLEMS_AT_AN_END = 12
 _LONGEST_STRIDE = 4
 _PATIENCE = 80

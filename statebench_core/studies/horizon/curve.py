@@ -1,28 +1,32 @@
 """The search along one tier in one format."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from statistics import mean
 
-from statebench_core.analysis.horizon.fit import Fit, Tally
-from statebench_core.analysis.horizon.scorecard import WINDOW
-from statebench_core.analysis.horizon.wording import ERRORS, FLAT, MAX_LENGTH
 from statebench_core.formats.format import Format
 from statebench_core.formats.grid import Grid
-from statebench_core.formats.prompt import Prompt, render
-from statebench_core.problems.problem import make_problem
+from statebench_core.problems.spec import Spec
 from statebench_core.store.trial import Trial
 from statebench_core.studies.horizon.choosing import MOST_PROBLEMS, ROUND, first_length, next_length
+from statebench_core.studies.horizon.fit import Fit, Tally
+from statebench_core.studies.horizon.scorecard import WINDOW
+from statebench_core.studies.horizon.wording import ERRORS, FLAT, MAX_LENGTH
 
 # About what providers charge for an output token, in input tokens. A real price would make the choices depend on it.
 _OUTPUT_WEIGHT = 5
 
 
 class Curve:
+    """Its state follows from the trials that it is given, so a finding can retrace a search from the store."""
+
     def __init__(self, grid: Grid, tier: str, format: Format, lengths: list[int]) -> None:
         self.tier, self.format = tier, format
-        self.waiting: list[Prompt] = []
+        self.waiting: list[Spec] = []
         """What is left of the current round. Empty once the search is over."""
-        self.spent = 0.0
+        self.trials: list[Trial] = []
+        self.effort = 0.0
+        """The tokens that its replies have taken, with output weighted by its price."""
         self.limit = ""
         """What kept the search from longer problems, or from a narrower interval."""
         self._grid, self._allowed, self._barrier = grid, lengths, MAX_LENGTH
@@ -35,24 +39,33 @@ class Curve:
     def _begin_round(self, length: int) -> None:
         """Problems are numbered from 0 at each length, as in a grid, so both meet the same ones."""
         indexes = range(self._asked[length], self._asked[length] + ROUND)
-        specs = (self._grid.spec(self.tier, self._grid.variables[0], length, index) for index in indexes)
-        self.waiting = [render(make_problem(spec), self.format) for spec in specs]
+        self.waiting = [self._grid.spec(self.tier, self._grid.variables[0], length, index) for index in indexes]
         self._asked[length] += ROUND
 
     @property
-    def expected_cost(self) -> float:
+    def expected_effort(self) -> float:
         """Of a waiting problem, roughly: the latest one's, in proportion to length."""
-        length, cost = self._latest
-        return cost * self.waiting[0].problem.length / length
+        length, effort = self._latest
+        return max(1.0, effort * self.waiting[0].length / length)
 
-    def take(self, prompt: Prompt, trials: list[Trial], cost: float) -> None:
-        """`trials` are the prompt's repeats."""
-        length = prompt.problem.length
-        self.waiting.remove(prompt)
-        self.spent += cost
+    def catch_up(self, trials: Iterable[Trial], repeats: int = 1) -> None:
+        """Take in those of the trials that it is waiting for, and go on for as long as there are more."""
+        by_problem = defaultdict(list)
+        for trial in sorted(trials, key=lambda trial: trial.repeat):
+            if (trial.tier, trial.format.name) == (self.tier, self.format.name):
+                by_problem[trial.problem_id].append(trial)
+        while spec := next((each for each in self.waiting if len(by_problem[each.problem_id]) >= repeats), None):
+            self._take(spec, by_problem[spec.problem_id])
+
+    def _take(self, spec: Spec, trials: list[Trial]) -> None:
+        """`trials` are the problem's repeats."""
+        length = spec.length
+        self.waiting.remove(spec)
+        self.trials += trials
         if answered := [trial for trial in trials if trial.call]:
             self._answered[length].append(answered)
-            self._latest = length, cost
+            self._latest = length, sum(map(_weighed, answered))
+            self.effort += self._latest[1]
         elif any(trial.outcome == "too-long" for trial in trials):
             self._stay_under(length, WINDOW)
         else:

@@ -1,6 +1,7 @@
 """Choosing models and their settings. A typed key stays in this tab's session, and goes only to its provider."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from itertools import chain, cycle
 from typing import Any
 
@@ -16,14 +17,14 @@ from statebench_core.running.lookup import (
     list_offered,
     split_name,
 )
-from statebench_core.running.run_settings import RunSettings
+from statebench_core.running.run_settings import Order, RunSettings
 from statebench_core.settings import Offered, changed, offered
 from statebench_core.ui.controls.lab_model import training_caption
 from statebench_core.ui.controls.model_list import known_models, model_control, provider_control, secret_key
 from statebench_core.ui.controls.settings import setting_control
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.display import plain
-from statebench_core.ui.shell.jobs import REMOTE_PROVIDERS, Order
+from statebench_core.ui.shell.jobs import REMOTE_PROVIDERS
 from statebench_core.ui.shell.page import Unfinished, explained
 from statebench_core.ui.shell.remembering import kept
 from statebench_core.ui.shell.workspace import is_demo, not_in_demo
@@ -32,10 +33,16 @@ from statebench_core.views.html.trial import ALGORITHM_NOTE
 MAX_SIDE_BY_SIDE = 4
 MODE_HELP = " ".join(f"**{mode.name}**: {mode.description}" for mode in MODES.values())
 _DEFAULT = "model's default"
+_ACCESS = ("timeout", "concurrency", "context_window")
 
 
-def model_controls(several: bool = False, mode: str | None = None) -> list[Order]:
-    """The chosen model, then with `several` any others to ask beside it. A given `mode` is not asked for."""
+def model_controls(
+    several: bool = False, mode: str | None = None, defaults: Mapping[str, Any] = {}, without: Collection[str] = ()
+) -> list[Order]:
+    """The chosen model, then with `several` any others to ask beside it. A given `mode` is not asked for.
+
+    A study may have `defaults` of its own, and ask for some settings itself, which are then left out here.
+    """
     provider_column, model_column = st.columns([1, 2.2])
     with provider_column:
         provider = provider_control()
@@ -55,7 +62,8 @@ def model_controls(several: bool = False, mode: str | None = None) -> list[Order
                 accept_new_options=not is_demo(),
                 placeholder="Choose, or type any PROVIDER/ID",
             )
-        orders = _orders(list(dict.fromkeys(names)), None if mode == _DEFAULT else mode)
+        mode = defaults.get("mode") if mode == _DEFAULT else mode
+        orders = _orders(list(dict.fromkeys(names)), mode, lambda name: name not in without, defaults)
     if not model:
         raise Unfinished("Type the model's id under Model. Settings takes the server's address, and lists its models.")
     if is_algorithm(names[0]):
@@ -67,35 +75,40 @@ def model_controls(several: bool = False, mode: str | None = None) -> list[Order
 
 def access_controls(name: str, mode: str | None) -> Order:
     """For a model that is already decided: only its key, its address and how it is called are asked for."""
-    [order] = _orders([name], mode, only=("timeout", "concurrency", "context_window"))
+    [order] = _orders([name], mode, _ACCESS.__contains__, with_listing=False)
     return order
 
 
 def _applying_to(provider: str) -> list[Offered]:
     """The settings that have a control under Settings, and that this provider's models take."""
     untaken = {field.name for field in offered(ModelOptions)} - set(PROVIDERS[provider][0])
-    untaken |= {"base_url", "mode", "name", "repeats", "budget", "price"}
+    untaken |= {"base_url", "mode", "name", "repeats", "budget", "minutes", "price"}
     if provider not in REMOTE_PROVIDERS:
         untaken.add("concurrency")
     return [field for field in offered(RunSettings) if field.name not in untaken]
 
 
-def _orders(names: list[str], mode: str | None, only: Collection[str] = ()) -> list[Order]:
+def _orders(
+    names: list[str],
+    mode: str | None,
+    is_asked: Callable[[str], bool],
+    defaults: Mapping[str, Any] = {},
+    with_listing: bool = True,
+) -> list[Order]:
     """Draws Settings, and gives each model those that apply to it."""
     if is_demo():
-        return [Order(name, RunSettings(mode=mode)) for name in names]
+        return [Order(name, RunSettings(**{**defaults, "mode": mode})) for name in names]
     providers = {name: split_name(name)[0] for name in names}
     fields = {
-        provider: [field for field in _applying_to(provider) if not only or field.name in only]
-        for provider in providers.values()
+        provider: [field for field in _applying_to(provider) if is_asked(field.name)] for provider in providers.values()
     }
     with st.popover("Settings", icon=":material/tune:"):
         access = {provider: _provider_access(provider) for provider in fields}
         chosen = {}
         for field, column in zip(dict.fromkeys(chain(*fields.values())), cycle(st.columns(2))):
             with column:
-                chosen[field] = setting_control(field)
-        if not only:
+                chosen[field] = setting_control(replace(field, default=defaults.get(field.name, field.default)))
+        if with_listing:
             _listing_controls(access)
     return [
         Order(

@@ -3,7 +3,6 @@
 from contextlib import suppress
 
 import streamlit as st
-from streamlit.errors import StreamlitAPIException
 
 from statebench_core.models.base import is_algorithm
 from statebench_core.models.keys import KEY_VARIABLES
@@ -21,7 +20,7 @@ def known_models() -> list[str]:
 
 
 def secret_key(provider: str) -> str | None:
-    with suppress(StreamlitAPIException, FileNotFoundError):
+    with suppress(FileNotFoundError):
         return next((str(st.secrets[name]) for name in KEY_VARIABLES.get(provider, ()) if name in st.secrets), None)
     return None
 

@@ -9,20 +9,18 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from statebench_core.formats.format import FINGERPRINT_DIGITS
 from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
 from statebench_core.harnesses.importing import import_any
-from statebench_core.models.pricing import dollars
 from statebench_core.running.environment import in_words
-from statebench_core.store.columns import EXPORT_COLUMNS
 from statebench_core.store.exchange.export import EXPORT_KINDS, write_rows
 from statebench_core.store.recorded import Recorded
 from statebench_core.store.rows import export_row
+from statebench_core.store.run import MAX_RUN_NAME, RECORDED, Run
 from statebench_core.store.selection import entries
 from statebench_core.store.store import Store
-from statebench_core.store.trial import MAX_RUN_NAME, RECORDED, Run
 from statebench_core.ui.curves.sidebar import DEPEND_ON_TRIALS, run_labels, runs_by_id
 from statebench_core.ui.formats.editor import OF_TRIAL, editable_text
 from statebench_core.ui.shell import bound
@@ -35,7 +33,6 @@ from statebench_core.views.html.markup import note, tag
 from statebench_core.views.html.report import report_html
 
 _FAILED_COST = "failed attempts, at most ($)"
-_COST_COLUMNS = [EXPORT_COLUMNS[name] for name in ("trial_id", "call_key", "cost")]
 _LINKED_FORMATS = 20
 
 
@@ -89,7 +86,8 @@ def runs_panel() -> None:
     run = by_id[
         bound.select("Run", run_labels(by_id), in_sidebar if in_sidebar in by_id else None, key="run", pin=True)
     ]
-    show(tag("pre", run.command) if run.command else "", note(f"{in_words(run.environment)} {_spending(run)}"))
+    spent = f" It has spent {run.account.text}." if run.account.text else ""
+    show(tag("pre", run.command) if run.command else "", note(f"{in_words(run.environment)}.{spent}"))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         for kind in EXPORT_KINDS:
             export = partial(_exported, space.results.source_of(run), run, kind)
@@ -117,14 +115,6 @@ def runs_panel() -> None:
         columns=["run", "origin", "trials", "started (UTC)", _FAILED_COST],
     )
     show_table(table if table[_FAILED_COST].any() else table.drop(columns=_FAILED_COST), "runs")
-
-
-def _spending(run: Run) -> str:
-    calls = workspace().results.source_of(run).table(_COST_COLUMNS, run.run_id).drop_duplicates("call_key")
-    parts = [f"Its replies cost {dollars(calls['cost'].sum())}."] if calls["cost"].any() else []
-    if run.failed_cost:
-        parts.append(f"At most {dollars(run.failed_cost)} went on attempts that gave no reply.")
-    return " ".join(parts)
 
 
 def _edited_format_links(run: Run) -> None:

@@ -8,8 +8,8 @@ import streamlit as st
 
 from statebench_core.analysis.accuracy import counts_text
 from statebench_core.analysis.curves import Layout
-from statebench_core.analysis.horizon.scorecard import LINE, scorecard, trials_of
-from statebench_core.analysis.horizon.wording import scorecard_sentence, search_sentence, worded
+from statebench_core.studies.horizon.scorecard import LINE, scorecard, trials_of
+from statebench_core.studies.horizon.wording import scorecard_sentence, search_sentence, worded
 from statebench_core.ui.curves.trials import trial_names
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.address import Given, address
@@ -68,7 +68,7 @@ def _opened(frame: pd.DataFrame, asked: str) -> None:
     cell = named.iloc[0]
     trials = trials_of(frame, cell, _CELL)
     table = scorecard(trials)
-    sentence = search_sentence(table)
+    sentence = search_sentence(table, trials)
     filters = {"models": "setup", "tiers": "tier", "variable-counts": "variables", "conditions": "family"}
     on_curves: dict[str, Given] = {name: str(cell[column]) for name, column in filters.items()}
     with st.container(horizontal=True):

@@ -5,14 +5,16 @@ import streamlit as st
 
 from statebench_core.analysis.accuracy import METRICS
 from statebench_core.analysis.curves import AXES, GROUPINGS, Layout, natural_facet
-from statebench_core.analysis.findings import LENGTH_RUN, SCORECARD_RUN
 from statebench_core.analysis.results import Results, overview, recorded_frame
 from statebench_core.problems.tiers import TIERS
-from statebench_core.store.trial import IMPORTED, RECORDED, Run
+from statebench_core.store.run import IMPORTED, RECORDED, Run
+from statebench_core.studies.finding import Evidence
+from statebench_core.teaching.recorded import LENGTH_RUN, SCORECARD_RUN
 from statebench_core.ui.curves.tours import ALL_RECORDED, TOURS
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.address import Choices, address, changed
 
+FINDING = "Finding"
 STORED, BOTH = "Your trials", "Yours and recorded"
 _AUTOMATIC, _NONE = "automatic", "none"
 _FILTERS = {
@@ -24,7 +26,7 @@ _FILTERS = {
     "conditions": "family",
 }
 _DEFAULTS = {"x": "length", "color": "tier", "panels": _AUTOMATIC, "metric": "exact", "view": "Curves"}
-# What is chosen within a view means nothing once the view is of other trials.
+# Choices made within a view, which are dropped when other trials are chosen.
 PICKS = ("point", "trial")
 _WITHIN_VIEWS = (*PICKS, "first", "second", "diagnosed", "cell")
 DEPEND_ON_TRIALS = (*_FILTERS, *_WITHIN_VIEWS, "run")
@@ -111,3 +113,13 @@ def curve_controls(results: Results) -> tuple[pd.DataFrame, Layout]:
                 frame = frame[frame[column].isin(chosen)]
     facet = natural_facet(frame, color) if panels == _AUTOMATIC else None if panels == _NONE else panels
     return frame, Layout(x, color, facet, metric)
+
+
+def chosen_study(results: Results) -> Evidence | None:
+    """If the sidebar's trials are those of one run, and it has a finding of its own."""
+    run = runs_by_id(results).get(address().get("show") or "")
+    if run and (evidence := Evidence.of_run(results.source_of(run), run)).has_own_finding:
+        return evidence
+    if address().get("view") == FINDING:
+        address().pin({"view": None})
+    return None

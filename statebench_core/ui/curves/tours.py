@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from statebench_core.analysis.findings import LENGTH_RUN
 from statebench_core.models.baselines import LADDER
 from statebench_core.running.lookup import DEFAULT_MODEL
 from statebench_core.store.condition import short_name
+from statebench_core.teaching.recorded import LENGTH_RUN
 
 ALL_RECORDED = "Recorded: all but the lab"
 _SMALL = {"show": ALL_RECORDED, "models": [short_name(DEFAULT_MODEL)], "formats": ["integer-code"]}

@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from statebench_core.store.trial import RECORDED
+from statebench_core.store.run import RECORDED
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.display import percent_columns, plain, show
 from statebench_core.ui.shell.workspace import workspace

@@ -84,7 +84,7 @@ def _sources(prompts: Grid | test_set.PublishedPrompts, size: _Size, tokenizer: 
     if not isinstance(prompts, Grid):
         return list(prompts.sources), f"--preset {test_set.PRESET}, narrowed"
     lengths = (fit_grid(prompts, size.tokens, token_counter(tokenizer)),) if size.tokens else prompts.lengths
-    splits = Splits(prompts.with_lengths(*lengths), size.validation, size.train)
+    splits = Splits(prompts.changed(lengths=lengths), size.validation, size.train)
     return splits, splits.flags()
 
 

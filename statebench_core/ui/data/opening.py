@@ -10,7 +10,6 @@ from statebench_core.datasets.ai2.hub import HUB_PREFIX
 from statebench_core.datasets.read.dataset import Dataset, Selection
 from statebench_core.datasets.read.uploads import keep_uploads, uploaded_dataset
 from statebench_core.datasets.schema import STRATA
-from statebench_core.hashing import digest
 from statebench_core.problems.tiers import TIERS
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.address import Given, address
@@ -29,10 +28,6 @@ class Opened:
     """Those that the filters keep."""
     version: str
     """Changes whenever one of the files does."""
-
-    @property
-    def identity(self) -> str:
-        return digest(self.version, repr(self.rows))
 
 
 def view_of(path: Path) -> dict[str, Given]:
@@ -105,8 +100,7 @@ def open_dataset() -> Opened | None:
     if found is None:
         hint("Open Ai2's files, or a dataset built here. The Build section makes one in a few seconds.")
         return None
-    states = ((path, path.stat()) for path in found.files.values())
-    version = digest(found.label, *((path, state.st_size, state.st_mtime_ns) for path, state in states))
+    version = found.identity
     _notice_changes(found.location, version)
     dataset, index = _counted(version, found)
     files = "1 file" if len(dataset.files) == 1 else f"{len(dataset.files):,} files"

@@ -45,7 +45,7 @@ def browse_panel(opened: Opened) -> None:
 
 
 def run_panel(opened: Opened) -> None:
-    sweep_panel("dataset", "Run these rows", model_controls()[0], opened.rows, opened.identity)
+    sweep_panel("dataset", model_controls()[0], opened.rows, "Run these rows")
 
 
 def _is_asked_for(label: str, key: str, inputs: str, help: str | None = None) -> bool:
@@ -92,7 +92,7 @@ def audit_panel(prompts: Prompts, subject: str, identity: str) -> None:
 
 
 def audit_rows_panel(opened: Opened) -> None:
-    audit_panel(opened.rows, opened.rows.label, opened.identity)
+    audit_panel(opened.rows, opened.rows.label, digest(opened.version, opened.rows))
 
 
 def _show_audit(report: pd.DataFrame, subject: str) -> None:

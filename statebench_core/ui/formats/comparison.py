@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from statebench_core.analysis.findings import HEADLINE_RUN
 from statebench_core.analysis.paired.comparison import FormatComparison
-from statebench_core.analysis.paired.format_studies import FormatStudy, by_condition, every_format_study
 from statebench_core.analysis.provenance import describe_problems
 from statebench_core.analysis.statistics import p_text, points, with_unit
 from statebench_core.errors import WorkbenchError
 from statebench_core.store.trial import Trial
+from statebench_core.teaching.format_runs import FormatRun, by_condition, format_runs
+from statebench_core.teaching.recorded import HEADLINE_RUN
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.address import address
 from statebench_core.ui.shell.display import (
@@ -28,7 +28,7 @@ _ALL_TIERS = "all"
 _FLIP_CHOICES = ("study-shown", "study-flip")
 
 
-def _older_spellings(studies: dict[str, FormatStudy]) -> dict[str, str]:
+def _older_spellings(studies: dict[str, FormatRun]) -> dict[str, str]:
     """An address may give a run by its name and the start of its id, and end in the condition."""
     asked = address().get("study") or ""
     for key, study in studies.items():
@@ -40,7 +40,7 @@ def _older_spellings(studies: dict[str, FormatStudy]) -> dict[str, str]:
     return {}
 
 
-def _older_default(studies: dict[str, FormatStudy]) -> str | None:
+def _older_default(studies: dict[str, FormatRun]) -> str | None:
     """An address that chooses within a study, and names none, dates from when the page opened on the headline."""
     if any(name.startswith("study-") for name in address().choices):
         return next((key for key in studies if key.startswith(f"Recorded: {HEADLINE_RUN} (")), None)
@@ -48,7 +48,7 @@ def _older_default(studies: dict[str, FormatStudy]) -> str | None:
 
 
 def choose_comparison() -> FormatComparison:
-    studies = every_format_study(workspace().results)
+    studies = format_runs(workspace().results)
     if not studies:
         raise WorkbenchError("No model has met two formats yet. Use “Run it live”.")
     row = st.container(horizontal=True, vertical_alignment="bottom")
@@ -158,4 +158,9 @@ def choose_flip(comparison: FormatComparison, key: str) -> dict[str, Trial]:
 
 def flip_panel(comparison: FormatComparison, key: str) -> None:
     if trials := choose_flip(comparison, key):
-        show_in_report(side_by_side(trials), "One problem, side by side", f"{comparison.setup}: {comparison.sentence}")
+        show_in_report(
+            side_by_side(trials),
+            "One problem, side by side",
+            comparison.attempted,
+            f"{comparison.setup}: {comparison.sentence}",
+        )

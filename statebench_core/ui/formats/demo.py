@@ -4,26 +4,23 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from statebench_core.analysis.findings import (
+from statebench_core.analysis.paired.comparison import FormatComparison
+from statebench_core.analysis.provenance import describe_problems
+from statebench_core.store.run import RECORDED
+from statebench_core.teaching.recorded import (
     HEADLINE_RUN,
     SEALED_RUNS,
-    recorded_anatomy,
     recorded_comparison,
-    recorded_run,
+    recorded_finding,
 )
-from statebench_core.analysis.paired.comparison import FormatComparison
-from statebench_core.analysis.paired.contrast import Contrast
-from statebench_core.analysis.provenance import describe_problems
-from statebench_core.store.trial import RECORDED
-from statebench_core.studies.remedies import against_plain
 from statebench_core.ui.formats.comparison import choose_comparison, choose_flip, flip_panel, gap_panel
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.display import plain, show_chart, show_in_report
+from statebench_core.ui.shell.findings import show_finding
 from statebench_core.ui.shell.workspace import workspace
-from statebench_core.ui.why.anatomy import show_anatomy, which_part_button
+from statebench_core.ui.why.anatomy import which_part_button
 from statebench_core.ui.why.maps import trial_map_panel
 from statebench_core.views.charts.bars import format_chart
-from statebench_core.views.charts.gaps import gap_chart
 from statebench_core.views.html.beliefs import recorded_beliefs
 from statebench_core.views.plain_words import tracking_sentence
 
@@ -35,10 +32,11 @@ def _flip() -> None:
 def _beliefs() -> None:
     picture, controls = st.columns([3.4, 1])
     with controls:
-        trials = choose_flip(choose_comparison(), "study")
+        comparison = choose_comparison()
+        trials = choose_flip(comparison, "study")
     with picture:
         if trials and (recorded := recorded_beliefs(trials)):
-            show_in_report(recorded, "What the model believes after each line")
+            show_in_report(recorded, "What the model believes after each line", comparison.attempted)
         elif trials:
             st.caption("Maps are recorded for the first flips of two runs. This one needs the model.")
             trial_map_panel("study-map", list(trials.values()))
@@ -52,7 +50,8 @@ def _luck() -> None:
 
 def _words() -> None:
     tiers = {"r-trivial": "r-trivial: values never change", "aperiodic": "aperiodic: values are overwritten"}
-    show_anatomy(recorded_anatomy(bound.segments("Tier", tiers, key="words-tier", label_visibility="collapsed")))
+    tier = bound.segments("Tier", tiers, key="words-tier", label_visibility="collapsed")
+    show_finding(recorded_finding(f"anatomy-{tier}").evidence, with_table=False)
 
 
 def _bars(comparison: FormatComparison, name: str, finding: str) -> None:
@@ -67,8 +66,7 @@ def _one_of_each(repair: FormatComparison) -> list[str]:
 
 
 def _help() -> None:
-    repair, asked = recorded_comparison("repair"), against_plain(recorded_run("remedies"))
-    remedies = Contrast("remedy", {"": asked})
+    repair, asked = recorded_comparison("repair"), recorded_finding("remedies")
     left, right = st.columns(2, gap="large")
     with left:
         st.markdown("##### Reword the part that does the harm", anchors=False)
@@ -79,9 +77,9 @@ def _help() -> None:
         st.caption(plain(f"Fresh problems, for {repair.setup}: {describe_problems(repair.attempted)}."))
     with right:
         st.markdown("##### Keep the spreadsheet, and ask differently", anchors=False)
-        description = "Each remedy's gain over the plain prompt"
-        show_chart(gap_chart(remedies), "remedies", description, asked.gaps(), finding=asked.sentence)
-        st.caption(plain(f"The same model, on a harder tier: {describe_problems(asked.attempted)}."))
+        picture = asked.evidence.study.picture
+        show_chart(asked.bare_chart(), "remedies", picture, asked.table, trials=asked.sources, finding=asked.answer)
+        st.caption(plain(f"The same model, on a harder tier: {describe_problems(asked.sources.trials)}."))
 
 
 def _tracking() -> None:

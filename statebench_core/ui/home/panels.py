@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from statebench_core.analysis.findings import (
+from statebench_core.analysis.provenance import describe_problems
+from statebench_core.teaching.recorded import (
     DEMO_RUN,
     SCORECARD_RUN,
     models_and_ladder,
@@ -10,7 +11,6 @@ from statebench_core.analysis.findings import (
     recorded_comparison,
     recorded_run,
 )
-from statebench_core.analysis.provenance import describe_problems
 from statebench_core.ui.shell.display import plain, show
 from statebench_core.ui.shell.links import link
 from statebench_core.views.ai2_findings import CITATION, REPORTED

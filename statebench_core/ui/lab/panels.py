@@ -3,10 +3,10 @@
 import pandas as pd
 import streamlit as st
 
-from statebench_core.analysis.findings import SWAP_RUN, recorded_maps
-from statebench_core.analysis.lab import has_swap_eigenvalues
 from statebench_core.lab.checkpoints import Spread, read_logs, shipped_folder
 from statebench_core.lab.recipe import ARCHITECTURES
+from statebench_core.teaching.lab_results import has_swap_eigenvalues
+from statebench_core.teaching.recorded import SWAP_RUN, recorded_maps
 from statebench_core.ui.lab.results import own_logs
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.display import hint, plain, show, show_chart

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import pandas as pd
 import streamlit as st
 
-from statebench_core.analysis.lab import lab_horizons, lab_points, score_table
 from statebench_core.analysis.results import recorded_frame
 from statebench_core.lab.checkpoints import TrainingLog, available_models, read_logs, shipped_folder, user_folder
 from statebench_core.lab.recipe import Recipe
 from statebench_core.problems.tiers import TIER_RULES, TIERS
-from statebench_core.store.trial import YOURS
+from statebench_core.store.run import YOURS
+from statebench_core.teaching.lab_results import lab_horizons, lab_points, score_table
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.address import Given, address, changed
 from statebench_core.ui.shell.display import hint, show_chart, show_table

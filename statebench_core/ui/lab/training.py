@@ -9,8 +9,9 @@ from statebench_core.lab.curriculum import standard_test, standard_tests
 from statebench_core.lab.recipe import ARCHITECTURES, Recipe
 from statebench_core.problems.tiers import TIERS
 from statebench_core.running.background import Background, Standing
-from statebench_core.running.runner import Job, start_run
+from statebench_core.running.runner import Job
 from statebench_core.store.store import Store
+from statebench_core.studies.sweep.study import Sweep
 from statebench_core.ui.lab.results import TESTS, current_points, tier_curves
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.display import hint
@@ -38,7 +39,7 @@ class _Training(Background):
 
         train_and_save(self.recipe, self.name, self._folder, self.progress.append, self.channel.stop)
         for problems in standard_tests(self.recipe):
-            self.test = start_run(f"lab/{self.name}", problems, self._store)
+            self.test = Job(f"lab/{self.name}", Sweep(problems), self._store).start()
             while not self.test.wait(0.2).finished:
                 if self.channel.stop.is_set():
                     self.test.stop()

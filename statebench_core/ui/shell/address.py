@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from urllib.parse import urlencode
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from statebench_core.problems.family import Family
 from statebench_core.running.run_settings import RunSettings
@@ -21,6 +20,21 @@ CARRIED = {
     *("model", "other_models", "base_url_server", "base_url_ollama"),
     *(setting.name for record in (Family, RunSettings) for setting in offered(record)),
 }
+_HISTORY_LISTENER = """
+export default function ({ setStateValue }) {
+    const report = () => setStateValue("step", Date.now());
+    addEventListener("popstate", report);
+    return () => removeEventListener("popstate", report);
+}
+"""
+
+
+def price_key(model: str) -> str:
+    return f"price-{model}"
+
+
+def _is_carried(key: str) -> bool:
+    return key in CARRIED or key.startswith(price_key(""))
 
 
 def changed(choices: Choices, changes: Mapping[str, Given]) -> Choices:
@@ -36,33 +50,34 @@ def changed(choices: Choices, changes: Mapping[str, Given]) -> Choices:
 
 @dataclass
 class Address:
-    """One tab's. The browser's copy lags behind by a round trip, so between navigations this one counts."""
+    """One tab's address. The browser's copy lags by a round trip, so this one counts until the user navigates."""
 
     page: str = ""
     choices: Choices = field(default_factory=dict)
     earlier: list[Choices] = field(default_factory=list)
-    """What it has been since the last navigation."""
+    """The choices that the address has had since the last navigation. A lagging browser may still send them."""
     left_at: dict[str, Choices] = field(default_factory=dict)
     """The choices on each of the other pages, when the tab left it."""
     told: dict[str, str | None] = field(default_factory=dict)
-    """The controls that have been given their value since the last navigation, with the label that it had."""
+    """The controls whose value the browser has been sent since the last navigation, each with that value's label."""
     telling: dict[str, str | None] = field(default_factory=dict)
-    """The same for this run of the page. If a rerun cuts it short, the browser may never hear of them."""
+    """The controls that this run of the page is sending. They count as told only if the run reaches its end."""
+
+    history_step: object = None
 
     def get(self, key: str) -> str | None:
         return self.choices[key][-1] if key in self.choices else None
 
     def arrive(self, page: str) -> None:
         """At the start of each run of a page."""
-        context, sent = get_script_run_ctx(), _in_browser()
-        self.telling = {}
-        went_back = bool(context and context.is_history_navigation)
+        sent, step = _in_browser(), _latest_history_step()
+        went_back, self.history_step, self.telling = step != self.history_step, step, {}
         if page != self.page or went_back or sent not in [*self.earlier, self.choices]:
             self.left_at[self.page] = self.choices
             self.page, self.choices, self.earlier, self.told = page, sent, [], {}
 
     def pin(self, changes: Mapping[str, Given]) -> None:
-        """Spell out what the address already meant. This is no step in the browser's history."""
+        """Write a default into the address, without adding a step to the browser's history."""
         if (choices := changed(self.choices, changes)) != self.choices:
             self.earlier.append(self.choices)
             self.choices = choices
@@ -78,8 +93,8 @@ class Address:
     def for_link(self, page: str, view: Mapping[str, Given]) -> Choices:
         """With no `view`, the page as this tab left it."""
         last = self.choices if page == self.page else self.left_at.get(page, {})
-        own = {} if view else {key: values for key, values in last.items() if key not in CARRIED}
-        carried = {key: values for key, values in self.choices.items() if key in CARRIED}
+        own = {} if view else {key: values for key, values in last.items() if not _is_carried(key)}
+        carried = {key: values for key, values in self.choices.items() if _is_carried(key)}
         return changed(own | carried, view)
 
     def script(self) -> str:
@@ -87,6 +102,12 @@ class Address:
         if self.choices == _in_browser():
             return ""
         return f"history.replaceState(null, '', '?{urlencode(self.choices, doseq=True)}');"
+
+
+def _latest_history_step() -> object:
+    """Changes when the user goes Back or Forward. The address alone cannot tell that from a browser that lags."""
+    listener = st.components.v2.component("history_steps", js=_HISTORY_LISTENER)
+    return listener(key="history-steps", on_step_change=lambda: None).get("step")
 
 
 def _in_browser() -> Choices:

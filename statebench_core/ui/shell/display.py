@@ -10,6 +10,7 @@ import streamlit as st
 from markupsafe import Markup
 
 from statebench_core.analysis.accuracy import counts_text, shortcut_advice
+from statebench_core.analysis.provenance import Sources
 from statebench_core.views.figure import Figure
 from statebench_core.views.html.markup import scoped
 
@@ -69,8 +70,12 @@ def forget_figures() -> None:
     st.session_state.figures = {}
 
 
-def show_in_report(markup: Markup, description: str, finding: str = "") -> None:
-    figures_on_screen()[description] = Figure(description, markup=markup, finding=finding)
+def _sources(trials: pd.DataFrame | Sources | None) -> Sources | None:
+    return Sources(trials) if isinstance(trials, pd.DataFrame) else trials
+
+
+def show_in_report(markup: Markup, description: str, trials: pd.DataFrame | Sources, finding: str = "") -> None:
+    figures_on_screen()[description] = Figure(description, markup=markup, sources=_sources(trials), finding=finding)
     show(markup)
 
 
@@ -81,14 +86,14 @@ def show_chart(
     data: pd.DataFrame | None = None,
     *,
     on_pick: Callable[[Any], None] | None = None,
-    trials: pd.DataFrame | None = None,
+    trials: pd.DataFrame | Sources | None = None,
     finding: str = "",
 ) -> None:
     """With buttons that save it, and its numbers. `name` must be unique on the page. `on_pick` gets each selection.
 
     What is saved says which `trials` it came from, and a report puts `finding` above it.
     """
-    figure = figures_on_screen()[name] = Figure(description, chart, data, trials=trials, finding=finding)
+    figure = figures_on_screen()[name] = Figure(description, chart, data, sources=_sources(trials), finding=finding)
     # A chart cannot be made to drop its selection, and would ignore a second click on it. A new key starts afresh.
     key = f"chart-{name}-{st.session_state.get('picks', 0)}" if on_pick else f"chart-{name}"
     on_select: Any = partial(_picked, key, on_pick) if on_pick else "ignore"
@@ -110,7 +115,7 @@ def show_table(
     name: str,
     *,
     selectable: bool = False,
-    trials: pd.DataFrame | None = None,
+    trials: pd.DataFrame | Sources | None = None,
     finding: str = "",
     **options: Any,
 ) -> int | None:
@@ -118,7 +123,7 @@ def show_table(
 
     A table that is computed from `trials` is a result, and goes into the report.
     """
-    figure = Figure(name.replace("-", " ").capitalize(), numbers=table, trials=trials, finding=finding)
+    figure = Figure(name.replace("-", " ").capitalize(), numbers=table, sources=_sources(trials), finding=finding)
     if trials is not None:
         figures_on_screen()[name] = figure
     if selectable:

@@ -1,26 +1,32 @@
 """Starting work from a page. Consent, progress and results all belong to the inputs that are on screen."""
 
 import time
-from collections.abc import Callable, Sequence, Sized
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 import streamlit as st
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.formats.grid import Prompts
 from statebench_core.models.base import is_algorithm
 from statebench_core.running.background import Background
 from statebench_core.running.lookup import PROVIDERS, split_name
-from statebench_core.running.rounds import Study
-from statebench_core.running.run_settings import RunSettings
-from statebench_core.running.runner import Job, start_run
+from statebench_core.running.naming import request_id
+from statebench_core.running.rounds import Batch
+from statebench_core.running.run_settings import Order, RunSettings
+from statebench_core.running.runner import Job
 from statebench_core.settings import offered
+from statebench_core.store.run import Account, Run
+from statebench_core.studies.finding import Evidence
+from statebench_core.studies.study import Study
+from statebench_core.studies.sweep.study import Sweep
 from statebench_core.ui.controls.settings import setting_control
-from statebench_core.ui.shell.address import address
-from statebench_core.ui.shell.display import show
+from statebench_core.ui.shell.address import address, price_key
+from statebench_core.ui.shell.display import plain, show
+from statebench_core.ui.shell.findings import show_finding
 from statebench_core.ui.shell.page import explained
-from statebench_core.ui.shell.progress import shown_in_place
+from statebench_core.ui.shell.progress import show_standing, shown_in_place
 from statebench_core.ui.shell.started import begin, find, forget, has_begun
 from statebench_core.ui.shell.workspace import (
     DEMO_LENGTH,
@@ -36,22 +42,10 @@ from statebench_core.views.html.trial import plan_facts
 Work = TypeVar("Work", bound=Background)
 _LONGEST_PAUSE = 8.0
 REMOTE_PROVIDERS = [provider for provider, (_, remote_class) in PROVIDERS.items() if remote_class]
-# These say how a run is carried out, and change none of its replies.
-_NO_TERMS: dict[str, Any] = dict.fromkeys(["api_key", "budget", "price", "concurrency", "timeout"])
-
-
-class Order(NamedTuple):
-    """Who is to answer, and on what terms."""
-
-    model: str
-    settings: RunSettings
-
-    def in_mode(self, mode: str | None) -> "Order":
-        return Order(self.model, replace(self.settings, mode=mode))
 
 
 class _Offer(NamedTuple):
-    """A tab's latest request at one place, and all that its plan rests on."""
+    """What a tab last asked for at one place, with the settings and the runs that its plan assumed."""
 
     started: Started
     orders: list[Order]
@@ -60,78 +54,116 @@ class _Offer(NamedTuple):
 
 def run_panel(
     place: str,
-    label: str,
     orders: Sequence[Order],
-    work: Prompts | Study | Callable[[], Prompts | Study],
-    draw: Callable[[list[Job]], None],
+    study: Study,
+    draw: Callable[[Evidence], None] = show_finding,
     *,
-    inputs: object = None,
-    can_check: bool = True,
+    label: str = "",
+    is_small: bool = False,
     at_once: bool = False,
-    every: float = 1.5,
-    help: str | None = None,
+    every: float = 2.0,
 ) -> None:
-    """The button, the plan with its request for consent, and then `draw`, again and again while the jobs go on.
+    """The panel of every study: its button, its plan with the request for consent, its progress, and then `draw`.
 
-    `inputs` is whatever decides the work, compared with `==`. It defaults to `work`, which suits a `Grid`.
+    A study that was run before is drawn from the store. One that `is_small` shows no plan unless it costs money.
     `at_once` starts it without waiting for the button.
     """
-    asked = [(model, replace(settings, **_NO_TERMS)) for model, settings in orders]
-    inputs = asked, work if inputs is None else inputs
+    inputs = [request_id(order, study) for order in orders]
     offers: dict[str, _Offer] = st.session_state.setdefault("offers", {})
 
     def request(ask_first: bool) -> None:
         if place in offers:
             _withdraw(offers.pop(place).started)
-        started = begin(place, inputs, lambda: _start(orders, work, ask_first))
+        started = begin(place, inputs, lambda: _start(orders, study, ask_first))
         offers[place] = _Offer(started, list(orders), _run_ids())
         st.rerun()
 
     shown = find(place, inputs)
-    is_busy = bool(shown and shown.active)
+    # Read once, so that the buttons and the polling agree, and work that ends a moment later redraws the page.
+    state = _state(shown) if shown else (False, [])
+    is_busy = state[0]
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        orders = _with_budget(orders, place)
+        orders = _with_terms(orders, place, is_locked=is_busy, with_minutes=not is_small)
         run = st.button(
-            label, type="primary", icon=":material/play_arrow:", help=help, disabled=is_busy, key=f"run-{place}"
+            label or study.button, type="primary", icon=":material/play_arrow:", disabled=is_busy, key=f"run-{place}"
         )
-        check = can_check and st.button("Check size and cost first", disabled=is_busy, key=f"check-{place}")
-    if can_check:
-        size = "" if isinstance(work, Study) or callable(work) else f"{len(work):,} trials. "
+        check = not is_small and st.button("Check size and cost first", disabled=is_busy, key=f"check-{place}")
+    if not is_small:
+        size = f"{len(study.prompts):,} trials. " if isinstance(study, Sweep) else ""
         st.caption(f"{size}A paid run always asks first.")
     if run or check or (at_once and not shown and not is_demo()):
         request(ask_first=check)
     if offer := offers.get(place):
         has_changed = (offer.started.inputs, offer.orders) != (inputs, list(orders))
         if shown and shown is not offer.started and any(map(has_begun, shown.jobs)):
-            # These controls have been run already, and a new plan would hide that.
+            # These settings have been run already, and a new plan would hide their result.
             _withdraw(offers.pop(place).started)
         elif _is_undecided(offer.started):
             # A deleted run takes with it the cached replies that the plan counted on.
             if has_changed or not offer.run_ids <= _run_ids():
                 request(ask_first=True)
         elif has_changed and not any(map(has_begun, offer.started.jobs)):
-            # Its refusal was of other controls than these.
+            # The error came from earlier settings, so it is no longer shown.
             _withdraw(offers.pop(place).started)
             shown = find(place, inputs)
-    if shown:
-        # Read first, so that a plan which is ready a moment later has the page drawn again.
-        state = _state(shown)
-        if offer and shown is offer.started:
-            _ask_consent(shown)
-        _watch(shown, state, draw, every)
+    if shown and offer and shown is offer.started:
+        _ask_consent(shown)
+    if shown and any(job.active or job.failure or has_begun(job) for job in shown.jobs):
+        _watch(shown, state, lambda jobs: _side_by_side(jobs, lambda job: _show_job(job, draw, is_small)), every)
+    elif not (shown and _waiting(shown)):
+        runs = workspace().store.runs()
+        stored = [next((run for run in runs if request in (run.requests or "")), None) for request in inputs]
+        _side_by_side(list(filter(None, stored)), lambda run: _show_stored(run, study, draw))
 
 
-def _with_budget(orders: Sequence[Order], place: str) -> list[Order]:
-    """The budget and the price are asked for beside the cost that they bear on."""
-    if is_demo() or not any(is_remote(order.model) for order in orders):
-        return list(orders)
+def _side_by_side(items: list[Any], draw: Callable[[Any], None]) -> None:
+    for column, item in zip(st.columns(len(items)) if items else (), items, strict=True):
+        with column, explained():
+            draw(item)
+
+
+@lru_cache(maxsize=8)
+def _evidence(job: Job, saved: int, status: str, account: Account) -> Evidence:
+    """Read again only when the job has changed, since the page asks far more often."""
+    return Evidence.of_job(job)
+
+
+def _show_job(job: Job, draw: Callable[[Evidence], None], is_small: bool) -> None:
+    show_standing(job, is_small)
+    if saved := len(job.tally.trial_ids):
+        # Early on there may be too little to show. Once the job is over, the reason is worth reading.
+        with suppress(WorkbenchError) if job.active else nullcontext():
+            draw(_evidence(job, saved, job.status, job.account._replace(seconds=0)))
+
+
+def _show_stored(run: Run, study: Study, draw: Callable[[Evidence], None]) -> None:
+    spent = f" It has spent {run.account.text}." if run.account.text else ""
+    st.caption(plain(f"From the store: “{run.name}”, begun on {run.created_at[:10]}.{spent}"))
+    draw(Evidence.of_run(workspace().store, run, study))
+
+
+def _with_terms(orders: Sequence[Order], place: str, is_locked: bool, with_minutes: bool) -> list[Order]:
+    """The budget and the prices are asked for beside the cost that they bear on. A job keeps those it began with."""
     fields = {field.name: field for field in offered(RunSettings)}
-    label = "Budget for each model, $" if len(orders) > 1 else "Budget, $"
-    terms = {
-        "budget": setting_control(fields["budget"], place, label=label, placeholder="none", width=200),
-        "price": setting_control(fields["price"], place, placeholder="the known one", width=150),
+    remote = [order.name for order in orders if is_remote(order.name) and not is_demo()]
+
+    def control(name: str, label: str | None = None, **options: Any) -> Any:
+        options = {"placeholder": "none", "width": 170, "disabled": is_locked} | options
+        return setting_control(fields[name], place, label, **options)
+
+    # An older address has one `price`, which is that of its `model`.
+    if price := address().get("price"):
+        address().pin({"price": None, price_key(orders[0].name): price})
+    terms = {}
+    if remote:
+        terms["budget"] = control("budget", "Budget for each model, $" if len(orders) > 1 else "Budget, $")
+    if with_minutes and not all(is_algorithm(order.name) for order in orders):
+        terms["minutes"] = control("minutes", width=110)
+    prices = {
+        name: control("price", f"Price of {name}" if len(orders) > 1 else None, key=price_key(name), placeholder="list")
+        for name in remote
     }
-    return [Order(model, replace(settings, **terms) if is_remote(model) else settings) for model, settings in orders]
+    return [order.changed(**terms, price=prices.get(order.name)) for order in orders]
 
 
 def is_remote(model: str) -> bool:
@@ -152,7 +184,7 @@ def _is_undecided(started: Started) -> bool:
 
 
 def _withdraw(started: Started) -> None:
-    """What has begun goes on."""
+    """Drop the jobs that have not begun. The others go on."""
     for job in started.jobs:
         if not has_begun(job) or job in _waiting(started):
             job.stop()
@@ -161,14 +193,14 @@ def _withdraw(started: Started) -> None:
 
 
 def _ask_consent(started: Started) -> None:
-    """Drawn by the page itself, never in a callback or a fragment: a yes is then read after the controls are."""
+    """Not in a callback or a fragment: the page must first read its controls, or a yes could approve a stale plan."""
     plans = {job: job.plan for job in _waiting(started) if job.plan}
     if not plans:
         return
     with st.container(border=True):
         show(*map(plan_facts, plans.values()))
         with st.container(horizontal=True):
-            label = "Yes, spend it" if any(plan.needs_consent for plan in plans.values()) else "Start"
+            label = "Yes, spend it" if any(job.needs_consent for job in plans) else "Start"
             if st.button(label, type="primary", key=f"approve-{started.ticket}-{len(plans)}"):
                 started.choices = address().choices
                 for job in plans:
@@ -179,31 +211,20 @@ def _ask_consent(started: Started) -> None:
                 st.rerun()
 
 
-def _start(
-    orders: Sequence[Order], work: Prompts | Study | Callable[[], Prompts | Study], ask_first: bool
-) -> list[Job]:
-    if not all(is_algorithm(order.model) for order in orders):
+def _start(orders: Sequence[Order], study: Study, ask_first: bool) -> list[Job]:
+    if not all(is_algorithm(order.name) for asked in orders for order in study.orders(asked)):
         not_in_demo("Any model but the baselines")
-    # A study remembers its rounds, so each model needs one of its own.
-    works = [work() if callable(work) else work for _ in orders]
-    if is_demo():
-        _check_demo_caps(works[0])
-    store = workspace().store
-    return [
-        start_run(model, own, store, settings, ask_first=ask_first)
-        for (model, settings), own in zip(orders, works, strict=True)
-    ]
+    store, demo = workspace().store, is_demo()
+    if demo and sum(store.runs().values()) > DEMO_STORED_TRIALS:
+        raise WorkbenchError(f"This demo allows {DEMO_STORED_TRIALS:,} trials in all. Delete a run.")
+    checks = {"check_round": _check_demo_caps} if demo else {}
+    return [Job(model, study, store, settings, ask_first=ask_first, **checks).start() for model, settings in orders]  # type: ignore[arg-type]
 
 
-def _check_demo_caps(work: Prompts | Study) -> None:
-    """A study whose size is not known beforehand must be kept small by its own controls."""
-    prompts = work if isinstance(work, Sized) else []
-    if len(prompts) > DEMO_TRIALS or sum(workspace().store.runs().values()) > DEMO_STORED_TRIALS:
-        raise WorkbenchError(
-            f"This demo allows {DEMO_TRIALS} trials a run and {DEMO_STORED_TRIALS:,} in all. "
-            "Ask for fewer, or delete a run."
-        )
-    if any(prompt.problem.length > DEMO_LENGTH for prompt in prompts):
+def _check_demo_caps(batches: Sequence[Batch], earlier: int) -> None:
+    if earlier + sum(len(batch.prompts) for batch in batches) > DEMO_TRIALS:
+        raise WorkbenchError(f"This demo allows {DEMO_TRIALS} trials a run. Ask for fewer.")
+    if any(prompt.problem.length > DEMO_LENGTH for batch in batches for prompt in batch.prompts):
         raise WorkbenchError(f"This demo runs programs of up to {DEMO_LENGTH:,} assignments. Choose a shorter one.")
 
 
@@ -219,7 +240,7 @@ def task_panel(
         _watch(started, _state(started), lambda tasks: draw(tasks[0]), every)
 
 
-def _state(started: Started) -> object:
+def _state(started: Started) -> tuple[bool, list[Job]]:
     return started.active, _waiting(started)
 
 

@@ -3,9 +3,9 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.locations import LOOPBACK_HOSTS
@@ -69,7 +69,7 @@ def page(title: str, purpose: str) -> Iterator[None]:
     address().told |= address().telling
 
 
-def _link_slots() -> dict[str, DeltaGenerator]:
+def _link_slots() -> dict[str, Any]:
     slots = {}
     with st.container(horizontal=True, key="navigation"):
         for group, names in GROUPS.items():
@@ -82,7 +82,7 @@ def _link_slots() -> dict[str, DeltaGenerator]:
     return slots
 
 
-def _draw_links(slots: dict[str, DeltaGenerator]) -> None:
+def _draw_links(slots: dict[str, Any]) -> None:
     for name, slot in slots.items():
         with slot:
             link(name)

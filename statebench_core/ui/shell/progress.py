@@ -3,14 +3,15 @@
 import streamlit as st
 
 from statebench_core.running.background import Background
-from statebench_core.running.rounds import Study
 from statebench_core.running.runner import Job
+from statebench_core.store.run import FINISHED, OUT_OF_BUDGET, STOPPED
 from statebench_core.ui.shell.display import plain, show
 from statebench_core.ui.shell.links import link_to
 from statebench_core.ui.shell.started import has_begun, in_sight
 from statebench_core.ui.shell.wording import in_the_apps_words
 from statebench_core.ui.shell.workspace import Started, is_demo
-from statebench_core.views.html.trial import plan_facts
+from statebench_core.views.html.markup import stack, tag
+from statebench_core.views.html.trial import plan_facts, reply_block
 
 
 def shown_in_place() -> list[Started]:
@@ -24,10 +25,13 @@ def show_progress(job: Background, text: str | None = None) -> None:
     standing = job.standing()
     if job.active or text:
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.progress(standing.done / (standing.total or 1), plain(text or standing.text or f"Asking {job.title}"))
+            share = standing.done / standing.total if standing.total else float(job.finished)
+            st.progress(share, plain(text or standing.text or f"Asking {job.title}"))
             if job.active:
                 _stop_button(job)
-    if job.failure:
+    if isinstance(job, Job) and job.status == OUT_OF_BUDGET and job.study.is_open_ended:
+        st.caption(plain(in_the_apps_words(job.failure)))
+    elif job.failure:
         st.error(plain(in_the_apps_words(job.failure)), icon=":material/error:")
 
 
@@ -35,7 +39,7 @@ def _stop_button(job: Background) -> None:
     """Each step has a button of its own, so that a double click abandons nothing."""
     if not (isinstance(job, Job) and job.is_stopping):
         st.button("Stop", icon=":material/stop:", on_click=_stop_once, args=(job,), key=f"stop-{id(job)}")
-    elif job.budget.in_flight:
+    elif job.ledger.in_flight:
         st.button(plain(f"Abandon {job.at_stake}"), on_click=job.stop, key=f"abandon-{id(job)}")
 
 
@@ -44,27 +48,33 @@ def _stop_once(job: Background) -> None:
         job.stop()
 
 
-def show_standing(job: Job, with_progress: bool = True) -> None:
-    """The plan, the progress and the reason for an early end: whichever applies."""
-    if with_progress and job.plan and job.plan.steps:
+def show_standing(job: Job, is_small: bool = False) -> None:
+    """The plan, the progress and the reason for an early end. A small job shows its reply as it arrives instead."""
+    # The plan of an open-ended study is that of one round, and says nothing once it is under way.
+    if job.plan and not (is_small or job.study.is_open_ended):
         show(plan_facts(job.plan))
-    show_progress(job, progress_text(job) if job.total and with_progress else None)
-    for reason, count in job.common_reasons() if with_progress else ():
+    is_worth_a_line = not is_small or job.account.dollars or job.status in (STOPPED, OUT_OF_BUDGET) or job.total > 1
+    show_progress(job, progress_text(job) if job.run and is_worth_a_line else None)
+    for reason, count in job.common_reasons() if job.total > 1 else ():
         st.warning(plain(f"{count:,} not scored: {in_the_apps_words(reason)}"))
+    channel = job.tally.channel
+    if job.active and job.total == 1 and (channel.text or channel.reasoning):
+        so_far = reply_block("".join(channel.text), "".join(channel.reasoning))
+        show(stack(tag("div", job.title, css="heading"), so_far, css="card"))
 
 
 def progress_text(job: Job) -> str:
-    count = f"{job.done:,} of {job.total:,} trials"
+    count = f"{job.done:,} trials" if job.study.is_open_ended else f"{job.done:,} of {job.total:,} trials"
     failed = job.outcomes["error"] + job.outcomes["too-long"]
     if not job.finished:
         parts = [count, job.standing().text]
     elif failed and failed == job.done:
         parts = ["Failed: no trial got a reply", count]
-    elif job.done < job.total or job.failure or (isinstance(job.subject, Study) and job.channel.stop.is_set()):
-        parts = ["Stopped; run it again to go on", count]
-    else:
+    elif job.status == FINISHED:
         parts = [f"Finished, but {failed:,} got no reply" if failed else "Finished", count]
-    return " · ".join(filter(None, [*parts, job.budget.spending]))
+    else:
+        parts = ["Stopped at the budget" if job.status == OUT_OF_BUDGET else "Stopped; run it again to go on", count]
+    return " · ".join(filter(None, [*parts, job.account.text and f"Spent {job.account.text}"]))
 
 
 def running_strip() -> None:

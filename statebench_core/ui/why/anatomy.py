@@ -1,32 +1,30 @@
 """Which part of a format causes a gap, and a test of the user's repair."""
 
-from contextlib import nullcontext, suppress
-
 import streamlit as st
 
 from statebench_core.analysis.paired.comparison import FormatComparison
-from statebench_core.analysis.why.anatomy import JOINER, Anatomy
-from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format
 from statebench_core.formats.grid import Grid
 from statebench_core.formats.loading import BUILTIN_FORMATS
 from statebench_core.formats.variants.mixtures import text_to_repair
 from statebench_core.problems.spec import MAX_SEED, MAX_VARIABLES, MIN_LENGTH
 from statebench_core.problems.tiers import TIERS
-from statebench_core.running.runner import Job
-from statebench_core.studies.anatomy import AnatomyStudy, repair_test
+from statebench_core.running.run_settings import Order
+from statebench_core.store.run import RUNNING
+from statebench_core.studies.anatomy.effects import JOINER
+from statebench_core.studies.anatomy.study import Anatomy, repair_test
+from statebench_core.studies.finding import Evidence
 from statebench_core.ui.formats.editor import format_editor
 from statebench_core.ui.formats.live import live_panel
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.address import address
-from statebench_core.ui.shell.display import hint, plain, show_chart
-from statebench_core.ui.shell.jobs import Order, run_panel
+from statebench_core.ui.shell.display import hint, plain
+from statebench_core.ui.shell.findings import show_finding
+from statebench_core.ui.shell.jobs import run_panel
 from statebench_core.ui.shell.own_formats import FORMAT_TEXT, format_by_id, format_labels
-from statebench_core.ui.shell.progress import show_standing
 from statebench_core.ui.shell.workspace import keep_text, longest_length
-from statebench_core.views.charts.waterfall import waterfall_chart
 
-SECTION = "Which part?"
+SECTION = Anatomy.title
 _REPAIR_CHOICES = ("repair", "editor_start", "editor_text")
 
 
@@ -55,36 +53,19 @@ def anatomy_panel(order: Order) -> None:
         seed = bound.number("Seed", 0, MAX_SEED, 0, key="part_seed")
     formats = dict(zip(keys, map(format_by_id, keys), strict=True))
     grid = Grid(tiers=tier, formats=formats.values(), variables=variables, lengths=length, problems=problems, seed=seed)
-    study = AnatomyStudy(formats[keys[0]], formats[keys[1]], grid)
-
-    def draw(jobs: list[Job]) -> None:
-        [job] = jobs
-        show_standing(job, with_progress=job.active or job.done < job.total or bool(job.budget.spent))
-        if job.trials:
-            with suppress(WorkbenchError) if job.active else nullcontext():
-                _show(Anatomy(study.mixer, list(job.trials)), job.active, formats)
-
-    run_panel("anatomy", "Find the part", [order], study, draw, inputs=grid, every=5)
+    study = Anatomy(formats[keys[0]], formats[keys[1]], grid)
+    run_panel("anatomy", [order], study, lambda evidence: _show(evidence, formats), every=5)
     if key := address().get("repair"):
         if key not in formats:
             raise bound.NotHere("repair", "the format to repair", key)
         _repair_panel(order, grid, formats[key])
 
 
-def show_anatomy(anatomy: Anatomy, is_growing: bool = False) -> None:
-    # No verdict before the end: stopping at the first small p would make it meaningless.
-    sentence = "" if is_growing else anatomy.sentence
-    if sentence:
-        st.markdown(f"##### {plain(sentence)}", anchors=False)
-    description = f"Each part's share of the gap, for {anatomy.setup} on {anatomy.scope}"
-    show_chart(waterfall_chart(anatomy, not is_growing), "anatomy", description, anatomy.table, finding=sentence)
-
-
-def _show(anatomy: Anatomy, is_growing: bool, formats: dict[str, Format]) -> None:
-    show_anatomy(anatomy, is_growing)
-    if is_growing or not anatomy.guilty:
+def _show(evidence: Evidence, formats: dict[str, Format]) -> None:
+    show_finding(evidence, with_table=False)
+    if evidence.ending == RUNNING or not (guilty := evidence.finding.detail.guilty):
         return
-    part, format = anatomy.guilty
+    part, format = guilty
     if st.button(plain(f"Repair the {part} of {format.name}"), icon=":material/build:", key="repair-part"):
         key = next(key for key in formats if formats[key] == format)
         text = keep_text(FORMAT_TEXT, text_to_repair(format, part.split(JOINER)))

@@ -7,63 +7,39 @@ from typing import Any
 import orjson
 import streamlit as st
 
-from statebench_core.analysis.why.atlas import Atlas
-from statebench_core.analysis.why.beliefs import holds_beliefs
 from statebench_core.formats.asking.modes import GENERATE
-from statebench_core.formats.prompt import Prompt, render
+from statebench_core.formats.choices import Following
+from statebench_core.formats.prompt import Prompt
 from statebench_core.formats.typed.program import render_elsewhere
-from statebench_core.problems.problem import make_problem
 from statebench_core.running.lookup import PROVIDERS
-from statebench_core.running.runner import Job
+from statebench_core.running.run_settings import Order
+from statebench_core.store.run import RUNNING
 from statebench_core.store.trial import Trial
-from statebench_core.studies.beliefs import BeliefStudy
+from statebench_core.studies.beliefs.study import Beliefs
+from statebench_core.studies.finding import Evidence
 from statebench_core.ui.controls.model import access_controls
-from statebench_core.ui.curves.sidebar import runs_by_id
 from statebench_core.ui.shell import bound
-from statebench_core.ui.shell.display import percent_columns, plain, show_chart, show_table
-from statebench_core.ui.shell.jobs import Order, run_panel
+from statebench_core.ui.shell.findings import show_finding
+from statebench_core.ui.shell.jobs import run_panel
 from statebench_core.ui.shell.own_formats import format_by_id, format_labels
-from statebench_core.ui.shell.progress import show_standing
-from statebench_core.ui.shell.workspace import workspace
-from statebench_core.views.charts.beliefs import belief_chart
 
-_HELP = "After every statement, asks for every variable. A model with no probabilities takes a call for each line."
 _MOST_PROBLEMS = 200
-
-
-def show_atlas(atlas: Atlas, name: str) -> None:
-    for sentence in atlas.sentence.splitlines():
-        st.markdown(plain(sentence))
-    numbers = atlas.table if atlas.shows_maps else atlas.survival
-    description = f"What {atlas.setup} believes after each line"
-    show_chart(belief_chart(atlas), name, description, numbers, finding=atlas.sentence)
-    if atlas.shows_maps:
-        st.caption("A cell holds the model's top value, with × if it is wrong. A frame marks what that line writes.")
-    else:
-        with st.expander("The belief before and after each kind of line"):
-            shares = percent_columns("before", "after", "survives", "low", "high")
-            show_table(numbers, f"{name}-survival", column_config=shares)
 
 
 def map_panel(place: str, order: Order, prompts: Sequence[Prompt], problems: int = 1, at_once: bool = False) -> None:
     """With more `problems`, those that follow the given one are mapped too."""
 
-    def study() -> BeliefStudy:
-        spec = prompts[0].problem.spec
-        later = [make_problem(replace(spec, index=spec.index + step)) for step in range(1, problems) if spec]
-        return BeliefStudy([*prompts, *(render(problem, prompt.format) for problem in later for prompt in prompts)])
-
-    def draw(jobs: list[Job]) -> None:
-        [job] = jobs
-        show_standing(job, with_progress=job.active or job.done < job.total or bool(job.budget.spent))
-        if job.trials and not job.active:
-            show_atlas(Atlas(job.trials), place)
+    def draw(evidence: Evidence) -> None:
+        if evidence.ending != RUNNING:
+            show_finding(evidence, place)
+            if evidence.finding.detail.shows_maps:
+                st.caption(
+                    "A cell holds the model's top value, with × if it is wrong. A frame marks what its line writes."
+                )
 
     # The modes with options say nothing of how to make a map.
-    orders = [order if order.settings.mode == GENERATE.name else order.in_mode(None)]
-    inputs = [(prompt.problem.problem_id, prompt.problem.tier, prompt.format, prompt.prefix) for prompt in prompts]
-    options: dict[str, Any] = {"inputs": (inputs, problems), "can_check": False, "at_once": at_once, "help": _HELP}
-    run_panel(place, "Map its beliefs", orders, study, draw, **options)
+    orders = [order if order.settings.mode == GENERATE.name else order.changed(mode=None)]
+    run_panel(place, orders, Beliefs(Following(prompts, problems)), draw, is_small=True, at_once=at_once)
 
 
 def problem_map_panel(place: str, order: Order, prompt: Prompt) -> None:
@@ -79,7 +55,7 @@ def problem_map_panel(place: str, order: Order, prompt: Prompt) -> None:
     beside = [render_elsewhere(prompt.problem, format_by_id(key)) for key in others]
     prompts = [prompt, *(each for each in beside if each.format != prompt.format)]
     # A lab network maps one problem in an instant and for nothing, so a link to it can open on the map.
-    map_panel(place, order, prompts, problems, at_once=order.model.startswith("lab/") and problems == 1)
+    map_panel(place, order, prompts, problems, at_once=order.name.startswith("lab/") and problems == 1)
 
 
 def trial_map_panel(place: str, trials: Sequence[Trial]) -> None:
@@ -96,13 +72,5 @@ def trial_map_panel(place: str, trials: Sequence[Trial]) -> None:
         name: settings[name] for name in ("effort", "max_output_tokens", "chat") if name in settings
     }
     protocol = replace(setup.protocol, turns=1)
-    order = Order(order.model, replace(order.settings, **recorded, **vars(protocol), revision=setup.revision))
+    order = order.changed(**recorded, **vars(protocol), revision=setup.revision)
     map_panel(place, order, [trial.prompt() for trial in trials])
-
-
-def stored_atlas(run_id: str | None) -> Atlas | None:
-    """The maps of a run, which may have been recorded or imported. No model is needed to look at them."""
-    results = workspace().results
-    run = runs_by_id(results).get(run_id or "")
-    trials = list(filter(holds_beliefs, results.source_of(run).trials(run.run_id))) if run else []
-    return Atlas(trials) if trials else None

@@ -3,9 +3,10 @@
 import altair as alt
 import pandas as pd
 
-from statebench_core.analysis.why.atlas import Atlas
-from statebench_core.analysis.why.beliefs import BeliefMap
-from statebench_core.analysis.why.survival import EVENTS
+from statebench_core.studies.beliefs.atlas import Atlas
+from statebench_core.studies.beliefs.maps import BeliefMap
+from statebench_core.studies.beliefs.survival import EVENTS
+from statebench_core.studies.finding import Finding
 from statebench_core.views.charts.style import Chart, base_chart, finished, series_scales, share_axis, share_tooltips
 from statebench_core.views.colors import MUTED
 
@@ -18,7 +19,8 @@ _KEY = 8
 _SPACE, _GUARD = "\u00a0", "\u200b"
 
 
-def belief_chart(atlas: Atlas) -> Chart:
+def belief_chart(finding: Finding) -> Chart:
+    atlas: Atlas = finding.detail
     return map_chart(atlas) if atlas.shows_maps else survival_chart(atlas.survival)
 
 

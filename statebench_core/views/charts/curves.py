@@ -1,15 +1,15 @@
 """Accuracy and outcomes along an axis of difficulty."""
 
 import json
-import textwrap
 from itertools import accumulate
 from typing import Any, cast
 
 import altair as alt
 import pandas as pd
 
-from statebench_core.analysis.accuracy import METRICS, counts_text, shortcut_advice, who_answered
-from statebench_core.analysis.curves import AXES, POINT, Layout, pooling_note
+from statebench_core.analysis.accuracy import METRICS
+from statebench_core.analysis.curves import AXES, POINT, USUAL_VARIANT, Layout
+from statebench_core.studies.finding import Finding
 from statebench_core.views.charts import style
 from statebench_core.views.charts.style import Chart, base_chart, finished, share_axis
 from statebench_core.views.colors import ACCENT, MUTED, OUTCOME_COLORS
@@ -159,18 +159,16 @@ def curve_chart(points: pd.DataFrame, layout: Layout, selectable: bool = False, 
     return finished(curve_layers(points, layout, selectable), points.dropna(subset="accuracy")["panel"], height)
 
 
-def captioned(chart: Chart, trials: pd.DataFrame, points: pd.DataFrame) -> Chart:
-    """For a chart with no page around it to say what was left out, pooled or guessable."""
-    text = f"{who_answered(trials)}. {counts_text(trials)}. {pooling_note(trials)} {shortcut_advice(points)}"
-    lines = textwrap.wrap(text, 125)
-    title = alt.Title(lines, orient="bottom", anchor="start", fontSize=12, fontWeight="normal", color=MUTED, offset=12)
-    return chart.properties(title=title)
+def sweep_chart(finding: Finding) -> Chart:
+    return curve_chart(*finding.detail)
 
 
 def _panel_names(table: pd.DataFrame) -> "pd.Series[str]":
     """A panel for every line of the curve chart, named by what tells it from the others."""
     varying = [column for column in ("panel", "series", "variant") if table[column].nunique() > 1] or ["series"]
-    return table[varying].agg(" · ".join, axis=1).str.removesuffix(" · standard")
+    parts = table[varying].to_numpy()
+    names = [" · ".join(row[:-1] if row[-1] == USUAL_VARIANT and len(row) > 1 else row) for row in parts]
+    return pd.Series(names, table.index, dtype="str")
 
 
 def outcome_chart(mix: pd.DataFrame, axis: str) -> Chart:

@@ -7,17 +7,18 @@ import pandas as pd
 
 from statebench_core.analysis.paired.contrast import Contrast
 from statebench_core.analysis.statistics import SIGNIFICANCE
+from statebench_core.studies.finding import Finding
 from statebench_core.views.charts.style import Chart, base_chart, finished, share_tooltips
 from statebench_core.views.colors import BLUE, MUTED, VERMILION
 
 _VERDICTS = {"better": BLUE, "no evidence of a gap": MUTED, "worse": VERMILION}
 
 
-def gap_chart(contrast: Contrast, notes: Mapping[str, str] | None = None) -> Chart:
+def gap_chart(contrast: Contrast, notes: Mapping[str, str] | None = None, with_verdicts: bool = True) -> Chart:
     """`notes` go under the sides that they name."""
     gaps = [each.gaps().assign(panel=common) for common, each in contrast.comparisons.items()]
     table = pd.concat(gaps, ignore_index=True)
-    is_base, is_clear = table["p"].isna(), table["p"] < SIGNIFICANCE
+    is_base, is_clear = table["p"].isna(), (table["p"] < SIGNIFICANCE) & with_verdicts
     scores = (
         table["accuracy"]
         .map("{:.0%} right".format)
@@ -47,6 +48,7 @@ def gap_chart(contrast: Contrast, notes: Mapping[str, str] | None = None) -> Cha
         )
 
     color = alt.Color("verdict:N", scale=alt.Scale(domain=list(_VERDICTS), range=list(_VERDICTS.values())), title=None)
+    color = color if with_verdicts else color.legend(None)
     tooltip = ["side:N", *share_tooltips("accuracy", "gap", "low", "high"), alt.Tooltip("p:Q", format=".2g")]
     layers = alt.layer(
         base_chart(table).mark_rule(color=MUTED, strokeDash=[5, 5]).encode(x=alt.datum(0)),
@@ -55,3 +57,8 @@ def gap_chart(contrast: Contrast, notes: Mapping[str, str] | None = None) -> Cha
     )
     chart = finished(layers, table["panel"], height=150 + 56 * max(map(len, gaps)), least_width=720)
     return chart.resolve_scale(y="independent") if len(gaps) > 1 else chart
+
+
+def remedies_chart(finding: Finding) -> Chart:
+    comparison, extra_tokens = finding.detail
+    return gap_chart(Contrast("remedy", {"": comparison}), extra_tokens, not finding.evidence.is_partial)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import altair as alt
 import pandas as pd
 
-from statebench_core.analysis.lab import series_order
 from statebench_core.lab.checkpoints import Progress, Spread, TrainingLog
 from statebench_core.lab.recipe import SHORTEST
+from statebench_core.teaching.lab_results import series_order
 from statebench_core.views.charts import style
 from statebench_core.views.charts.style import Chart, base_chart, cycling_scale, finished, share_axis
 from statebench_core.views.colors import ACCENT, CATEGORICAL, MUTED

@@ -1,6 +1,7 @@
 """What all charts share."""
 
 import re
+import textwrap
 from collections.abc import Iterable, Sequence
 from itertools import cycle, islice
 from typing import Any, TypeAlias
@@ -101,6 +102,13 @@ def finished(chart: Any, panels: Iterable[str] = (), height: int = 440, least_wi
     chart.config = CONFIG
     styled: Chart = chart
     return styled
+
+
+def captioned(chart: Chart, caption: str) -> Chart:
+    """For a chart with no page around it to say what it was made from."""
+    heading = [] if chart.title is alt.Undefined else [chart.title.text]
+    style: dict[str, Any] = {"anchor": "start", "fontSize": 12, "fontWeight": "normal", "color": MUTED, "offset": 12}
+    return chart.properties(title=alt.Title([*heading, *textwrap.wrap(caption, 125)], orient="bottom", **style))
 
 
 def dodged(x: "pd.Series[Any]", series: "pd.Series[Any]", log: bool) -> "pd.Series[float]":

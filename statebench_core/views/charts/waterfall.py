@@ -5,14 +5,16 @@ from textwrap import shorten
 import altair as alt
 import pandas as pd
 
-from statebench_core.analysis.why.anatomy import Anatomy, signed
+from statebench_core.store.run import RUNNING
+from statebench_core.studies.anatomy.effects import Effects, signed
+from statebench_core.studies.finding import Finding
 from statebench_core.views.charts.style import IS_A_PHONE, Chart, base_chart, finished, share_tooltips
 from statebench_core.views.colors import ACCENT, BLUE, MUTED, VERMILION
 
 _WIDTH, _ROW, _WORDING_CHARACTERS = 440, 58, 66
 
 
-def _bars(anatomy: Anatomy, with_verdicts: bool) -> pd.DataFrame:
+def _bars(anatomy: Effects, with_verdicts: bool) -> pd.DataFrame:
     # The step that does most for the gap comes first.
     parts = anatomy.table.sort_values("effect", ascending=anatomy.gap < 0, kind="stable")
     parts["end"] = anatomy.start + parts["effect"].cumsum()
@@ -37,7 +39,8 @@ def _bars(anatomy: Anatomy, with_verdicts: bool) -> pd.DataFrame:
     return bars
 
 
-def waterfall_chart(anatomy: Anatomy, with_verdicts: bool = True) -> Chart:
+def waterfall_chart(finding: Finding) -> Chart:
+    anatomy, with_verdicts = finding.detail, finding.status != RUNNING
     """A coloured step is one whose interval leaves out zero. Beside each stand its two wordings."""
     bars = _bars(anatomy, with_verdicts)
     reach = bars[["start", "end", "least", "most"]].stack().dropna().to_numpy()

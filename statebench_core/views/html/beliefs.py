@@ -4,9 +4,9 @@ from collections.abc import Container, Mapping
 
 from markupsafe import Markup
 
-from statebench_core.analysis.findings import map_of
-from statebench_core.analysis.why.beliefs import BeliefMap
 from statebench_core.store.trial import Trial
+from statebench_core.studies.beliefs.maps import BeliefMap
+from statebench_core.teaching.recorded import map_of
 from statebench_core.views.html.markup import badge, note, stack, tag
 
 _KEY = note(

@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from statebench_core.analysis.accuracy import accuracy_by
 from statebench_core.analysis.paired.comparison import FormatComparison
+from statebench_core.analysis.results import short_family_labels
 from statebench_core.analysis.statistics import p_text
 from statebench_core.problems.tiers import TIERS
 from statebench_core.views.html.markup import note, stack, table, tag
@@ -18,8 +19,8 @@ def _score(cell: "pd.Series[float]") -> str:
     return f"{cell['accuracy']:.0%} ({cell['right']:,}/{cell['scored']:,})"
 
 
-def _kind(family: str) -> str:
-    return family.removeprefix("no filler").removeprefix(", ") or "Ai2's family"
+def _kind(trials: pd.DataFrame) -> str:
+    return short_family_labels(trials.head(1)).iloc[0] or "Ai2's family"
 
 
 def _listed(trials: pd.DataFrame, column: str) -> str:
@@ -35,7 +36,7 @@ def _wording_row(comparison: FormatComparison) -> list[object]:
     among = f", among {len(cells)} formats" if len(cells) > 2 else ""
     return [
         comparison.setup,
-        tag("div", comparison.tiers[0], note(f"{size}; {_kind(trials['family'].iloc[0])}")),
+        tag("div", comparison.tiers[0], note(f"{size}; {_kind(trials)}")),
         *(tag("div", _score(cell), note(cell["format"])) for cell in (best, worst)),
         tag("div", tag("b", "Yes") if comparison.has_gap else "No evidence", note(p_text(p), among)),
         tag(
@@ -62,7 +63,8 @@ def tier_findings(frame: pd.DataFrame) -> Iterator[Markup]:
         if tiers_at.max() == len(TIERS) or (tiers_at.max() > 1 and curve["length"].nunique() > 1):
             length = tiers_at[tiers_at == tiers_at.max()].index.max()
             last = curve[curve["length"] == length].set_index("tier")
-            problems = tag("div", format, note(f"length {length:,}; variables {variables}; {_kind(str(family))}"))
+            kind = _kind(frame[frame["family"] == family])
+            problems = tag("div", format, note(f"length {length:,}; variables {variables}; {kind}"))
             scores = (_score(last.loc[[tier]].iloc[0]) if tier in last.index else "" for tier in TIERS)
             rows.append([setup, problems, *scores, f"{last['chance'].max():.0%}"])
     if rows:

@@ -8,25 +8,25 @@ from markupsafe import Markup
 
 from statebench_core.analysis.accuracy import counts_text, shortcut_advice
 from statebench_core.analysis.curves import Layout, curve_points, natural_facet, placed
-from statebench_core.analysis.horizon.scorecard import scorecard
-from statebench_core.analysis.horizon.wording import scorecard_sentence
 from statebench_core.analysis.paired.comparison import FormatComparison
-from statebench_core.analysis.paired.format_studies import reported_comparisons
 from statebench_core.analysis.provenance import describe_problems, describe_trials
 from statebench_core.analysis.results import Results, overview
 from statebench_core.errors import WorkbenchError
 from statebench_core.models.base import is_algorithm
 from statebench_core.running.environment import in_words
 from statebench_core.store.columns import TABLE_COLUMNS
-from statebench_core.store.trial import RECORDED, Run, now
+from statebench_core.store.run import RECORDED, Run
+from statebench_core.store.trial import now
+from statebench_core.studies.horizon.scorecard import scorecard
+from statebench_core.studies.horizon.wording import scorecard_sentence, worded
+from statebench_core.teaching.format_runs import reported_comparisons
 from statebench_core.views.ai2_findings import CITATION, REPORTED
 from statebench_core.views.charts.bars import format_chart
 from statebench_core.views.charts.curves import curve_chart
 from statebench_core.views.charts.scorecard import scorecard_chart
-from statebench_core.views.figure import Figure, chart_picture
+from statebench_core.views.figure import Figure, chart_picture, result_view
 from statebench_core.views.html.handout import tier_findings, wording_findings
 from statebench_core.views.html.markup import folded, from_template, note, stack, tag
-from statebench_core.views.html.scorecard import horizons_view
 from statebench_core.views.html.trial import side_by_side
 
 _PANELS_A_PICTURE = 12
@@ -47,7 +47,9 @@ def comparison_view(comparison: FormatComparison) -> Markup:
 def _scorecard_section(results: Results) -> Iterator[Markup]:
     table = scorecard(overview(results.frame()))
     if len(table):
-        yield tag("h2", "Scorecard") + horizons_view(table, scorecard_sentence(table), partial(scorecard_chart, table))
+        yield tag("h2", "Scorecard") + result_view(
+            scorecard_sentence(table), partial(scorecard_chart, table), worded(table)
+        )
 
 
 def _findings(results: Results, comparisons: Mapping[str, FormatComparison]) -> Iterator[Markup]:
@@ -120,7 +122,7 @@ def _handout(results: Results) -> list[Markup]:
 
 
 def _runs_behind(results: Results, figures: Sequence[Figure]) -> dict[Run, int]:
-    shown = {trial_id for figure in figures if figure.trials is not None for trial_id in figure.trials["trial_id"]}
+    shown = {trial_id for figure in figures if figure.sources for trial_id in figure.sources.trials["trial_id"]}
     return {
         run: size
         for run, size in results.runs().items()

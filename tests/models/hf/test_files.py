@@ -108,7 +108,7 @@ def test_a_download_holds_up_no_other_model(hub, folder):
     assert ask(local(folder)).call
     assert not downloading.finished
     hub.weights_allowed.set()
-    assert downloading.wait(120).latest.call
+    assert downloading.wait(120).tally.latest.call
 
 
 def test_with_no_network_a_model_that_is_not_here_gets_one_message(hub, store):

@@ -89,8 +89,8 @@ def test_a_chat_model_generates_what_transformers_does_up_to_the_cap(tmp_path):
     context = tokenizer.encode(f"User: {prompt.text()}\nAssistant:")
     expected = network.generate(torch.tensor([context]), max_new_tokens=12, do_sample=False)[0, len(context) :]
     job = run(local(tmp_path / "m", max_output_tokens=12), prompts, mode="generate")
-    assert (job.latest.reply, job.latest.outcome) == (tokenizer.decode(expected), "cut-off")
-    assert "".join(job.latest_channel.text) == job.latest.reply
+    assert (job.tally.latest.reply, job.tally.latest.outcome) == (tokenizer.decode(expected), "cut-off")
+    assert "".join(job.tally.channel.text) == job.tally.latest.reply
     assert ask(local(tmp_path / "m", max_output_tokens=1024), prompts, mode="generate").outcome == "too-long"
 
 
@@ -202,7 +202,7 @@ def test_a_cpu_takes_half_precision_where_float32_would_not_fit(folder, monkeypa
 
     assert "Choose a smaller model" in on_a_machine_with(1).failure
     job = on_a_machine_with(3)
-    assert '"precision":"bfloat16"' in job.latest.settings
+    assert '"precision":"bfloat16"' in job.tally.latest.settings
     with job.plan.model.weights.in_use(Channel()) as held:
         assert held.network.dtype == torch.bfloat16
 

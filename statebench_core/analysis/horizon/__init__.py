@@ -1,1 +1,0 @@
-"""Where accuracy falls halfway from 100% to chance."""

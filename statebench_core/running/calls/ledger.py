@@ -1,0 +1,154 @@
+"""The one place where a run's dollars, minutes and calls are counted, and held to its budget."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from threading import Condition, Event
+from typing import NamedTuple
+
+from statebench_core.errors import WorkbenchError
+from statebench_core.models.base import Stopped
+from statebench_core.models.pricing import dollars
+from statebench_core.store.run import Account
+
+# Until one call has ended, nothing is known of their pace. Under a time limit, only this many start.
+_FIRST_CALLS = 4
+# Free calls can come a thousand a second, and a crash that loses a second of their ledger costs nothing.
+_SAVE_FREE_CALLS_EVERY = 1.0
+
+
+class BudgetReached(WorkbenchError):
+    """No further call is sure to stay within the dollars or the minutes."""
+
+
+class Limit(NamedTuple):
+    dollars: float = math.inf
+    seconds: float = math.inf
+
+
+NO_LIMIT = Limit()
+
+
+class Ledger:
+    """Each call sets aside the most that it could cost, and gives back the rest when its bill is known.
+
+    The store hears of that amount before the call is sent, so a call that is abandoned or killed stays counted.
+    """
+
+    def __init__(self, budget: float | None = None, minutes: float | None = None, whole_run: bool = True) -> None:
+        """With `whole_run`, the limits cover the run's earlier starts too."""
+        self.limit = Limit(math.inf if budget is None else budget, math.inf if minutes is None else 60 * minutes)
+        self.whole_run = whole_run
+        self.earlier = Account()
+        """What the run had spent before this start."""
+        self.save: Callable[[Account], None] = lambda change: None
+        self._own, self._saved, self._saved_at = Account(), Account(), 0.0
+        self._held: list[float] = []
+        self._clock_started: float | None = None
+        self._last_failure = ""
+        self._changed = Condition()
+
+    @property
+    def own(self) -> Account:
+        """What this start has spent."""
+        running = 0.0 if (started := self._clock_started) is None else time.monotonic() - started
+        return self._own.plus(Account(seconds=running))
+
+    @property
+    def counted(self) -> Account:
+        """What the limits are held against."""
+        return self.earlier.plus(self.own) if self.whole_run else self.own
+
+    @property
+    def left(self) -> Limit:
+        return Limit(self.limit.dollars - self.counted.dollars, self.limit.seconds - self.counted.seconds)
+
+    @property
+    def in_flight(self) -> int:
+        return len(self._held)
+
+    @property
+    def held(self) -> float:
+        """The most that the calls in flight can cost."""
+        return sum(self._held)
+
+    @contextmanager
+    def timing(self, already: float = 0.0) -> Iterator[None]:
+        """The minutes run only inside this, so waiting for consent, a download or stored replies takes none."""
+        self._clock_started = time.monotonic() - already
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._own, self._clock_started = self.own, None
+                self._save(at_once=True)
+
+    def reserve(self, ceiling: float, closing: Event, share: Limit = NO_LIMIT) -> None:
+        """Wait until there is room for a call. `share` is a lower limit, which the last calls may overrun."""
+        with self._changed:
+            while not closing.is_set() and not self._has_room(ceiling, share):
+                if not self._held:
+                    raise self.reached(ceiling)
+                self._changed.wait(0.1)
+            if closing.is_set():
+                raise Stopped
+            self._held.append(ceiling)
+            self._save(at_once=bool(ceiling))
+
+    def _has_room(self, ceiling: float, share: Limit) -> bool:
+        counted, everything = self.counted, self.earlier.plus(self.own)
+        deadline = min(self.limit.seconds, share.seconds)
+        if not everything.calls and min(deadline, share.dollars) < math.inf and self.in_flight >= _FIRST_CALLS:
+            return False
+        # The calls in flight are expected to take what an average call has taken.
+        pending = self.in_flight / max(1, everything.calls)
+        return (
+            counted.dollars + self.held + ceiling <= self.limit.dollars
+            and counted.seconds + pending * everything.seconds < deadline
+            and (not ceiling or counted.dollars + pending * everything.dollars < share.dollars)
+        )
+
+    def settle(self, ceiling: float, bill: float | None, failure: str | None = None) -> None:
+        """A call whose bill never came counts at its ceiling. `failure` says why an attempt gave no reply."""
+        cost = ceiling if bill is None else bill
+        kind = "failed_cost" if failure is not None else "unbilled_cost" if bill is None else "spent"
+        with self._changed:
+            self._held.remove(ceiling)
+            self._own = self._own.plus(Account(calls=1)._replace(**{kind: cost}))  # type: ignore[arg-type]
+            self._last_failure = (cost and failure) or self._last_failure
+            self._changed.notify_all()
+            self._save(at_once=bool(ceiling))
+
+    def _save(self, at_once: bool) -> None:
+        if at_once or time.monotonic() - self._saved_at > _SAVE_FREE_CALLS_EVERY:
+            at_worst = self.own.plus(Account(failed_cost=self.held))
+            self.save(at_worst.plus(self._saved, -1))
+            self._saved, self._saved_at = at_worst, time.monotonic()
+
+    def reached(self, ceiling: float) -> BudgetReached:
+        """Why a call that may cost `ceiling` cannot start, and what to do about it."""
+        counted = self.counted
+        if self.left.seconds <= 0:
+            return BudgetReached(
+                f"Stopped at the limit of {self.limit.seconds / 60:g} minutes. "
+                "Run again with more minutes to go on from here."
+            )
+        if not counted.dollars:
+            return BudgetReached(
+                f"Stopped at the budget of {dollars(self.limit.dollars)}: one call could cost {dollars(ceiling)}. "
+                "Raise the budget, or lower the output cap with --max-output-tokens."
+            )
+        stopped = (
+            f"Stopped at the budget of {dollars(self.limit.dollars)}: {dollars(counted.dollars)} is spent and the "
+            f"next call could cost {dollars(ceiling)}."
+        )
+        if counted.failed_cost > counted.dollars / 2:
+            return BudgetReached(
+                f"{stopped} Most of it went on attempts that failed, such as dropped connections, and a larger "
+                f"budget would go the same way. {self._last_failure} Check the server and the network first."
+            )
+        return BudgetReached(
+            f"{stopped} Run again with a larger budget to go on from here. "
+            "A lower output cap is another setting, and would pay again for every answered prompt."
+        )

@@ -1,0 +1,130 @@
+"""Carrying out one round: worker threads take its questions, make the calls and save each trial."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from threading import Event, Lock
+
+from statebench_core.errors import WorkbenchError
+from statebench_core.models.base import CallFailed, Channel, Request, Stopped, TooLong
+from statebench_core.models.keys import redact
+from statebench_core.running.calls.attempts import Caller, make_call, sole_caller
+from statebench_core.running.calls.ledger import BudgetReached
+from statebench_core.running.calls.saving import Saver
+from statebench_core.running.plan import Plan, Question, Step
+from statebench_core.store.store import Store
+from statebench_core.store.trial import Call, Trial
+
+OUTAGE_FAILURES = 10
+
+
+@dataclass
+class Tally:
+    """What a job has done over all its rounds. Pages read it while the workers write it."""
+
+    channel: Channel
+    """That of the call most recently begun."""
+    outcomes: Counter[str] = field(default_factory=Counter)
+    reasons: Counter[str] = field(default_factory=Counter)
+    """Why trials went unscored."""
+    trial_ids: list[str] = field(default_factory=list)
+    latest: Trial | None = None
+    failures_in_a_row: int = 0
+    lock: Lock = field(default_factory=Lock)
+
+    def add(self, trial: Trial, is_over: bool = True) -> None:
+        with self.lock:
+            self.latest = trial
+            self.trial_ids.append(trial.trial_id)
+            self.outcomes.update([trial.outcome] if is_over else [])
+            self.reasons.update([trial.reason] if trial.reason else [])
+
+
+class Crew:
+    """The workers of one round."""
+
+    def __init__(self, plan: Plan, caller: Caller, store: Store, saver: Saver, tally: Tally, abandon: Event) -> None:
+        self._plan, self._caller, self._abandon = plan, caller, abandon
+        self._store, self._saver, self._tally = store, saver, tally
+        self.out_of_budget: BudgetReached | None = None
+        self._stored_left = sum(step.is_stored for step in plan.steps)
+        asked = zip(plan.questions(), plan.steps, strict=True)
+        tasks = ((question, step, Trial.unanswered(*question, step.size)) for question, step in asked)
+        # NumPy gives way to other threads at every step, so small trials are cheaper to make before there are any.
+        self._tasks: Iterator[tuple[Question, Step, Trial]] = iter(list(tasks)) if plan.kept else tasks
+        self._taking = Lock()
+
+    def work(self) -> None:
+        """What each worker runs. Once the budget is reached, only the stored replies are still taken."""
+        while not self._caller.closing.is_set():
+            with self._taking:
+                if (self.out_of_budget and not self._stored_left) or not (task := next(self._tasks, None)):
+                    return
+                question, step, trial = task
+                self._stored_left -= step.is_stored
+            try:
+                if step.is_stored or not self.out_of_budget:
+                    self._try(question, step, trial)
+            except BudgetReached as reached:
+                self.out_of_budget = self.out_of_budget or reached
+
+    def _try(self, question: Question, step: Step, trial: Trial) -> None:
+        channel = Channel(self._abandon)
+        with sole_caller(trial.call_key, channel, self._caller.closing):
+            if call := self._store.call(trial.call_key):
+                trial = trial.answered(call)
+            elif step.objection:
+                trial = trial.failed("error", step.objection)
+            elif step.size.overflow:
+                trial = trial.failed("too-long", step.size.overflow)
+            else:
+                trial = self._answered(trial, question, channel)
+            if not self._saver.keep(trial):
+                return
+        self._tally.add(trial)
+        if self._tally.failures_in_a_row >= OUTAGE_FAILURES:
+            raise WorkbenchError(
+                f"Stopped after {OUTAGE_FAILURES} calls in a row failed every attempt. {trial.reason} "
+                "Run again later to go on from here."
+            )
+
+    def _answered(self, trial: Trial, question: Question, channel: Channel) -> Trial:
+        self._tally.channel = channel
+        try:
+            if not question.request.in_conversation:
+                return trial.answered(self._ask(question.request, channel))
+            conversation = self._plan.conversation(question, self._store)
+            while True:
+                trial = replace(trial, turns_so_far=conversation.calls)
+                if conversation.calls and not self._saver.keep(_unfinished(trial)):
+                    raise Stopped
+                request = next(conversation.requests())
+                if overflow := self._plan.model.size(request).overflow:
+                    raise TooLong(overflow)
+                channel.restart()
+                if whole := conversation.take(self._ask(request, channel)):
+                    return trial.answered(whole)
+        except TooLong as failure:
+            return trial.failed("too-long", redact(str(failure)))
+        except CallFailed as failure:
+            return trial.failed("error", redact(str(failure)))
+        except (Stopped, WorkbenchError):
+            if trial.turns_so_far:
+                self._tally.add(_unfinished(trial), is_over=False)
+            raise
+
+    def _ask(self, request: Request, channel: Channel) -> Call:
+        has_run_out_of_attempts = False
+        try:
+            return make_call(self._caller, request, channel)
+        except CallFailed as failure:
+            has_run_out_of_attempts = failure.retry
+            raise
+        finally:
+            with self._tally.lock:
+                self._tally.failures_in_a_row = self._tally.failures_in_a_row + 1 if has_run_out_of_attempts else 0
+
+
+def _unfinished(trial: Trial) -> Trial:
+    taken = f"{len(trial.turns_so_far)} of its {trial.protocol.turns} turns"
+    return trial.failed("error", f"The conversation has had {taken}. Run again to go on from there.")

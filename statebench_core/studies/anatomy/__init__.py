@@ -1,0 +1,1 @@
+"""Which part of a format causes a gap."""

@@ -1,0 +1,1 @@
+"""What a model believes of every variable after every statement."""

@@ -1,0 +1,1 @@
+"""Whether asking in another way helps."""

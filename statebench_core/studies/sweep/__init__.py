@@ -1,0 +1,1 @@
+"""A fixed set of prompts, each put to the model once."""

@@ -1,0 +1,96 @@
+"""A finding comes back from the store alone, and a new study needs only its class, a chart and the registry."""
+
+import json
+import shutil
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import Annotated
+
+import pytest
+
+import statebench_core as sb
+from statebench_core import registry
+from statebench_core.running.rounds import Batch, Round
+from statebench_core.settings import Setting
+from statebench_core.store.store import Store
+from statebench_core.studies.finding import Finding
+from statebench_core.studies.study import GridStudy
+from statebench_core.studies.sweep.study import Sweep
+from statebench_core.views.charts.curves import sweep_chart
+from tests.fixtures import write_studies
+from tests.helpers import page_text, widget
+
+pytestmark = pytest.mark.slow
+RELEASED = Path(__file__).parents[1] / "fixtures" / "released" / "cc93ab9-studies"
+STUDIES = write_studies.STUDIES | {
+    "remedies": lambda **more: sb.remedies(write_studies.MODEL, sb.Grid(**write_studies.GRID), suffix="Go.", **more)
+}
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_a_finding_is_the_same_live_from_the_store_and_after_an_import(name, cli, open_page):
+    live = STUDIES[name](name=name, store="first.sqlite")
+    sb.import_results(sb.export_results("run.csv", store="first.sqlite"))
+    for stored in (sb.finding(name, store="first.sqlite"), sb.finding(name)):
+        assert (stored.status, stored.sentence) == ("finished", live.sentence)
+        assert stored.table.equals(live.table)
+        assert f"Run: {name}" in " ".join(stored.chart().title.text)
+    assert live.sentence.splitlines()[0] in cli("results", "--run", name).err
+    page = open_page("curves", show=sb.runs()["run_id"].item())
+    assert (widget(page.get("button_group"), "Section").value, len(page.get("vega_lite_chart"))) == ("Finding", 1)
+
+
+def test_a_released_stores_studies_give_the_same_tables_with_no_new_call(monkeypatch):
+    monkeypatch.setattr("statebench_core.models.predictor.Predictor.answer", lambda *_: 1 / 0)
+    expected = json.loads((RELEASED / "expected.json").read_text())
+    today = write_studies.facts(shutil.copy(RELEASED / "store.sqlite", "copy.sqlite"))
+    for name, facts in expected.items():
+        assert (today[name] if isinstance(facts, list) else {key: today[name][key] for key in facts}) == facts
+
+
+def test_roles_and_findings_are_recovered_from_a_released_export(store):
+    sb.import_results(RELEASED / "export.jsonl.gz")
+    expected = json.loads((RELEASED / "expected.json").read_text())
+    assert {trial.role for trial in store.trials()} == {"result", "typed", "map", "mixture"}
+    assert sorted(sb.results()["trial_id"]) == [row[0] for row in expected["results"]]
+    for name in ("read map", "asked map", "anatomy"):
+        assert json.loads(sb.finding(name).table.to_json()) == expected[name]
+
+
+def test_an_imported_run_that_misdescribes_its_study_gets_one_clear_error():
+    STUDIES["anatomy"](name="odd", store="first.sqlite")
+    text = sb.export_results("run.jsonl", store="first.sqlite").read_text()
+    Path("run.jsonl").write_text(text.replace('\\"first\\"', '\\"frist\\"'))
+    sb.import_results("run.jsonl")
+    with pytest.raises(sb.WorkbenchError, match="says of its study cannot be read"):
+        sb.finding("odd")
+
+
+@dataclass(frozen=True)
+class Tally(GridStudy):
+    """Count the right answers."""
+
+    name, title, button, picture = "tally", "Tally", "Count them", "Accuracy"
+
+    _: KW_ONLY
+    noun: Annotated[str, Setting("Noun", "What to call them.")] = "answers"
+
+    def rounds(self, progress):
+        yield Round([Batch(self.grid)])
+
+    def finding(self, evidence):
+        plain = Sweep(self.grid).finding(evidence)
+        return Finding(
+            evidence, plain.table, f"{evidence.frame['correct'].sum():.0f} {self.noun}.", detail=plain.detail
+        )
+
+
+def test_one_line_in_the_registry_gives_a_study_its_command_function_and_panel(monkeypatch, cli, open_page):
+    monkeypatch.setattr("statebench_core.studies.sweep.study.Tally", Tally, raising=False)
+    monkeypatch.setitem(registry.STUDIES, "tally", ("sweep.study:Tally", f"curves:{sweep_chart.__name__}"))
+    assert "3 hits." in cli("tally", "baseline/exact", "--problems", 3, "--noun", "hits").err
+    assert sb.tally("baseline/exact", noun="wins").sentence == "20 wins."
+    page = open_page("probe", probe="Tally", model="baseline/exact", tally_noun="wins")
+    assert "From the store" in page_text(page) and "20 wins." in page_text(page)
+    with Store() as store:
+        assert {run.study for run in store.runs()} == {"tally"}
