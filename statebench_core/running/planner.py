@@ -71,7 +71,7 @@ class Planner:
 
     def _quote(self, round: Round) -> Quote:
         plan = plan_round(self.subjects[round.subject], round.batches, self._store, self._channel)
-        return Quote(plan.new, plan.most_cost, plan.least_cost)
+        return Quote(plan.new, plan.most_cost)
 
     def _choose_run(self, identity: str, label: str, command: str) -> None:
         name, command = default_name(self.subjects, label), redact(self._command or command)

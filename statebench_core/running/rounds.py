@@ -59,7 +59,6 @@ class Round(NamedTuple):
 class Quote(NamedTuple):
     new_calls: int
     most_cost: float
-    likely_cost: float
 
 
 @dataclass(frozen=True)

@@ -116,7 +116,8 @@ class Unlisted:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, Grid):
-        return {"grid": {name: _plain(each) for name, each in value.keywords.items()}}
+        keywords = value.keywords | ({} if value.family.filler else {"filler_level": None})
+        return {"grid": {name: _plain(each) for name, each in keywords.items()}}
     if isinstance(value, Format):
         return {"format": value.definition}
     if isinstance(value, Model | Path):

@@ -26,7 +26,7 @@ def test_a_search_is_stopped_resumed_and_given_a_larger_budget(provider, page, a
 
     press(page, "Yes, spend it")
     expect(marks(page).first).to_be_visible()
-    sees(page, "Paid now")
+    sees(page, "Spent $")
     settled(page, "horizon-live")
     page.get_by_test_id("stMain").get_by_role("button", name="Stop").click()
     sees(page, "Stopping after")

@@ -152,7 +152,7 @@ def test_mixtures_are_stored_and_exported_but_are_in_no_results(cli, store, tmp_
     sb.export_results(tmp_path / "anatomy.csv")
     sb.import_results(tmp_path / "anatomy.csv", store=tmp_path / "other.sqlite")
     study = Anatomy(PYTHON, SPREADSHEET, sb.Grid(lengths=4, problems=3))
-    assert sb.plan("baseline/last-write", list(study), store=tmp_path / "other.sqlite").cached == 72
+    assert sb.plan("baseline/last-write", list(study.walks), store=tmp_path / "other.sqlite").cached == 72
 
 
 @pytest.mark.parametrize("formats", ["python", "python,python", "python,spreadsheet,integer-code"])

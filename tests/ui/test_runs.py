@@ -49,7 +49,7 @@ def test_a_run_in_which_every_call_failed_is_not_called_finished(open_page, sett
     text = page_text(press(app, "Yes, spend it", settle))
     assert "Failed: no trial got a reply" in text
     assert "Finished" not in text
-    assert "went on attempts that gave no reply" in page_text(open_page("curves", view="Runs"))
+    assert "on attempts that gave none" in page_text(open_page("curves", view="Runs"))
 
 
 def test_a_plan_that_counted_on_a_deleted_run_is_made_again(open_page, settle, server, store):

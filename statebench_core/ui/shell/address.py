@@ -20,6 +20,7 @@ CARRIED = {
     *("model", "other_models", "base_url_server", "base_url_ollama"),
     *(setting.name for record in (Family, RunSettings) for setting in offered(record)),
 }
+_HISTORY = "history-steps"
 _HISTORY_LISTENER = """
 export default function ({ setStateValue }) {
     const report = () => setStateValue("step", Date.now());
@@ -84,6 +85,9 @@ class Address:
 
     def go(self, changes: Mapping[str, Given]) -> None:
         """A choice of the user's, which Back undoes. Call it from a callback, or rerun afterwards."""
+        # The news of a step in history comes with the controls' old values, which are no choice of the user's.
+        if st.session_state.get(_HISTORY, {}).get("step") != self.history_step:
+            return
         self.pin(changes)
         st.query_params.from_dict(self.choices)
 
@@ -107,7 +111,7 @@ class Address:
 def _latest_history_step() -> object:
     """Changes when the user goes Back or Forward. The address alone cannot tell that from a browser that lags."""
     listener = st.components.v2.component("history_steps", js=_HISTORY_LISTENER)
-    return listener(key="history-steps", on_step_change=lambda: None).get("step")
+    return listener(key=_HISTORY, on_step_change=lambda: None).get("step")
 
 
 def _in_browser() -> Choices:
