@@ -8,6 +8,7 @@ from statebench_core.ui.controls.model import MODE_HELP
 from statebench_core.ui.controls.problem import open_on_a_telling_problem, problem_controls
 from statebench_core.ui.controls.stepper import stepper_panel
 from statebench_core.ui.shell import bound
+from statebench_core.ui.shell.address import address
 from statebench_core.ui.shell.display import hint, show
 from statebench_core.ui.shell.links import link
 from statebench_core.ui.shell.page import page
@@ -31,7 +32,7 @@ with page("Build", "Choose a problem in the sidebar, and see exactly what a mode
             on_click="ignore",
             icon=":material/download:",
         )
-        link("Probe", "Ask a model", probe="One problem")
+        link("Probe", "Ask a model", probe="One problem", mode=address().get("preview") or address().get("mode"))
     show(prompt_block(prompt, mode), metric_facts(prompt, mode))
     st.caption(MODES[mode].description)
     if prompt.problem.family.filler:

@@ -5,7 +5,8 @@ import streamlit as st
 from statebench_core.analysis.accuracy import who_answered
 from statebench_core.ui.curves.panels import VIEWS
 from statebench_core.ui.curves.runs import report_button, runs_panel
-from statebench_core.ui.curves.sidebar import FINDING, chosen_study, curve_controls, tour_heading
+from statebench_core.ui.curves.sidebar import FINDING, curve_controls, tour_heading
+from statebench_core.ui.shell.address import address
 from statebench_core.ui.shell.display import hint, plain
 from statebench_core.ui.shell.findings import show_finding
 from statebench_core.ui.shell.links import link
@@ -13,10 +14,10 @@ from statebench_core.ui.shell.page import page, sections
 from statebench_core.ui.shell.workspace import workspace
 
 with page("Curves", "Where accuracy falls, and why. Choose the trials in the sidebar."):
-    frame, layout = curve_controls(workspace().results)
-    evidence = chosen_study(workspace().results)
+    frame, layout, evidence = curve_controls(workspace().results)
     views = [FINDING, *VIEWS] if evidence else VIEWS
-    view = sections(*views, "Runs", key="view", default=FINDING if evidence else "Curves", resets=("trial", "cell"))
+    default, labels = FINDING if evidence else "Curves", {"Two models": "Compare"}
+    view = sections(*views, "Runs", key="view", default=default, resets=("trial", "cell"), labels=labels)
     if view == "Runs":
         runs_panel()
     elif evidence and (view == FINDING or frame.empty):
@@ -29,7 +30,9 @@ with page("Curves", "Where accuracy falls, and why. Choose the trials in the sid
         link("Probe", "Run a sweep", probe="Sweep")
     else:
         tour_heading()
-        st.markdown(f"**{plain(who_answered(frame))}**")
+        # An opened cell of the scorecard is of one model, and names it.
+        if not (view == "Scorecard" and address().get("cell")):
+            st.markdown(f"**{plain(who_answered(frame))}**")
         VIEWS[view](frame, layout)
     with st.sidebar:
         report_button()

@@ -1,7 +1,11 @@
 """The one kind of error that users are meant to read."""
 
+import sys
+import traceback
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
+from itertools import takewhile
 from numbers import Integral
 
 
@@ -23,3 +27,10 @@ def unknown(kind: str, given: object, known: Iterable[str], remedy: str = "") ->
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     listed = ("; " if any("," in name for name in names) else ", ").join(names)
     return WorkbenchError(f"Unknown {kind} {given!r:.60}.{hint} Choose from {listed}{remedy}.")
+
+
+def warn(message: str) -> None:
+    """A Python warning that points at the user's own line."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe()))
+    ours = takewhile(lambda module: module.startswith(("statebench_core", "contextlib")), modules)
+    warnings.warn(message, stacklevel=len(list(ours)) + 1)

@@ -11,6 +11,7 @@ from statebench_core.analysis.accuracy import METRICS, accuracy_by
 from statebench_core.analysis.checkpoints import NAMED_AXES, along
 from statebench_core.analysis.results import family_of, labels
 from statebench_core.errors import WorkbenchError, unknown
+from statebench_core.models.judging import is_another
 from statebench_core.problems.family import Family
 from statebench_core.problems.tiers import TIERS
 from statebench_core.running.rounds import Cell
@@ -198,6 +199,12 @@ def summary_table(frame: pd.DataFrame, planned: Mapping[Cell, int] | None = None
         )
     )
     table = table.join(cells[["unparsed", "cut_off", "too_long", "errors"]])
+    if "answered_by" in trials:
+        named = trials.dropna(subset="answered_by").drop_duplicates([*keys, "answered_by"])
+        others = named[list(map(is_another, named["model"], named["answered_by"]))] if len(named) else named
+        if len(others):
+            by_cell = others.groupby(keys, observed=True)["answered_by"].agg(", ".join)
+            table["answered_by"] = cells.join(by_cell, on=keys)["answered_by"].fillna("")
     if planned and sum(planned.values()) > len(frame):
         table = _with_unfinished(table.assign(attempted=cells["attempted"]), planned)
     return table, cells

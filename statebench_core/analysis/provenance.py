@@ -7,6 +7,7 @@ import pandas as pd
 
 from statebench_core.analysis.accuracy import counts_text
 from statebench_core.analysis.curves import POINT, pooling_note
+from statebench_core.models.judging import is_another
 from statebench_core.problems.tiers import TIERS
 from statebench_core.store.run import Run
 
@@ -47,6 +48,9 @@ def describe_problems(frame: pd.DataFrame) -> str:
 
 def describe_trials(trials: pd.DataFrame) -> str:
     named = [_named(noun.capitalize(), trials[_SOURCES[noun]]) for noun in ("model", "format", "condition")]
+    answered = trials.reindex(columns=["model", "answered_by"]).dropna().drop_duplicates().to_numpy()
+    if others := [name for model, name in answered if is_another(model, name)]:
+        named.append(f"The server says that these answered: {'; '.join(others[:_MOST_NAMED])}.")
     pooling = pooling_note(trials) if set(POINT) <= set(trials) else ""
     return f"{' '.join(named)} {describe_problems(trials)}. {counts_text(trials)}. {pooling}".strip()
 

@@ -9,7 +9,9 @@ import pandas as pd
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import FINGERPRINT_DIGITS
+from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
 from statebench_core.formats.prompt import RESULT, TYPED
+from statebench_core.hashing import digest
 from statebench_core.problems.family import Family
 from statebench_core.scoring.score import SCORED_OUTCOMES
 from statebench_core.store.columns import FAMILY_COLUMNS, FRAME_COLUMNS, SETUP_COLUMNS, SPENDING, TABLE_COLUMNS, Row
@@ -133,6 +135,23 @@ def labels(frame: pd.DataFrame, columns: list[str], label: Callable[[list[Row]],
     codes = frame.groupby(columns, sort=False, dropna=False).ngroup()
     rows = distinct_rows(frame.loc[codes.drop_duplicates().sort_values().index], columns)
     return pd.Series(label(rows), dtype="str").take(codes.to_numpy()).set_axis(frame.index)
+
+
+def stable_ids(frame: pd.DataFrame, column: str) -> dict[str, str]:
+    """For `setup` or `format`: each label, by an id. A label changes when a namesake arrives, and an id never does."""
+    firsts = frame.drop_duplicates(column).sort_values(column)
+    if column == "format":
+        builtin = {load_format(name).fingerprint: name for name in BUILTIN_FORMATS}
+        ids = [builtin.get(each[:FINGERPRINT_DIGITS], each) for each in firsts["format_id"]]
+    else:
+        # Later releases add columns, so one that is at its default stays out of the id.
+        own = labels(firsts, SETUP_COLUMNS, lambda rows: [digest(*_set_cells(row))[:10] for row in rows])
+        ids = list(own + ("-" + firsts["origin"]).where(own.duplicated(keep=False), ""))
+    return {label if ids.count(key) > 1 else key: label for key, label in zip(ids, firsts[column], strict=True)}
+
+
+def _set_cells(row: Row) -> list[str]:
+    return [f"{each.name}={row[each.name]}" for each in TABLE_COLUMNS if row.get(each.name) not in (None, each.default)]
 
 
 def distinct_rows(frame: pd.DataFrame, columns: list[str]) -> list[Row]:

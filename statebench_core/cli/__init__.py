@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from importlib import import_module
 from io import TextIOWrapper
 
@@ -67,7 +68,9 @@ def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        _commands("".join(sys.argv[1:2]))(prog_name="statebench")
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
+            _commands("".join(sys.argv[1:2]))(prog_name="statebench")
     except WorkbenchError as error:
         say(f"Error: {error}")
         sys.exit(BAD_INPUT)

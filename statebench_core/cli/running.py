@@ -117,6 +117,9 @@ def _report(job: Job, json: bool) -> int | None:
     say(f"{size} trials{counts and ': '}{counts}." + (f" Spent {job.account.text}." if job.account.text else ""))
     for reason, count in job.common_reasons():
         say(f"{count:,} not scored: {reason}")
+    # A plan that was shown may have said already how old the replies are.
+    for warning in job.warnings(about_age=not (job.plan and "Stored" in job.plan.remarks)):
+        say(warning)
     try:
         finding = Evidence.of_job(job).finding
     except WorkbenchError as error:

@@ -1,18 +1,39 @@
 """Messages and progress on stderr."""
 
+import io
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from threading import Event, Thread
+from typing import Any
 
 INTERRUPTED = 130
 _LOG_EVERY_SECONDS = 10
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def printable(text: str) -> str:
     """A server's or a file's text must not be able to steer the terminal."""
     return "".join(character if character.isprintable() or character == "\n" else " " for character in text)
+
+
+class _Inert(io.RawIOBase):
+    """Writes control characters as JSON spells them. Each write must hold whole characters."""
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        text = _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", bytes(data).decode(errors="replace"))
+        sys.stdout.buffer.write(text.encode())
+        return len(data)
+
+
+def data_output() -> Any:
+    """Where rows and prompts are written: exactly to a file or a pipe, and with escapes made harmless to a terminal."""
+    return _Inert() if sys.stdout.isatty() else sys.stdout.buffer
 
 
 def say(message: str) -> None:

@@ -1,8 +1,10 @@
 """A built dataset's folder: its manifests, and how a finished draft takes its place there."""
 
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ MANIFEST_VERSION = 1
 _MAX_MANIFEST_BYTES = 2**26
 # The rest of a manifest is the same in every shard of a dataset.
 _PER_SHARD = ("shard", "rows")
+_BESIDE_THE_ROWS = re.compile(r"README\.md|lm-eval/statebench_(?:tasks\.py|(?:generate|likelihood)_.*\.yaml)")
 
 Manifest = dict[str, Any]
 
@@ -102,10 +105,30 @@ def check_destination(out: Path, manifest: Manifest, overwrite: bool) -> bool:
     return is_sibling
 
 
+def _our_files(folder: Path) -> set[Path]:
+    listed = {name for manifest in read_manifests(folder) for name in manifest.get("rows") or ()}
+    files = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
+    return {
+        path
+        for name, path in files.items()
+        if name in listed
+        or _BESIDE_THE_ROWS.fullmatch(name)
+        or (path.match("manifest*.json") and name == path.name and _is_ours(path))
+    }
+
+
 def publish(draft: Path, out: Path, manifest: Manifest, overwrite: bool) -> None:
-    """Anything that is replaced moves to the draft's parent, for the caller to remove."""
-    if not check_destination(out, manifest, overwrite):
-        out.rename(draft.with_name("replaced"))
+    """Only files that the workbench wrote are replaced. The user's own stay where they are."""
+    stays = check_destination(out, manifest, overwrite)
+    ours, new = _our_files(out), {out / path.relative_to(draft) for path in draft.rglob("*") if path.is_file()}
+    if not stays:
+        if in_the_way := sorted(path for path in new - ours if path.exists()):
+            raise WorkbenchError(f"{in_the_way[0]} was not built here, and would be overwritten. Move it away.")
+        for path in sorted(ours, key=lambda path: path.name.startswith("manifest")):
+            path.unlink()
+            for folder in takewhile(out.__ne__, path.parents):
+                with suppress(OSError):
+                    folder.rmdir()
     if not out.exists():
         # Another shard may get there first.
         with suppress(OSError):

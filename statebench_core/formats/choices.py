@@ -92,7 +92,15 @@ class OneProblem(Source):
     def prompts(self, formats: Iterable[AnyFormat]) -> list[Prompt]:
         """The problem in each format."""
         surfaces = list(dict.fromkeys(map(load_format, formats)))
-        spec = Spec(self.tier, self.variables, self.length, self.values, self.seed, self.index, part_of(self, Family))
+        spec = Spec(
+            self.tier,
+            self.variables,
+            self.length,
+            self.values,
+            self.seed,
+            self.index,
+            part_of(self, Family).as_asked_for(),
+        )
         if self.fit_tokens is not None:
             spec = replace(spec, length=min(fit_length(spec, each, self.fit_tokens) for each in surfaces))
         problem = make_problem(spec)

@@ -66,7 +66,7 @@ class Grid:
         **family: Any,
     ) -> None:
         self.problems = check_range("Problems", problems, 1, MAX_PROBLEMS)
-        self.family = Family(**family)
+        self.family = Family(**family).as_asked_for()
         shared = Spec(seed=seed, values=values)
         self.seed, self.values = shared.seed, shared.values
         self.tiers = tuple(dict.fromkeys(map(parse_tier, _listed("tiers", tiers))))

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 from typing import Any
+from unicodedata import category, normalize
 
 from statebench_core.errors import WorkbenchError, unknown
 from statebench_core.formats.format import PLACEHOLDER, Format
@@ -103,7 +104,8 @@ def _text(key: str, value: object) -> str:
         if value not in (" ", "\n"):
             raise WorkbenchError('`separator` must be " " or "\\n".')
         return value
-    text = value.strip()
+    # macOS stores an accent apart from its letter.
+    text = normalize("NFC", value.strip()) if key == "name" else value.strip()
     _check_printable(key, text)
     if "\n" in text and key not in ("instruction", "description"):
         raise WorkbenchError(f"`{key}` has a line break. Keep it on one line.")
@@ -147,7 +149,8 @@ def _words(key: str, value: object) -> tuple[str, ...]:
 
 
 def _check_together(format: Format) -> None:
-    if not re.fullmatch(r"\w[\w .-]{0,39}", format.name):
+    without_marks = "".join(each for each in format.name if not category(each).startswith("M"))
+    if not re.fullmatch(r"\w[\w .-]{0,39}", without_marks):
         raise WorkbenchError("`name` must be up to 40 letters, digits, spaces, dots or hyphens.")
     _words("scratch", [format.scratch, *format.variables][:MAX_WORDS])
     names = {name.casefold() for name in (*format.variables, format.scratch)}

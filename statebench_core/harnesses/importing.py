@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -28,6 +29,8 @@ class _WithScores(Imported):
 def import_any(path: Path, store: Store, label: str = "", tokenizer: str | None = None) -> Imported:
     """All or nothing. `tokenizer` stands in for that of the model in a log of lm-evaluation-harness."""
     label, head = label or path.name, _head(path)
+    if logs_of_inspect := sorted(path.rglob("*.eval")) if path.is_dir() else []:
+        return _import_entries(chain(*(read_log(each, each.name, "eval") for each in logs_of_inspect)), store, label)
     if path.is_dir() or _LM_EVAL_JSON.match(head) or re.fullmatch(r"samples_.+_\d{4}-.+\.jsonl\.gz", path.name):
         logs = Logs(path, tokenizer)
         return _WithScores(**vars(_import_entries(logs, store, label)), scores=logs.scores())

@@ -11,7 +11,7 @@ from statebench_core.datasets.schema import Row
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.asking.modes import parse_mode
 from statebench_core.formats.asking.protocol import Protocol
-from statebench_core.harnesses.logged import Failure, Harness, trial_of
+from statebench_core.harnesses.logged import Failure, Harness, Limits, trial_of
 from statebench_core.harnesses.rows import prompt_of
 from statebench_core.models.base import Reply
 from statebench_core.store.condition import Setup
@@ -21,6 +21,8 @@ from statebench_core.store.trial import Call, Trial
 TASK = "statebench"
 _TRAFFIC = "max_retries timeout attempt_timeout stream_idle_timeout max_connections adaptive_connections batch cache"
 INSPECT = Harness("Inspect", frozenset([*_TRAFFIC.split(), "cache_prompt", "device", "system_message", "temperature"]))
+# What Inspect gives its own hf/ models when no cap is set. They report no stop reason at the cap.
+_HF_CAP = 2_048
 _FINISHES: dict[str, Literal["cut-off", "refused"]] = {
     "max_tokens": "cut-off",
     "model_length": "cut-off",
@@ -38,14 +40,19 @@ def read_log(path: Path, label: str, kind: Literal["eval", "json"]) -> Iterator[
     config = header.model_generate_config.model_dump(exclude_none=True) | log.plan.config.model_dump(exclude_none=True)
     settings = INSPECT.settings(config | header.model_args | {"address": header.model_base_url})
     asking = Protocol(system=config.get("system_message"), temperature=config.get("temperature"))
+    limits = limits_of(header.model, config.get("max_tokens"))
     if not log.samples:
         raise WorkbenchError(f"{label} holds no samples. Run it again, without --no-log-samples.")
     for sample in log.samples:
         with blaming(f"{label}, sample {sample.id}"):
             setup = setup_of(sample.metadata, header.model, settings, asking)
             setup = replace(setup, revision=header.model_args.get("revision"))
-            trial = _trial(sample, setup, asking.system, sample.completed_at or header.created)
+            trial = _trial(sample, setup, asking.system, sample.completed_at or header.created, limits)
         yield INSPECT.run(setup, header.eval_id, header.created, header.packages), trial
+
+
+def limits_of(model: str, max_tokens: int | None) -> Limits:
+    return Limits(max_tokens or (_HF_CAP if model.startswith("hf/") else None))
 
 
 def setup_of(metadata: Row, model: str, settings: str, protocol: Protocol) -> Setup:
@@ -70,7 +77,7 @@ def _opened(path: Path, label: str, kind: str, **options: Any) -> Any:
         ) from None
 
 
-def _trial(sample: Any, setup: Setup, system_message: str | None, answered_at: str) -> Trial:
+def _trial(sample: Any, setup: Setup, system_message: str | None, answered_at: str, limits: Limits) -> Trial:
     prompt, repeat = prompt_of(sample.metadata[TASK]["row"]), sample.epoch - 1
     if sample.output.empty:
         reason = sample.error.message if sample.error else "Inspect stopped before the reply came."
@@ -83,7 +90,7 @@ def _trial(sample: Any, setup: Setup, system_message: str | None, answered_at: s
             "Its messages are not the task's own, so a solver changed them. "
             "Run it with no --solver; -T system, -T suffix, -T stepwise and -T shots are kept with the trials."
         )
-    return trial_of(prompt, setup, repeat, result_of(sample.output, answered_at))
+    return trial_of(prompt, setup, repeat, result_of(sample.output, answered_at), limits)
 
 
 def result_of(output: Any, answered_at: str) -> Call | Failure:
@@ -99,6 +106,7 @@ def _reply(output: Any) -> Reply:
     parts = [] if isinstance(output.message.content, str) else output.message.content
     thoughts = [part.summary if part.redacted else part.reasoning for part in parts if part.type == "reasoning"]
     reply = Reply(output.completion, "\n\n".join(filter(None, thoughts)), _FINISHES.get(output.stop_reason, "complete"))
+    reply = replace(reply, answered_by=output.model or None)
     if not (usage := output.usage):
         return reply
     read, written = usage.input_tokens_cache_read, usage.input_tokens_cache_write

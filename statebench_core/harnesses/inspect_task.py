@@ -6,7 +6,7 @@ from typing import Any
 
 from inspect_ai import Task, task
 from inspect_ai.dataset import MemoryDataset, Sample
-from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageSystem, ChatMessageUser
+from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageSystem, ChatMessageUser, get_model
 from inspect_ai.scorer import Score, Scorer, Target, accuracy, grouped, scorer, stderr
 from inspect_ai.solver import TaskState, generate
 
@@ -15,7 +15,7 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.formats.asking.modes import LETTERS, Mode, parse_mode
 from statebench_core.formats.asking.protocol import Protocol
 from statebench_core.formats.grid import Prompts
-from statebench_core.harnesses.inspect_log import TASK, result_of, setup_of
+from statebench_core.harnesses.inspect_log import TASK, limits_of, result_of, setup_of
 from statebench_core.harnesses.logged import trial_of
 from statebench_core.harnesses.rows import prompt_of, row_of
 from statebench_core.scoring.score import SCORED_OUTCOMES
@@ -83,7 +83,8 @@ def final_state() -> Scorer:
     async def score_reply(state: TaskState, target: Target) -> Score:
         setup = setup_of(state.metadata, str(state.model), "{}", Protocol())
         prompt = prompt_of(state.metadata[TASK]["row"])
-        result = trial_of(prompt, setup, 0, result_of(state.output, now())).score
+        limits = limits_of(str(state.model), get_model().config.max_tokens)
+        result = trial_of(prompt, setup, 0, result_of(state.output, now()), limits).score
         # Inspect leaves a NaN out of its metrics, as we leave out a prompt that did not fit or got no reply.
         value = float(result.outcome == "correct") if result.outcome in SCORED_OUTCOMES else math.nan
         return Score(

@@ -19,7 +19,7 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.formats.asking.modes import GENERATE, LIKELIHOOD, Mode
 from statebench_core.formats.asking.protocol import Protocol
 from statebench_core.formats.prompt import Prompt
-from statebench_core.harnesses.logged import Failure, Harness, trial_of
+from statebench_core.harnesses.logged import Failure, Harness, Limits, trial_of
 from statebench_core.harnesses.rows import prompt_of
 from statebench_core.models.base import Reply
 from statebench_core.rowfiles import read_rows
@@ -36,6 +36,10 @@ LM_EVAL = Harness("lm-eval", frozenset([*_MACHINERY.split(), "pretrained", "mode
 _MAX_RESULTS_BYTES = 2**26
 # These run a Hugging Face model themselves, and cut a long prompt from the left.
 _LOCAL_BACKENDS = ("hf", "hf-auto", "huggingface", "vllm", "sglang")
+_TOKEN_BACKENDS = ("local-completions", "openai-completions")
+# The first that is given counts.
+_LOCAL_CAP_NAMES = ("max_gen_toks", "max_new_tokens", "max_tokens", "max_completion_tokens")
+_DEFAULT_CAP = 256
 _THEIR_METRICS = {
     "acc": "acc (by total)",
     "acc_norm": "acc_norm (per character)",
@@ -58,11 +62,11 @@ class Logs:
             task = _Task(path, self._tokenizer)
             for where, sample in read_rows(path, ()):
                 with blaming(where):
-                    run, trial = task.entry(sample)
+                    entries = task.entries(sample)
                     tally = self._tallies.setdefault(task.mode, Counter())
                     tally.update({name: int(sample[name]) for name in _THEIR_METRICS if name in sample})
-                    tally.update(samples=1, ours=int(trial.outcome == "correct"))
-                yield run, trial
+                    tally.update(samples=1, ours=int(entries[0][1].outcome == "correct"), replies=len(entries))
+                yield from entries
 
     def scores(self) -> str:
         """Which number is which, once the samples have been read."""
@@ -73,6 +77,8 @@ class Logs:
                 f"Right of {tally['samples']:,} in {mode.name} mode, all tasks together: "
                 f"{tally['ours']:,} {_OUR_METRICS[mode]}. The harness's own counts: {theirs or 'none'}."
             )
+            if tally["replies"] > tally["samples"]:
+                lines.append(f"Those counts are of first replies. All {tally['replies']:,} replies were imported.")
         return "\n".join(lines)
 
 
@@ -135,27 +141,38 @@ class _Task:
             decoding = config["generation_kwargs"] if self.mode.has_reply else {}
             arguments, backend = _model_arguments(results["config"]["model_args"]), results["model_source"]
             self._has_template = bool(results.get("chat_template")) or "chat" in backend
-            self._cap = decoding.get("max_gen_toks", math.inf)
+            self._is_local = backend in _LOCAL_BACKENDS
+            self._cap, temperature = _as_applied(decoding, arguments, self._is_local)
             self._window = results.get("max_length") or math.inf
-            self._setup = _setup(results, self.mode, arguments, decoding)
+            self._setup = _setup(results, self.mode, arguments, decoding, temperature)
             self._started = datetime.fromtimestamp(results["date"], UTC).isoformat(timespec="seconds")
             versions = {name: results.get(f"{name}_version") for name in ("lm_eval", "transformers")}
             self._run = LM_EVAL.run(self._setup, _date(samples), self._started, versions)
-            if not tokenizer and (backend in _LOCAL_BACKENDS or not self.mode.has_reply):
+            # A back end that sends tokens, and not text, cuts a long prompt from the left as the local ones do.
+            switches = {
+                str(arguments.get(name)).lower()
+                for name in ("tokenized_requests", "tokenizer_backend")
+                if name in arguments
+            }
+            self._cuts = self._is_local or (backend in _TOKEN_BACKENDS and switches.isdisjoint({"false", "none"}))
+            if not tokenizer and (self._cuts or not self.mode.has_reply):
                 tokenizer = arguments.get("tokenizer") or arguments.get("pretrained") or results["model_name"]
         self._count = _counter(tokenizer) if tokenizer else None
 
-    def entry(self, sample: Row) -> Entry:
+    def entries(self, sample: Row) -> list[Entry]:
+        """One for each repeat."""
         prompt = prompt_of(sample["doc"])
         requests = [sample["arguments"][f"gen_args_{index}"] for index in range(len(sample["arguments"]))]
         context = self._checked_context(requests[0]["arg_0"], prompt)
         if self.mode.has_reply:
-            result = self._written(context, str(sample["resps"][0][0]))
+            results = [self._written(context, str(text or "")) for text in sample["resps"][0]]
         else:
             totals = [float(response[0][0]) for response in sample["resps"]]
-            result = self._scored(context, [request["arg_1"] for request in requests], totals, prompt)
-        call = Call(result, 0.0, None, self._started) if isinstance(result, Reply) else result
-        return self._run, trial_of(prompt, self._setup, 0, call)
+            results = [self._scored(context, [request["arg_1"] for request in requests], totals, prompt)]
+        calls = (Call(each, 0.0, None, self._started) if isinstance(each, Reply) else each for each in results)
+        # The harness logs no reason why a reply ended.
+        limits = Limits(self._cap, finish_is_known=False)
+        return [(self._run, trial_of(prompt, self._setup, repeat, call, limits)) for repeat, call in enumerate(calls)]
 
     def _checked_context(self, context: Any, prompt: Prompt) -> str:
         # For a chat API, the harness logs a list that holds the messages as JSON.
@@ -173,10 +190,9 @@ class _Task:
         if not self._count:
             return Reply(text)
         tokens, written = self._count(context), self._count(text)
-        if tokens + self._cap > self._window:
+        if self._cuts and tokens + self._cap > self._window:
             return self._cut(tokens)
-        finish: Any = "cut-off" if written >= self._cap else "complete"
-        return Reply(text, finish=finish, input_tokens=tokens, output_tokens=written)
+        return Reply(text, input_tokens=tokens, output_tokens=written)
 
     def _scored(self, context: str, options: list[str], totals: list[float], prompt: Prompt) -> Reply | Failure:
         assert self._count
@@ -185,8 +201,8 @@ class _Task:
         tokens = self._count(context.rstrip())
         # As the harness cuts them: what the joint text has beyond the context's own tokens.
         sizes = [self._count(context + option) - tokens for option in options]
-        # The last token is predicted and never read.
-        if tokens + max(sizes) - 1 > self._window:
+        # A local model predicts the last token and never reads it. A server is sent it.
+        if tokens + max(sizes) - self._is_local > self._window:
             return self._cut(tokens)
         if min(sizes) < 1 or not all(-math.inf < total < 0 for total in totals):
             return "error", "The harness gave an option no log-probability."
@@ -203,7 +219,15 @@ def _model_arguments(given: str | Row) -> Row:
     return given
 
 
-def _setup(results: Row, mode: Mode, arguments: Row, decoding: Row) -> Setup:
+def _as_applied(decoding: Row, arguments: Row, is_local: bool) -> tuple[int, float]:
+    """The output cap and the temperature. The harness's local and API back ends read the same settings differently."""
+    names = _LOCAL_CAP_NAMES if is_local else ("max_tokens", "max_gen_toks")
+    caps = [*map(decoding.get, names), arguments.get("max_gen_toks"), _DEFAULT_CAP]
+    is_greedy = is_local and decoding.get("do_sample") is False
+    return int(next(filter(None, caps))), 0.0 if is_greedy else float(decoding.get("temperature") or 0)
+
+
+def _setup(results: Row, mode: Mode, arguments: Row, decoding: Row, temperature: float) -> Setup:
     if not results["model_name"]:
         raise WorkbenchError("It does not name its model. Give the harness `pretrained=` or `model=` in --model_args.")
     backend, config = results["model_source"], results["config"]
@@ -213,7 +237,7 @@ def _setup(results: Row, mode: Mode, arguments: Row, decoding: Row) -> Setup:
         "dtype": config.get("model_dtype") or arguments.get("dtype"),
         "revision": config.get("model_sha") or arguments.get("revision"),
     }
-    protocol = Protocol(system=results.get("system_instruction"), temperature=decoding.get("temperature") or None)
+    protocol = Protocol(system=results.get("system_instruction"), temperature=temperature or None)
     provider = "hf" if backend in _LOCAL_BACKENDS else backend
     revision = arguments.get("revision")
     settings = LM_EVAL.settings(arguments | decoding | learned)

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from statebench_core.formats.asking.modes import MODES
 from statebench_core.formats.prompt import Prompt
 from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.hashing import digest
-from statebench_core.models.base import Request, Size
+from statebench_core.models.base import CallFailed, Request, Size, TooLong
+from statebench_core.models.judging import judged
 from statebench_core.models.keys import redact
 from statebench_core.store.condition import Condition, Setup
 from statebench_core.store.run import IMPORTED, MAX_RUN_NAME, Run, checked_run_name
@@ -51,7 +52,19 @@ def _plain(value: Any) -> str | float:
     return digest(to_json(value))
 
 
-def trial_of(prompt: Prompt, setup: Setup, repeat: int, result: Call | Failure) -> Trial:
+class Limits(NamedTuple):
+    """What a log says of the room that a reply had."""
+
+    cap: int | None = None
+    window: int | None = None
+    finish_is_known: bool = True
+
+
+UNKNOWN = Limits()
+
+
+def trial_of(prompt: Prompt, setup: Setup, repeat: int, result: Call | Failure, limits: Limits = UNKNOWN) -> Trial:
+    """The reply is judged by the rules of a live run."""
     request = Request.of(prompt, MODES[setup.mode], repeat, setup.protocol)
     # No live request has a key of this shape: a harness has defaults of its own, so its calls are never the same.
     asked = [to_json(request.chat), *request.options, repeat, setup.protocol.temperature]
@@ -60,7 +73,7 @@ def trial_of(prompt: Prompt, setup: Setup, repeat: int, result: Call | Failure) 
     trial = Trial.unanswered(prompt, request, key, Condition(setup, prompt.problem.family), size)
     if not isinstance(result, Call):
         return trial.failed(result[0], redact(result[1])[:500])
-    reply = result.reply
-    if reply.finish == "complete" and not (reply.text.strip() or reply.option_scores):
-        return trial.failed("error", "The reply was empty. The prompt may have been too long for the model.")
-    return trial.answered(result)
+    try:
+        return trial.answered(replace(result, reply=judged(request, result.reply, *limits)))
+    except (TooLong, CallFailed) as failure:
+        return trial.failed("too-long" if isinstance(failure, TooLong) else "error", redact(str(failure)))

@@ -34,6 +34,8 @@ class Request:
     """One of several turns, each of which sends the earlier ones again."""
     unseen_tokens: int = 0
     """The most that earlier turns can add to the input besides `text`: hidden reasoning, or replies yet to come."""
+    preamble: int = 0
+    """How many messages come before the problem: the system prompt and the examples."""
 
     @classmethod
     def of(
@@ -41,7 +43,8 @@ class Request:
     ) -> "Request":
         options = prompt.choices if mode.has_options else ()
         asked = mode, protocol.messages(prompt, mode, chat), prompt.prefix, options, prompt.format, prompt.names
-        return cls(*asked, repeat, protocol.temperature, in_conversation=protocol.turns > 1)
+        preamble = len(asked[1]) - (2 * protocol.turns - 1)
+        return cls(*asked, repeat, protocol.temperature, protocol.turns > 1, preamble=max(0, preamble))
 
     @property
     def text(self) -> str:
@@ -81,6 +84,8 @@ class Reply:
     reasoning_tokens: int | None = None
     carried: str = ""
     """In a conversation: see `Message.carried`."""
+    answered_by: str | None = None
+    """The model that the server says answered."""
 
 
 @dataclass(frozen=True)
@@ -127,7 +132,14 @@ class ModelOptions:
     """What a user may set. None leaves the choice to the model."""
 
     base_url: Annotated[str | None, Setting("Address", "The address of a server/ or ollama/ model.")] = None
-    effort: Annotated[str | None, Setting("Reasoning effort", "Reasoning effort to request.", choices=EFFORTS)] = None
+    effort: Annotated[
+        str | None,
+        Setting(
+            "Reasoning effort",
+            "Reasoning effort to request. For hf/, none turns thinking off, and any other on.",
+            choices=EFFORTS,
+        ),
+    ] = None
     max_output_tokens: Annotated[
         int | None, Setting("Output cap", "Tokens, reasoning included. Default: 32,000 where it fits.", 1, MAX_TOKENS)
     ] = None
@@ -139,6 +151,14 @@ class ModelOptions:
         bool,
         Setting("Use the chat template", "Without it, an hf/ model fills in each value, as a base model does."),
     ] = True
+    precision: Annotated[
+        str | None,
+        Setting(
+            "Precision",
+            "float32 or bfloat16, for an hf/ model. Default: float32 on a CPU, if it fits.",
+            choices=("float32", "bfloat16"),
+        ),
+    ] = None
     revision: Annotated[
         str | None, Setting("Revision", "A branch, tag or commit of an hf/ model, such as a training checkpoint.")
     ] = None
@@ -185,6 +205,8 @@ class Model(ABC):
     """Known to cost nothing."""
     asks_first = False
     """Likely to cost money, so a run waits for the user's consent."""
+    can_change_unseen = False
+    """Something else may be behind its name tomorrow, and nothing in its settings would show that."""
     reads_format = False
     """The reply depends on the format's templates, not only on the text sent."""
     max_output_tokens = 0
@@ -200,6 +222,9 @@ class Model(ABC):
                 f"{self.name} has no {mode.name} mode. Use {' or '.join(own.name for own in self.modes)}."
             )
 
+    def check_access(self) -> None:  # noqa: B027
+        """Raise if no call could be made, as for want of a key. Called before the user is asked to consent."""
+
     def load(self, channel: Channel) -> None:  # noqa: B027
         """Do any slow set-up, such as a download. Called before the first `answer` only if one is needed."""
 
@@ -211,6 +236,10 @@ class Model(ABC):
         """Raise if this model cannot follow the protocol."""
         protocol.refuse(("temperature",), f"{self.name} takes no temperature", "use an hf/, server/ or ollama/ model")
 
+    def advice(self, protocol: Protocol, mode: Mode) -> dict[str, str]:
+        """What a plan should say about this model, by topic."""
+        return {}
+
     def size(self, request: Request) -> Size:
         return Size(estimate_tokens(request.text))
 
@@ -221,6 +250,10 @@ class Model(ABC):
     @abstractmethod
     def answer(self, request: Request, channel: Channel) -> Reply:
         """Called on worker threads. Raises `TooLong`, `CallFailed`, `Stopped` or `WorkbenchError`."""
+
+    def judged(self, request: Request, reply: Reply) -> Reply:
+        """For a model behind a server, which may have cut the prompt or the reply. The call has been billed."""
+        return reply
 
 
 def is_algorithm(model_name: str) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from statebench_core.errors import WorkbenchError
 from statebench_core.notebook.displays import Analysed, styled
 from statebench_core.scoring.score import SCORED_OUTCOMES
-from statebench_core.store.columns import TABLE_COLUMNS
+from statebench_core.store.columns import SETUP_COLUMNS, TABLE_COLUMNS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,7 +30,10 @@ def relabelled(results: "pd.DataFrame") -> "pd.DataFrame":
         )
     if not results["outcome"].isin(SCORED_OUTCOMES).any():
         raise WorkbenchError("There are no scored trials to show. Run a model, or use `results(samples=True)`.")
-    return labelled(results.drop_duplicates("trial_id"))
+    # The user may have relabelled one copy of a trial, and it is then another trial.
+    results = results.drop_duplicates(["trial_id", *SETUP_COLUMNS]).reset_index(drop=True)
+    copies = results.groupby("trial_id").cumcount()
+    return labelled(results.assign(trial_id=results["trial_id"] + ("-" + copies.astype(str)).mask(copies == 0, "")))
 
 
 def curves(

@@ -11,10 +11,9 @@ from statebench_core.datasets.build.options import BuildOptions, build_with
 from statebench_core.datasets.choosing import Generated, filtered, generated
 from statebench_core.datasets.read import check
 from statebench_core.datasets.read.dataset import Dataset
-from statebench_core.errors import WorkbenchError
+from statebench_core.errors import WorkbenchError, warn
 from statebench_core.formats import grid
 from statebench_core.formats.prompt import Prompt
-from statebench_core.notebook.running import warn
 from statebench_core.problems.guessers import LAST_LINES
 from statebench_core.settings import with_fields_of
 from statebench_core.studies.study import checked_prompts

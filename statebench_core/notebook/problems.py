@@ -30,7 +30,7 @@ def problem(
     **family: Any,
 ) -> Problem:
     """Problem number `index` of a seed. `length` counts the assignments after the initial ones."""
-    return make_problem(Spec(tier, variables, length, values, seed, index, Family(**family)))
+    return make_problem(Spec(tier, variables, length, values, seed, index, Family(**family).as_asked_for()))
 
 
 def render(problem: Problem | Prompt, format: str | Path = BUILTIN_FORMATS[0]) -> Prompt:

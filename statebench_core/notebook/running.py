@@ -1,20 +1,16 @@
 """Running models, and getting their results as a DataFrame."""
 
 import inspect
-import sys
-import traceback
-import warnings
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import KW_ONLY, dataclass, fields
 from functools import cached_property
-from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import orjson
 
-from statebench_core.errors import WorkbenchError
+from statebench_core.errors import WorkbenchError, warn
 from statebench_core.formats.grid import Prompts
 from statebench_core.formats.prompt import Prompt
 from statebench_core.models.base import Model, ModelOptions
@@ -129,16 +125,11 @@ def _carried_out(model: str | Model, study: Study, store: Store, settings: RunSe
         raise WorkbenchError(job.failure)
     for reason, count in job.common_reasons():
         warn(f"{count:,} not scored: {reason}")
+    for warning in job.warnings(about_age=bool(job.plan and job.plan.model.can_change_unseen)):
+        warn(warning)
     if job.status == STOPPED or (job.failure and not study.is_open_ended):
         warn(job.failure or f"Stopped after {job.done:,} of {job.total:,} trials. Run again to go on.")
     return job
-
-
-def warn(message: str) -> None:
-    """From the user's own line."""
-    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe()))
-    ours = takewhile(lambda module: module.startswith(("statebench_core", "contextlib")), modules)
-    warnings.warn(message, stacklevel=len(list(ours)) + 1)
 
 
 def _consent(job: Job) -> None:

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from statebench_core.errors import warn
 from statebench_core.notebook.displays import show_findings
-from statebench_core.notebook.running import warn
 from statebench_core.store.exchange.export import export_runs
 from statebench_core.store.selection import find_runs, reading
 from statebench_core.store.store import Store

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Annotated
 
+from statebench_core.errors import warn
 from statebench_core.settings import Setting, check_settings
 
 MAX_FILLER = 0.9
@@ -32,6 +33,12 @@ class Family:
 
     def __post_init__(self) -> None:
         check_settings(self)
+
+    def as_asked_for(self) -> "Family":
+        """Where a user's settings come in. Says so if one of them does nothing."""
+        if self.upfront and not self.newcomers:
+            warn("--upfront moves the arrivals of newcomers, and there are none. Add --newcomers, or drop it.")
+        return self
 
     @property
     def filler_label(self) -> str:

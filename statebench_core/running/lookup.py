@@ -13,7 +13,7 @@ DEFAULT_MODEL = "hf/HuggingFaceTB/SmolLM2-135M-Instruct"
 _REMOTE_OPTIONS = ("effort", "max_output_tokens", "timeout", "api_key", "context_window")
 # Each provider's options, and for remote ones the class in `models.remote` that serves it.
 PROVIDERS: dict[str, tuple[tuple[str, ...], str]] = {
-    "hf": (("max_output_tokens", "chat", "revision"), ""),
+    "hf": (("max_output_tokens", "chat", "revision", "precision", "effort"), ""),
     "openai": (_REMOTE_OPTIONS, "OpenAIModel"),
     "anthropic": (_REMOTE_OPTIONS, "AnthropicModel"),
     "google": (_REMOTE_OPTIONS, "GoogleModel"),
@@ -25,6 +25,7 @@ PROVIDERS: dict[str, tuple[tuple[str, ...], str]] = {
 _SUGGESTED_MODELS = (
     DEFAULT_MODEL,
     "hf/HuggingFaceTB/SmolLM2-360M-Instruct",
+    "hf/HuggingFaceTB/SmolLM3-3B",
     "hf/openai-community/gpt2",
     "hf/allenai/Olmo-3-1025-7B",
     "hf/allenai/Olmo-Hybrid-7B",
@@ -83,9 +84,11 @@ def _check_options(provider: str, options: ModelOptions) -> None:
 
 def list_offered(provider: str, options: ModelOptions) -> list[str]:
     """The models that a key or a server offers."""
+    if provider.lower().rstrip("/") == "lab":
+        return [name for name in suggested_models() if name.startswith("lab/")]
     remote = [name for name, (_, class_name) in PROVIDERS.items() if class_name]
     if (provider := provider.lower().rstrip("/")) not in remote:
-        raise unknown("provider with a list of models", provider, remote)
+        raise unknown("provider with a list of models", provider, [*remote, "lab"])
     from statebench_core.models.remote.base import RemoteModel
 
     model = find_model(f"{provider}/models", options)

@@ -43,7 +43,8 @@ def with_line(lines: str | None, line: str) -> str:
 
 
 def default_name(subjects: Sequence[Subject], label: str) -> str:
-    models = " and ".join(subject.model.name.rpartition("/")[2][:40] for subject in subjects)
+    names = ((each.model.name.rpartition("/")[2][:40], each.settings.variant) for each in subjects)
+    models = " and ".join(f"{name} ({variant[:30]})" if variant else name for name, variant in names)
     # Room is left for the start of the id, which tells namesakes apart.
     return checked_run_name(f"{models}, {subjects[0].mode.name}, {label}"[: MAX_RUN_NAME - 7])
 

@@ -2,13 +2,14 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.asking.modes import Mode
+from statebench_core.formats.asking.protocol import Protocol
 from statebench_core.formats.grid import Grid
 from statebench_core.formats.prompt import Prompt
 from statebench_core.hashing import digest
@@ -18,7 +19,7 @@ from statebench_core.running.calls.conversation import Conversation
 from statebench_core.running.forecast import Forecast, NewCall
 from statebench_core.running.rounds import Batch, Cell, Subject
 from statebench_core.running.run_settings import RunSettings
-from statebench_core.settings import as_flags
+from statebench_core.settings import as_flags, part_of
 from statebench_core.store.condition import Condition
 from statebench_core.store.run import Account
 from statebench_core.store.store import Store
@@ -58,6 +59,8 @@ class Plan:
     run_id: str = ""
     new: int = 0
     cached: int = 0
+    stored_days: set[str] = field(default_factory=set)
+    """When the stored replies were made."""
     too_long: int = 0
     objections: Counter[str] = field(default_factory=Counter)
     input_tokens: int = 0
@@ -84,7 +87,7 @@ class Plan:
             for prompt in batch.prompts:
                 for repeat in range(self.settings.repeats):
                     request = Request.of(prompt, self.mode, repeat, setup.protocol, setup.chats)
-                    key = call_key(self.model, setup.settings, request)
+                    key = call_key(self.model, setup, request)
                     yield Question(prompt, request, key, _condition(setup, prompt.problem.family))
 
     def conversation(self, question: Question, store: Store) -> Conversation:
@@ -142,7 +145,15 @@ class Plan:
             facts["This run so far"] = self.earlier.text + ("" if self.settings.budget is None else f", {counts}")
         if self.objections:
             facts["Turned down"] = f"{self.objections.total():,}: {self.objections.most_common(1)[0][0]}"
-        return facts | self.notes
+        return facts | self.remarks
+
+    @property
+    def remarks(self) -> dict[str, str]:
+        """The summary's sentences, as against its figures."""
+        is_all_stored = self.stored_days and not self.new and not self.notes
+        if is_all_stored:
+            return {"Stored": nothing_new(self.stored_days)}
+        return self.notes | self.model.advice(part_of(self.settings, Protocol), self.mode)
 
     @property
     def command(self) -> str:
@@ -154,6 +165,14 @@ class Plan:
 
     def __repr__(self) -> str:
         return "\n".join(f"{label}: {value}" for label, value in self.summary().items())
+
+
+def nothing_new(days: Collection[str]) -> str:
+    when = f"on {min(days)}" if len(days) == 1 else f"from {min(days)} to {max(days)}"
+    return (
+        f"No reply is new: all come from the store, and were made {when}. If something else is behind the model's "
+        "name now, say so with --variant, and it is asked again."
+    )
 
 
 def plan_round(subject: Subject, batches: Sequence[Batch], store: Store, channel: Channel) -> Plan:
@@ -174,7 +193,9 @@ def plan_round(subject: Subject, batches: Sequence[Batch], store: Store, channel
         # The same trials make the same run, so that repeating a command resumes it.
         plan.run_id = digest(plan.run_id, trial_id(key, problem, prompt.format, condition))
         plan.cells[Cell(problem.tier, prompt.format.name, problem.opening_variables, problem.length)] += 1
-        cached = key in keys or store.call(key) is not None
+        stored = None if key in keys else store.call(key)
+        cached = key in keys or stored is not None
+        plan.stored_days.update([stored.answered_at[:10]] if stored else [])
         requests = [request]
         if request.in_conversation and not cached:
             requests = list(plan.conversation(question, store).requests())

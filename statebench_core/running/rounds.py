@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
-from statebench_core.formats.asking.modes import Mode
+from statebench_core.formats.asking.modes import GENERATE, Mode
 from statebench_core.formats.asking.protocol import Protocol
 from statebench_core.formats.grid import Prompts
 from statebench_core.models.base import Model
@@ -36,10 +36,15 @@ class Subject(NamedTuple):
     def setup(self, protocol: Protocol | None = None) -> Setup:
         """Raises if the model cannot follow the protocol, which by default is that of its settings."""
         protocol = protocol or part_of(self.settings, Protocol)
+        if not self.mode.has_reply and protocol.needs_a_reply:
+            # The advice would be to change the mode, so first see that the model could follow it then.
+            self.model.check(protocol, GENERATE)
         protocol.check(self.mode)
         self.model.check(protocol, self.mode)
         model_settings = to_json(self.model.settings(self.mode))
-        return Setup(self.model.name, self.mode.name, model_settings, protocol, self.model.revision)
+        return Setup(
+            self.model.name, self.mode.name, model_settings, protocol, self.model.revision, self.settings.variant
+        )
 
 
 class Batch(NamedTuple):

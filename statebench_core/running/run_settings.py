@@ -8,8 +8,9 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.formats.asking.modes import MODES
 from statebench_core.formats.asking.protocol import Protocol
 from statebench_core.models.base import Model, ModelOptions
+from statebench_core.models.keys import storable
 from statebench_core.settings import Setting, check_settings
-from statebench_core.store.run import checked_run_name
+from statebench_core.store.run import MAX_RUN_NAME, checked_run_name
 
 _BAD_PRICE = "A price is two amounts, in dollars per million input and output tokens: 2,10."
 
@@ -33,9 +34,16 @@ class RunSettings(Protocol, ModelOptions):
         str | None,
         Setting("Mode", f"{', '.join(MODES)}. Default: likelihood for hf/, else generate.", choices=tuple(MODES)),
     ] = None
+    variant: Annotated[
+        str | None,
+        Setting("Variant", "What is behind the model's name today, such as q4-week2. A new one is asked anew."),
+    ] = None
     repeats: Annotated[int, Setting("Repeats", "Ask each prompt this many times.", 1, 1_000)] = 1
     concurrency: Annotated[
-        int | None, Setting("Concurrency", "Calls at once. Default: 8 for providers, 4 for server/, else 1.", 1, 256)
+        int | None,
+        Setting(
+            "Concurrency", "Calls at once. Default: 8 for providers, 4 for server/, and as many as fit for hf/.", 1, 256
+        ),
     ] = None
     budget: Annotated[float | None, Setting("Budget", "The most to spend, in US dollars.")] = None
     minutes: Annotated[
@@ -49,6 +57,9 @@ class RunSettings(Protocol, ModelOptions):
 
     def __post_init__(self) -> None:
         check_settings(self)
+        object.__setattr__(self, "variant", " ".join(storable(self.variant or "").split()) or None)
+        if len(self.variant or "") > MAX_RUN_NAME:
+            raise WorkbenchError(f"A variant has at most {MAX_RUN_NAME} characters. Shorten it.")
         if self.name:
             checked_run_name(self.name)
         if self.price is not None and (len(self.price) != 2 or not all(0 <= part < math.inf for part in self.price)):

@@ -15,7 +15,7 @@ from statebench_core.running.background import Background, Standing
 from statebench_core.running.calls.attempts import Caller
 from statebench_core.running.calls.ledger import NO_LIMIT, BudgetReached, Ledger
 from statebench_core.running.calls.saving import Saver, take_in_unsaved
-from statebench_core.running.plan import Plan
+from statebench_core.running.plan import Plan, nothing_new
 from statebench_core.running.planner import Planner
 from statebench_core.running.rounds import Batch, Round, Work
 from statebench_core.running.run_settings import Order, RunSettings
@@ -132,6 +132,16 @@ class Job(Background):
         with self.tally.lock:
             return self.tally.reasons.most_common(3)
 
+    @property
+    def made_no_call(self) -> bool:
+        return self.finished and bool(self.tally.days) and not self.ledger.own.calls
+
+    def warnings(self, about_age: bool = True) -> list[str]:
+        """What a reader of the results should know about the replies."""
+        with self.tally.lock:
+            said = [f"{count:,} of the replies: {caution}" for caution, count in self.tally.cautions.most_common(3)]
+        return [*said, nothing_new(self.tally.days)] if about_age and self.made_no_call else said
+
     def trials(self, start: int = 0) -> list[Trial]:
         return list(self.store.trials_among(self.tally.trial_ids[start:]))
 
@@ -176,6 +186,8 @@ class Job(Background):
         """One consent covers every round, and every model of the study."""
         others_cost = any(subject.tariff or subject.model.asks_first for subject in planner.subjects[1:])
         is_due = not self.needs_consent and (plan.needs_consent or bool(plan.new and others_cost))
+        for subject in planner.subjects if plan.new else ():
+            subject.model.check_access()
         if is_due or (self._ask_first and not self.run):
             self._answer.clear()
             if not self._closing.is_set():

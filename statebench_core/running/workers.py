@@ -7,11 +7,13 @@ from threading import Event, Lock
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.models.base import CallFailed, Channel, Request, Stopped, TooLong
+from statebench_core.models.judging import is_another
 from statebench_core.models.keys import redact
 from statebench_core.running.calls.attempts import Caller, make_call, sole_caller
 from statebench_core.running.calls.ledger import BudgetReached
 from statebench_core.running.calls.saving import Saver
 from statebench_core.running.plan import Plan, Question, Step
+from statebench_core.scoring.score import ONLY_REASONING
 from statebench_core.store.store import Store
 from statebench_core.store.trial import Call, Trial
 
@@ -27,6 +29,10 @@ class Tally:
     outcomes: Counter[str] = field(default_factory=Counter)
     reasons: Counter[str] = field(default_factory=Counter)
     """Why trials went unscored."""
+    cautions: Counter[str] = field(default_factory=Counter)
+    """What is odd about trials that were scored."""
+    days: set[str] = field(default_factory=set)
+    """When the replies were made."""
     trial_ids: list[str] = field(default_factory=list)
     latest: Trial | None = None
     failures_in_a_row: int = 0
@@ -38,6 +44,12 @@ class Tally:
             self.trial_ids.append(trial.trial_id)
             self.outcomes.update([trial.outcome] if is_over else [])
             self.reasons.update([trial.reason] if trial.reason else [])
+            if trial.call:
+                self.days.add(trial.call.answered_at[:10])
+                if is_another(trial.model, other := trial.call.reply.answered_by):
+                    self.cautions[f"The server says that {other} answered, and not {trial.model}. Check the name."] += 1
+                if trial.score.detail == ONLY_REASONING:
+                    self.cautions[ONLY_REASONING] += 1
 
 
 class Crew:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from unicodedata import normalize
 
+from statebench_core.formats.asking.turns import END_OF_TURN
+
 # Vendors dress the same few words differently: <think>, <seed:think>, ◁think▷, <|START_THINKING|>, <|end_of_thought|>.
 _THINK = r"(?:think(?:ing)?|thoughts?|reason(?:ing)?|scratchpad)"
 _TAG = rf"(?:[a-z]{{1,12}}[:_])?(?:{_THINK}|analysis)(?:_[a-z]{{1,12}})?"
@@ -88,6 +90,23 @@ _REWRITES: list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]] = 
         (r" ?\n ?", "\n"),
     )
 ]
+
+
+def first_turn(reply: str) -> str:
+    """A model that goes on past its end-of-turn token may ask and answer questions of its own."""
+    end = END_OF_TURN.search(reply)
+    return reply[: end.start()] if end else reply
+
+
+def final_text(reply: str) -> str:
+    """What is scored."""
+    return split_reasoning(first_turn(reply))[1]
+
+
+def as_history(reply: str) -> str:
+    """A reply as it goes back to the model. Some chat templates turn down reasoning marks in an earlier turn."""
+    final = final_text(reply)
+    return reply if final == reply else final.strip()
 
 
 def split_reasoning(reply: str) -> tuple[str, str]:

@@ -10,14 +10,18 @@ from statebench_core.models.base import Reply
 from statebench_core.problems.trace import State
 from statebench_core.scoring.read_choice import read_choice
 from statebench_core.scoring.read_state import Reading, read_state
-from statebench_core.scoring.reply_text import split_reasoning
+from statebench_core.scoring.reply_text import final_text, first_turn
 from statebench_core.scoring.strangers import read_strangers
 
 # Raise this whenever reading changes: stores then rescore their replies when they are next opened.
-READER_VERSION = 3
+READER_VERSION = 4
 
 SCORED_OUTCOMES = ("correct", "wrong", "unparsed", "cut-off", "refused")
 UNSCORED_OUTCOMES = ("too-long", "error")
+ONLY_REASONING = (
+    "The server put the whole reply under reasoning, which is never scored. Its reasoning parser may not suit the "
+    "model: turn that off, or try --effort none."
+)
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,8 @@ class Score:
 
 
 def score(reply: Reply, key: AnswerKey, mode: Mode) -> Score:
-    if reply.finish != "complete":
+    # A reply that reached the cap after its own end was whole.
+    if reply.finish != "complete" and not (reply.finish == "cut-off" and first_turn(reply.text) != reply.text):
         return Score(reply.finish, detail=_FINISH_DETAILS[reply.finish])
     if reply.option_scores:
         per_token = [total / tokens for total, tokens in reply.option_scores]
@@ -58,7 +63,9 @@ def score(reply: Reply, key: AnswerKey, mode: Mode) -> Score:
             return Score("unparsed", detail=f"Options {', '.join(LETTERS[index] for index in best)} tie.")
         return _compare(key.spelled(key.options[best[0]]), key, best[0])
 
-    text = split_reasoning(reply.text)[1]
+    if reply.reasoning.strip() and not reply.text.strip():
+        return Score("unparsed", detail=ONLY_REASONING)
+    text = final_text(reply.text)
     if not mode.has_options:
         reading = read_state(text, key.format, key.names)
         if not key.lists_names and (strangers := read_strangers(text, key.format, key.names)):

@@ -30,6 +30,7 @@ TRIAL_COLUMNS = (
     Column("mode", str, "how it was asked", condition=SETUP),
     Column("settings", str, "JSON: all else about the model that can change a reply", condition=SETUP),
     Column("revision", str, "the branch, tag or commit that was asked for", optional=True, condition=SETUP, since=2),
+    Column("variant", str, "what the user says was behind the model's name", optional=True, condition=SETUP, since=3),
     Column("system", str, "the system prompt", optional=True, condition=SETUP, since=2),
     Column("suffix", str, "text added after the question", optional=True, condition=SETUP, since=2),
     Column("stepwise", bool, "whether every state was asked for", condition=SETUP, since=2, default=False),
@@ -81,6 +82,7 @@ CALL_COLUMNS = (
     Column("cost", float, optional=True),
     Column("answered_at", str, optional=True),
     Column("earlier_turns", str, optional=True, since=2),
+    Column("answered_by", str, optional=True, since=3),
 )
 RUN_COLUMNS = (
     *(Column(name, str) for name in ("run_id", "name", "created_at", "command", "environment")),
@@ -92,7 +94,8 @@ RUN_COLUMNS = (
 
 TABLE_COLUMNS = tuple(column for column in TRIAL_COLUMNS if column.meaning)
 SPENDING = ["input_tokens", "output_tokens", "reasoning_tokens", "seconds", "cost"]
-FRAME_COLUMNS = (*TABLE_COLUMNS, *(column for column in CALL_COLUMNS if column.name in SPENDING))
+_ALSO_IN_FRAMES = (*SPENDING, "answered_by", "call_key", "prompt_hash")
+FRAME_COLUMNS = (*TABLE_COLUMNS, *(each for each in (*TRIAL_COLUMNS, *CALL_COLUMNS) if each.name in _ALSO_IN_FRAMES))
 SETUP_COLUMNS = [column.name for column in TRIAL_COLUMNS if column.condition == SETUP]
 FAMILY_COLUMNS = [column.name for column in TRIAL_COLUMNS if column.condition == FAMILY]
 

@@ -27,11 +27,13 @@ class Setup:
     protocol: Protocol
     revision: str | None = None
     """The user's name for the revision in `settings`, such as step2000."""
+    variant: str | None = None
+    """The user's word for what was behind the name, such as q4-week2."""
 
     @classmethod
     def from_row(cls, row: Mapping[str, Any]) -> "Setup":
         protocol = Protocol(**{name: row[name] for name in _PROTOCOL_COLUMNS})
-        return cls(row["model"], row["mode"], row["settings"], protocol, row["revision"])
+        return cls(row["model"], row["mode"], row["settings"], protocol, row["revision"], row["variant"])
 
     @cached_property
     def row(self) -> Row:
@@ -98,6 +100,8 @@ def label_parts(setup: Setup, setups: Sequence[Setup], with_mode: bool = True) -
     parts = [short_name(setup.model) if len(namesakes) == 1 else setup.model]
     if setup.revision:
         parts.append(_brief(setup.revision))
+    if setup.variant:
+        parts.append(setup.variant)
     usual_mode = LIKELIHOOD if setup.model.startswith("hf/") else GENERATE
     if with_mode and setup.mode != usual_mode.name:
         parts.append(setup.mode)

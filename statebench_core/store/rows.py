@@ -69,6 +69,7 @@ def call_row(call: Call | None) -> Row:
         "cost": call.cost,
         "answered_at": call.answered_at,
         "earlier_turns": _turns_cell(call.earlier),
+        "answered_by": reply.answered_by,
     }
 
 
@@ -91,7 +92,7 @@ def call_from_row(row: Mapping[str, Any]) -> Call | None:
     if row["finish"] is None:
         return None
     scores = tuple(map(tuple, orjson.loads(row["option_scores"] or "[]")))
-    usage = {name: row[name] for name in USAGE}
+    usage = {name: row[name] for name in (*USAGE, "answered_by")}
     reply = Reply(row["reply"] or "", row["reasoning"] or "", row["finish"], scores, **usage)
     return Call(reply, row["seconds"], row["cost"], row["answered_at"], _turns_from_cell(row["earlier_turns"]))
 

@@ -26,6 +26,11 @@ class Texts:
             connection.execute(statement, (text_id, kind, name, body))
         return text_id
 
+    def forget_name(self, kind: str, name: str) -> None:
+        """The texts stay, for the addresses that hold their ids."""
+        with self._database.writing() as connection:
+            connection.execute("UPDATE texts SET name = NULL WHERE kind = ? AND name = ?", (kind, name))
+
     def find(self, kind: str, text_id: str) -> str | None:
         with self._database.reading() as connection:
             row = connection.execute(

@@ -20,8 +20,9 @@ from statebench_core.problems.guessers import chance
 from statebench_core.problems.problem import Problem, make_problem
 from statebench_core.problems.spec import Spec
 from statebench_core.problems.trace import State
+from statebench_core.scoring.reply_text import as_history
 from statebench_core.scoring.score import AnswerKey, Score, score
-from statebench_core.store.condition import Condition
+from statebench_core.store.condition import Condition, Setup
 from statebench_core.store.derived.shortcuts import shortcuts_of
 
 
@@ -49,13 +50,15 @@ class Call:
         return total and total - sum(call.reply.input_tokens or 0 for call in self.earlier)
 
 
-def call_key(model: Model, settings: str, request: Request) -> str:
+def call_key(model: Model, setup: Setup, request: Request) -> str:
     """Equal keys mean the very same question to the very same model."""
     format = request.format.fingerprint if model.reads_format else ""
     asked = [request.mode.name, _sent(request.messages), *request.options, format, request.repeat]
     if request.temperature is not None:
         asked.append(f"temperature={request.temperature}")
-    return digest(model.name, settings, *asked)
+    if setup.variant:
+        asked.append(f"variant={setup.variant}")
+    return digest(model.name, setup.settings, *asked)
 
 
 def _sent(messages: Sequence[Message]) -> str:
@@ -225,7 +228,7 @@ class Trial:
 
     def messages(self) -> tuple[Message, ...]:
         """Those of the last request, or for an unfinished conversation of the next."""
-        replies = [Message("assistant", call.reply.text) for call in self.earlier_turns]
+        replies = [Message("assistant", as_history(call.reply.text)) for call in self.earlier_turns]
         return with_replies(self._script(self.prompt()), self.protocol.turns, replies)
 
     def prompt(self) -> Prompt:

@@ -82,8 +82,8 @@ class Evidence:
         if self.trial_ids is not None:
             table = table[table["trial_id"].isin(self.trial_ids)]
         elif self.setups:
-            asked = [(setup.model, setup.settings) for setup in self.setups]
-            table = table[pd.MultiIndex.from_frame(table[["model", "settings"]]).isin(asked)]
+            asked = [(setup.model, setup.settings, setup.variant or "") for setup in self.setups]
+            table = table[pd.MultiIndex.from_frame(table[["model", "settings", "variant"]].fillna("")).isin(asked)]
         return labelled(table, every_role=True)
 
     @cached_property

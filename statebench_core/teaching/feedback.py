@@ -50,14 +50,20 @@ def feedback(problem: Problem, format: Format, given: State) -> Feedback:
             )
     own_lines = np.flatnonzero(trace.targets == wrong).tolist()
     stale = [line for line in own_lines[1:] if trace.overwritten[line] == given[wrong]]
-    line = stale[-1] if stale else own_lines[-1]
+    # A line that writes the value which is there already changes nothing.
+    changes = [own_lines[0], *(line for line in own_lines[1:] if trace.overwritten[line] != trace.written[line])]
+    line = stale[-1] if stale else changes[-1]
     history = (
         f"{names[wrong]} did hold {given[wrong]}, until"
         if stale
         else f"{names[wrong]} never holds {given[wrong]}. It gets its final value at"
     )
     path = [str(step + 1) for step in lineage(trace, wrong)]
-    route = f" Its final value comes by way of lines {' → '.join(path)}." if len(path) > 1 else ""
+    route = (
+        f" Its final value comes by way of lines {' → '.join(path)}."
+        if len(path) > 1 and changes[-1] == own_lines[-1]
+        else ""
+    )
     return Feedback(
         False,
         f"{history} line {line + 1}, `{text[line]}`.{route}",

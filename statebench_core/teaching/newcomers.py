@@ -1,5 +1,7 @@
 """The last step of the lesson: a story in which people arrive."""
 
+import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 import pandas as pd
@@ -7,6 +9,7 @@ import pandas as pd
 from statebench_core.formats.asking.modes import GENERATE
 from statebench_core.formats.grid import Grid
 from statebench_core.formats.loading import load_format
+from statebench_core.formats.parsing import any_of
 from statebench_core.formats.prompt import Prompt, render
 from statebench_core.models.base import Reply
 from statebench_core.problems.family import Family
@@ -25,10 +28,21 @@ def story(seed: int, upfront: bool) -> Prompt:
     return render(make_problem(spec), load_format("people-in-rooms"))
 
 
+def _one_name_each(answer: str, names: Sequence[str]) -> str:
+    """People write `Ada and Ben = office`, which gives both of them that place."""
+    name = any_of([*names, *(each.removeprefix("the ") for each in names)])
+    group = re.compile(
+        rf"((?:\b{name}\s*(?:,\s*and|,|and|&|\+)\s*)+{name})\s*(?:=|:|\bare\b)\s*([^;,.]+)", re.IGNORECASE
+    )
+    return group.sub(
+        lambda found: "; ".join(f"{each} = {found[2]}" for each in re.findall(name, found[1], re.I)), answer
+    )
+
+
 def roll_call_feedback(prompt: Prompt, answer: str) -> Feedback:
-    """The answer is read just as a model's would be."""
+    """The answer is read as a model's would be."""
     key = AnswerKey(prompt.format, prompt.names, prompt.problem.answer, (), lists_names=False)
-    result = score(Reply(f"ANSWER: {answer}"), key, GENERATE)
+    result = score(Reply(f"ANSWER: {_one_name_each(answer, key.names)}"), key, GENERATE)
     if result.outcome == "correct":
         return Feedback(True, "All correct, and you found everybody.")
     if not result.reading:

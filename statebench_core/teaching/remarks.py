@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from statebench_core.formats.format import Format
+from statebench_core.formats.format import Format, fill
 from statebench_core.formats.prompt import Prompt
 from statebench_core.formats.statements import statement_lines
 from statebench_core.models.baselines import WINDOW
@@ -40,6 +40,8 @@ def wrapping_remark(trace: Trace, format: Format) -> str:
     line = int(np.argmax(trace.kinds == INCREMENT))
     [statement] = statement_lines(trace, format, line, line + 1)
     remark = f"Sums wrap around as on a clock: after {format.spell(trace.modulus - 1)} comes {format.spell(0)}."
+    if format.values:
+        return f"{fill(format.order, values=', '.join(format.vocabulary(trace.modulus)))} {remark}"
     if sign := re.search(r"%|\bmod\w*", statement):
         return f"{remark} That is what `{sign[0]}` says: keep the remainder after dividing by {trace.modulus}."
     return remark

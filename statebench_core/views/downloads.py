@@ -31,9 +31,27 @@ def _has_address_limit() -> bool:
     return resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY
 
 
+def _with_own_data(chart: Any) -> Any:
+    """A copy whose tables are plain values already.
+
+    Altair would pass them through its one global transformer, which Streamlit swaps out while it draws any chart.
+    """
+    import altair as alt
+
+    chart = chart.copy(deep=False)
+    if isinstance(data := getattr(chart, "data", None), pd.DataFrame):
+        chart.data = alt.to_values(data)
+    for key in ("layer", "hconcat", "vconcat", "concat"):
+        if isinstance(parts := getattr(chart, key, None), list):
+            chart[key] = list(map(_with_own_data, parts))
+    if isinstance(inner := getattr(chart, "spec", None), alt.SchemaBase):
+        chart.spec = _with_own_data(inner)
+    return chart
+
+
 def _drawn(converter: str, chart: Chart, **options: Any) -> bytes:
     """The converter reserves gigabytes of address space, and aborts its process if a limit forbids that."""
-    options["vl_spec"] = chart.to_dict()
+    options["vl_spec"] = _with_own_data(chart).to_dict()
     if not _has_address_limit():
         import vl_convert
 

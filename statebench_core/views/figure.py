@@ -57,7 +57,7 @@ class Figure:
     def caption(self) -> str:
         if self.sources is None:
             return ""
-        advice = shortcut_advice(self.numbers) if self.numbers is not None and "shortcut" in self.numbers else ""
+        advice = shortcut_advice(self.numbers) if self.numbers is not None and "shortcut_due" in self.numbers else ""
         return f"{self.sources.caption} {advice}".strip()
 
     def png(self) -> bytes:

@@ -8,8 +8,8 @@ from statebench_core.lab.checkpoints import TrainingLog
 from statebench_core.lab.recipe import ARCHITECTURES
 
 NOT_RUN_NOTE = (
-    "A test stops after two lengths in a row under 10%, and for a model with attention at 2,560, since attention "
-    "costs the square of the length."
+    "The test of a recorded model stopped after two lengths in a row under 10%; that of your own goes on. For a "
+    "model with attention, both end at 2,560, since attention costs the square of the length."
 )
 
 

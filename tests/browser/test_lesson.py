@@ -63,3 +63,35 @@ def test_a_typed_program_comes_back_and_its_renaming_is_shown(page, module_url):
     goes_back(page)
     expect(stepper_names).to_have_text(["b", "c"])
     expect(page.get_by_label("Your program", exact=True)).to_have_value("b = 1\nc = b")
+
+
+def in_sight(locator):
+    """Whether all of it is within the window's width, and no box around it cuts it off."""
+    return locator.evaluate("""element => {
+      const range = document.createRange();
+      range.selectNodeContents(element);
+      const own = range.getBoundingClientRect();
+      for (let box = element; box && box.dataset.testid != 'stMain'; box = box.parentElement) {
+        const frame = box.getBoundingClientRect(), clips = getComputedStyle(box).overflow != 'visible';
+        const beyond = Math.max(frame.left - own.left, own.right - frame.right, own.bottom - frame.bottom);
+        if (clips && beyond > 2) return false;
+      }
+      return own.width > 0 && own.right <= innerWidth;
+    }""")
+
+
+def test_nothing_of_the_lesson_or_the_lab_is_out_of_sight_on_a_phone(page, module_url):
+    page.set_viewport_size({"width": 390, "height": 844})
+    views = {
+        "learn?step=7.+Left+out": ".sb pre",
+        "learn?step=2.+Step+through&stepper_tier=solvable&lesson_format=people-in-rooms": ".braid .lines > div",
+        "lab": "[data-testid=stVegaLiteChart]:visible .role-title-text text:text-matches('^(solvable|general)$')",
+        "learn?step=6.+Try+it&answer_1=9&answer_2=9&answer_3=9&answer_4=9": "[data-testid=stButtonGroup] button",
+    }
+    for number, (path, selector) in enumerate(views.items()):
+        page.goto(f"{module_url}/{path}")
+        expect(page.locator(selector).first).to_be_visible()
+        settled(page, f"phone-{number}")
+        assert all(map(in_sight, page.locator(selector).all())), path
+    press(page, "Check my answer")
+    expect(page.locator(".st-key-feedback")).to_be_in_viewport(ratio=0.95)

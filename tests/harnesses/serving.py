@@ -5,10 +5,10 @@ import json
 from tests.models.stand_in import Script
 
 
-def whole(finish="stop", reasoning=None, **script):
+def whole(finish="stop", reasoning=None, read=120, **script):
     def completion(text):
         message = {"role": "assistant", "content": text, "reasoning_content": reasoning}
-        usage = {"prompt_tokens": 120, "completion_tokens": 30, "total_tokens": 150}
+        usage = {"prompt_tokens": read, "completion_tokens": 30, "total_tokens": read + 30}
         return json.dumps(
             {
                 "id": "1",

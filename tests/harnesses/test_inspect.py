@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +11,8 @@ from pathlib import Path
 import pytest
 
 import statebench_core as sb
+from statebench_core.running.lookup import DEFAULT_MODEL
+from tests.conftest import ROOT
 from tests.datasets.ai2_rows import rendered, write
 from tests.harnesses.serving import whole
 from tests.models.stand_in import answer_as
@@ -21,7 +25,7 @@ ONE = {"tiers": "general", "lengths": 8, "problems": 1}
 
 @pytest.fixture(autouse=True)
 def provider(server, monkeypatch, tmp_path):
-    server.default = whole()
+    server.default = whole(read=1_200)
     monkeypatch.setenv("STANDIN_BASE_URL", f"{server.url}/v1")
     monkeypatch.setenv("STANDIN_API_KEY", KEY)
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
@@ -37,7 +41,7 @@ def evaluate(task=TASK, task_args=ONE, **options):
 
 
 def test_a_grid_goes_to_inspect_and_comes_back(server, cli):
-    server.default = whole(text=answer_as("last-write"))
+    server.default = whole(text=answer_as("last-write"), read=1_200)
     grid = sb.Grid(tiers=["aperiodic", "general"], lengths=[8, 64], problems=2, filler=0.25)
     arguments = "-T tiers=aperiodic,general -T lengths=8,64 -T problems=2 -T filler=0.25 --display none"
     command = [Path(sys.executable).with_name("inspect"), "eval", TASK, "--model", MODEL, *arguments.split()]
@@ -49,7 +53,7 @@ def test_a_grid_goes_to_inspect_and_comes_back(server, cli):
     assert "0 new trials" in cli("import", log).out
     back = sb.results()
     assert back[["model", "origin", "tokens", "filler"]].drop_duplicates().to_numpy().tolist() == [
-        [MODEL, "imported", 120, 0.25]
+        [MODEL, "imported", 1_200, 0.25]
     ]
     assert json.loads(back["settings"][0])["harness"] == "Inspect"
     key = ["tier", "length", "problem_id"]
@@ -140,3 +144,28 @@ def test_logs_that_are_not_ours_are_refused():
 def test_a_bad_argument_is_named(arguments, message):
     with pytest.raises(sb.WorkbenchError, match=message):
         evaluate(task_args=arguments)
+
+
+def test_a_folder_of_logs_is_imported_and_judged_as_live_replies_are(server):
+    server.default = whole(read=300)
+    cut = evaluate(task_args=ONE | {"lengths": 512})
+    evaluate(max_tokens=30)
+    sb.import_results("logs")
+    assert sb.results().set_index("length")["outcome"].to_dict() == {512: "too-long", 8: "cut-off"}
+    assert cut.samples[0].scores["final_state"].metadata["outcome"] == "too-long"
+
+
+def test_inspects_own_local_provider_is_cut_off_at_its_cap():
+    from inspect_ai import eval
+
+    eval(TASK, DEFAULT_MODEL, task_args=ONE, max_tokens=3, display="none", log_dir="logs", model_args={"device": "cpu"})
+    sb.import_results("logs")
+    assert sb.results()["outcome"].tolist() == ["cut-off"]
+
+
+def test_the_quoting_in_the_docs_keeps_a_system_prompt_whole(server):
+    [quoted] = re.findall(r"-T system=('.*?')", (ROOT / "docs" / "harnesses.md").read_text(encoding="utf-8"))
+    inspect = Path(sys.executable).with_name("inspect")
+    command = f"{inspect} eval {TASK} --model {MODEL} -T problems=1 -T tiers=general -T lengths=8 -T system={quoted}"
+    subprocess.run(shlex.split(f"{command} --display none"), check=True)
+    assert server.calls[0].messages[0] == ("system", "Follow rule #1 only")

@@ -61,9 +61,14 @@ def test_a_local_model_writes_and_a_prompt_that_was_cut_is_not_scored():
     grid = sb.Grid(tiers="general", variables=2, lengths=[3, 64], problems=1)
     sb.build_dataset("built", grid, lm_eval=True, workers=1)
     sb.import_results(
-        harness(f"{SMOL},max_length=256 --tasks statebench_generate --apply_chat_template --gen_kwargs max_gen_toks=4")
+        harness(
+            f"{SMOL},max_length=256 --tasks statebench_generate --apply_chat_template "
+            "--gen_kwargs max_gen_toks=4 temperature=1"
+        )
     )
     assert sb.results().set_index("length")["outcome"].to_dict() == {3: "cut-off", 64: "too-long"}
+    # The task says do_sample: false, so the harness was greedy whatever the temperature.
+    assert sb.results()["temperature"].isna().all()
 
 
 def test_a_served_model_writes_answers_to_parquet_shards(server):
@@ -85,3 +90,28 @@ def test_a_served_model_writes_answers_to_parquet_shards(server):
         for name, task in json.loads(results.read_text())["results"].items()
     }
     assert strict == own.groupby("tier")["correct"].mean().to_dict() == {"aperiodic": 1, "general": 0}
+
+
+def test_empty_and_null_chat_replies_are_cut_off_and_every_repeat_is_kept(server):
+    server.default = whole()
+    server.queue(*[whole(text=lambda _: "")] * 3, *[whole(text=lambda _: None)] * 3)
+    sb.build_dataset("built", sb.Grid(tiers="general", lengths=8, problems=4), lm_eval=True, workers=1)
+    for task in Path("built/lm-eval").glob("*generate*.yaml"):
+        task.write_text(f"{task.read_text()}repeats: 3\n")
+    served = f"--model local-chat-completions --model_args model=tiny,base_url={server.url}/v1/chat/completions"
+    sb.import_results(harness(f"{served} --tasks statebench_generate --apply_chat_template"))
+    assert sb.results()["outcome"].value_counts().to_dict() == {"correct": 6, "cut-off": 6}
+
+
+def test_a_prompt_that_an_api_back_end_cut_is_not_scored(server, monkeypatch):
+    monkeypatch.setattr(server, "echo", lambda _: {"choices": [{"index": 0, "text": "ANSWER: a = 1000"}]})
+    sb.build_dataset(
+        "built", sb.Grid(tiers="general", variables=2, lengths=[3, 64], problems=1), lm_eval=True, workers=1
+    )
+    model = f"model={DEFAULT_MODEL.removeprefix('hf/')},base_url={server.url}/v1/completions,max_length=256"
+    sb.import_results(
+        harness(
+            f"--model local-completions --model_args {model} --tasks statebench_generate --gen_kwargs max_gen_toks=40"
+        )
+    )
+    assert sb.results().set_index("length")["outcome"].to_dict() == {3: "wrong", 64: "too-long"}

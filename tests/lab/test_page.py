@@ -39,7 +39,7 @@ def finish(app):
 def test_without_torch_the_results_show_and_training_says_how_to_add_it():
     command = [sys.executable, "-c", WITHOUT_TORCH, str(Path(__file__).parents[2] / "app.py")]
     finished = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert finished.stdout.split()[:5] == ["5", "0", "2", "0", "0"], finished.stderr
+    assert finished.stdout.split()[:5] == ["6", "0", "2", "0", "0"], finished.stderr
     assert "pip install" in finished.stdout
 
 

@@ -84,6 +84,7 @@ class Received:
     path: str
     headers: dict[str, str]
     body: dict
+    query: str = ""
 
     @property
     def messages(self):
@@ -234,7 +235,7 @@ class _Handler(BaseHTTPRequestHandler):
         server = self.server.stand_in
         body = json.loads(self.rfile.read(int(self.headers.get("content-length", 0))) or "{}")
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Received(self.path.partition("?")[0], headers, body)
+        request = Received(self.path.partition("?")[0], headers, body, self.path.partition("?")[2])
         key = headers.get("x-goog-api-key") or headers.get("authorization", "").removeprefix("Bearer ")
         if provider := _CALL_PATHS.get(request.path):
             with server.answering(request) as script:
@@ -273,7 +274,7 @@ class _Handler(BaseHTTPRequestHandler):
         ending = "complete" if unfinished or script.ending == "abrupt" else script.ending
         sent = "\n\n".join(text for _, text in request.messages)
         read = estimate_tokens(sent) if script.input_tokens is None else script.input_tokens
-        said = Said(text, script.reasoning, ending, read, script.output_tokens, script.reasoning_tokens)
+        said = Said(text or "", script.reasoning, ending, read, script.output_tokens, script.reasoning_tokens)
         body, terminal = STREAMS[provider](said)
         frames = [script.raw(text)] if script.raw else body if unfinished else body + terminal
         kind = "application/x-ndjson" if provider == "ollama" else "text/event-stream"

@@ -35,7 +35,8 @@ def test_a_typed_key_comes_before_the_environment_and_that_before_dotenv(server,
 @pytest.mark.parametrize("provider", PAID)
 def test_a_missing_key_is_named_before_any_call(server, provider, monkeypatch):
     monkeypatch.delenv(variable := f"{provider.upper()}_API_KEY")
-    assert variable in run(remote(server, provider)).failure
+    with pytest.raises(WorkbenchError, match=variable):
+        run(remote(server, provider))
     assert server.requests == []
 
 

@@ -7,7 +7,7 @@ from tokenizers import Tokenizer
 from statebench_core.formats import tokens
 from statebench_core.formats.loading import BUILTIN_FORMATS
 from statebench_core.formats.tokens import estimate_tokens
-from statebench_core.models.remote.self_hosted import LEAST_SHARE, MOST_SHARE
+from statebench_core.models.judging import LEAST_SHARE, MOST_SHARE
 from tests.models.asking import problems
 
 

@@ -9,13 +9,14 @@ import pytest
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.asking.modes import GENERATE, LIKELIHOOD
-from statebench_core.formats.asking.protocol import Message
+from statebench_core.formats.asking.protocol import PLAIN_PROMPT, Message
 from statebench_core.formats.loading import load_format
 from statebench_core.models.base import Request
 from statebench_core.models.function import FunctionModel
 from statebench_core.models.pricing import dollars, find_tariff
 from statebench_core.running.lookup import find_model
-from statebench_core.store.trial import call_key, to_json
+from statebench_core.store.condition import Setup
+from statebench_core.store.trial import call_key
 from tests.models.asking import MODELS, PAID, ask, make_plan, problems, remote, run, start, start_run, until
 from tests.models.stand_in import Script, StandIn
 
@@ -214,7 +215,14 @@ def test_every_part_of_a_request_changes_the_key():
         {"options": request.options[::-1]},
         {"format": load_format("python")},
     ]
-    keys = {call_key(find_model("baseline/exact"), to_json({}), replace(request, **change)) for change in changes}
+    keys = {
+        call_key(
+            find_model("baseline/exact"),
+            Setup("baseline/exact", "generate", "{}", PLAIN_PROMPT),
+            replace(request, **change),
+        )
+        for change in changes
+    }
     assert len(keys) == len(changes)
 
 

@@ -116,7 +116,10 @@ def test_a_store_that_fails_during_a_run_costs_no_reply(monkeypatch, fault, caus
     assert f"4 replies were set aside in {store.path}-unsaved," in job.failure
     with closing(Store()) as mended:
         resumed = run(model, problems(20), mended, concurrency=4)
-        assert (resumed.plan.cached, {each.run_id: size for each, size in mended.runs().items()}) == (12, {job.run.run_id: 20})
+        assert (resumed.plan.cached, {each.run_id: size for each, size in mended.runs().items()}) == (
+            12,
+            {job.run.run_id: 20},
+        )
     assert len(asked) == len(set(asked)) == 20
     assert [path.name for path in mended.path.parent.iterdir()] == ["store.sqlite"]
 

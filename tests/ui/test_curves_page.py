@@ -24,7 +24,9 @@ def test_every_tour_has_real_content(open_page, tour):
     assert TOURS[tour].guide in page_text(app)
     for name, value in TOURS[tour].controls.items():
         assert app.query_params[name] in (value, *value)
-    assert TOURS[tour].guide not in page_text(app.selectbox("color").select("format").run())
+    assert TOURS[tour].guide not in page_text(
+        app.multiselect("lengths").select(app.multiselect("lengths").options[0]).run()
+    )
 
 
 @pytest.mark.parametrize("view", VIEWS)

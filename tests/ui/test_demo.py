@@ -1,11 +1,11 @@
 """What visitors of `statebench app --demo` can and cannot do."""
 
-from statebench_core.studies.sweep.study import Sweep
 import pytest
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.grid import Grid
 from statebench_core.running.run_settings import RunSettings
+from statebench_core.studies.sweep.study import Sweep
 from statebench_core.ui.shell import jobs
 from tests.helpers import page_text, record, widget
 

@@ -81,7 +81,7 @@ def test_two_models_draws_what_its_verdict_tests(open_page, store):
     record(store, "baseline/last-write", GRID)
     app = open_page("curves", view="Two models", metric="per-variable")
     assert "Per-variable" not in app.get("vega_lite_chart")[0].proto.spec
-    assert "this view shows exact match" in page_text(app)
+    assert "Accuracy" not in [box.label for box in app.selectbox]
 
 
 def test_an_imported_run_is_called_imported(open_page, store, tmp_path):

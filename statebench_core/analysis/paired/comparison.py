@@ -12,6 +12,7 @@ from statebench_core.analysis.accuracy import accuracy_by
 from statebench_core.analysis.paired.pairs import Pair, corrected
 from statebench_core.analysis.statistics import SIGNIFICANCE, Spread, p_text, points, spread_test, with_unit
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.asking.modes import LIKELIHOOD
 from statebench_core.problems.tiers import TIERS
 
 QUESTION = ("problem_id", "tier", "format", "family", "repeat")
@@ -82,7 +83,22 @@ class Comparison:
         return (self.widest.p if len(self.sides) == 2 else self.spread.p) < SIGNIFICANCE
 
     @property
+    def were_asked_alike(self) -> bool:
+        """Whether formats that differ gave these problems the very same prompts."""
+        trials = self.paired
+        if self.noun != "format" or "call_key" not in trials:
+            return False
+        # In likelihood mode the options are no part of the prompt, and only the call's key covers them.
+        sent = trials["prompt_hash"].where(trials["mode"] != LIKELIHOOD.name, trials["call_key"])
+        return bool((sent.groupby([trials[key] for key in ("problem_id", "tier", "family")]).nunique() == 1).all())
+
+    @property
     def sentence(self) -> str:
+        if self.were_asked_alike:
+            return (
+                "No prompt used the edit: these formats word these problems alike, so nothing was compared. "
+                "Choose a tier or filler that has the lines which were changed."
+            )
         if len(self.pairs) == 1:
             return self.pairs[0].sentence
         if self.reference is not None:

@@ -20,10 +20,10 @@ from statebench_core.store.condition import Setup, label_parts
 PLAIN = "plain"
 _CONDITION = SETUP_COLUMNS + FAMILY_COLUMNS
 # These live in the `settings` column.
-_MODEL_SETTINGS = ("effort", "revision", "max_output_tokens", "context_window", "chat")
+_MODEL_SETTINGS = ("effort", "revision", "max_output_tokens", "context_window", "chat", "precision")
 # The columns that may differ between the sides, where that is not just the one compared by.
 _VARYING = {
-    "model": ["model", "settings"],
+    "model": ["model", "settings", "variant"],
     "mode": ["mode", "settings"],
     "setup": SETUP_COLUMNS,
     "protocol": [field.name for field in fields(Protocol)],
@@ -83,6 +83,13 @@ def contrast(frame: pd.DataFrame, by: str, reference: object = None) -> Contrast
     if not comparisons:
         raise NothingToCompare(f"values of {by}, with all else the same,")
     return Contrast(by, comparisons)
+
+
+def what_varies(frame: pd.DataFrame) -> list[str]:
+    """The single settings that take several values among these trials."""
+    single = [name for name in COMPARABLE if name not in ("setup", "settings", "model", "protocol", "family")]
+    distinct = frame.drop_duplicates([*_CONDITION, "format"])
+    return [name for name in single if _values(distinct, name).nunique(dropna=False) > 1]
 
 
 def _values(frame: pd.DataFrame, by: str) -> "pd.Series[Any]":

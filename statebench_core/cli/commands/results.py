@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from statebench_core.cli.tables import print_json, print_table
-from statebench_core.cli.terminal import printable, say
+from statebench_core.cli.terminal import data_output, printable, say
 from statebench_core.errors import WorkbenchError
 from statebench_core.models.pricing import dollars
 from statebench_core.store.exchange.export import export_runs, write_rows
@@ -34,7 +34,7 @@ def results(
         chosen = find_runs(source, run)
         if json or csv:
             rows = (export_row(*entry) for entry in entries(source, chosen, once=True))
-            write_rows(sys.stdout.buffer, rows, "csv" if csv else "jsonl")
+            write_rows(data_output(), rows, "csv" if csv else "jsonl")
             sys.stdout.flush()
         else:
             _summarise(source, chosen[0] if run else None)

@@ -46,9 +46,12 @@ def run(
 
 
 def models(
-    provider: Annotated[str | None, Argument(help="openai, anthropic, google, server or ollama.")] = None,
+    provider: Annotated[str | None, Argument(help="openai, anthropic, google, server, ollama or lab.")] = None,
     base_url: Annotated[str | None, Option(help="The address of a server/ or ollama/ model.")] = None,
 ) -> None:
     """List what a provider's key or a server offers. With no provider, suggest some models."""
-    for name in list_offered(provider, ModelOptions(base_url=base_url)) if provider else suggested_models():
+    names = [name for name in suggested_models() if not name.startswith("lab/")]
+    for name in list_offered(provider, ModelOptions(base_url=base_url)) if provider else names:
         print(printable(f"{name}  (an algorithm, not a language model)" if is_algorithm(name) else name))
+    if not provider:
+        say("`statebench models lab` lists the small networks of the lab.")

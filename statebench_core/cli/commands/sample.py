@@ -7,6 +7,7 @@ import orjson
 from typer import Option
 
 from statebench_core.cli.flags import with_flags
+from statebench_core.cli.terminal import data_output
 from statebench_core.datasets.schema import problem_instance_id, rendered_row, shared_columns
 from statebench_core.formats.choices import OneProblem
 from statebench_core.problems.problem import make_problem
@@ -23,5 +24,5 @@ def sample(
         text = orjson.dumps(rendered_row(prompt, shared_columns(prompt.problem, source_instance, spec.length)))
     else:
         text = f"{prompt.prefix}\n{prompt.completion}".encode()
-    sys.stdout.buffer.write(text + b"\n")
+    data_output().write(text + b"\n")
     sys.stdout.flush()

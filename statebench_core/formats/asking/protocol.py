@@ -14,6 +14,7 @@ from statebench_core.settings import Setting, changed, check_settings, offered
 
 # It asks for part of the answer. Providers refuse what reads as a request for the model's own reasoning.
 STEPWISE = "Before that line, give a log of the state: each statement in order, with every value right after it."
+_NEED_A_REPLY = ("suffix", "stepwise", "turns", "temperature")
 _QUOTED_CHARACTERS = 32
 
 
@@ -62,10 +63,14 @@ class Protocol:
         """A generated problem this long can always be cut into the turns."""
         return 3 * max(1, self.turns - 1)
 
+    @property
+    def needs_a_reply(self) -> bool:
+        return not changed(self).keys().isdisjoint(_NEED_A_REPLY)
+
     def check(self, mode: Mode) -> None:
         if not mode.has_reply:
             self.refuse(
-                ("suffix", "stepwise", "turns", "temperature"),
+                _NEED_A_REPLY,
                 f"The {mode.name} mode asks no question and gets no reply",
                 "use --mode generate or --mode choice",
             )
@@ -73,7 +78,7 @@ class Protocol:
     def refuse(self, settings: tuple[str, ...], because: str, alternative: str) -> None:
         """Raise if any of `settings` is in use."""
         if name := next((name for name in changed(self) if name in settings), None):
-            raise WorkbenchError(f"{because}, so --{name} cannot apply. Drop it, or {alternative}.")
+            raise WorkbenchError(f"{because}, so --{name.replace('_', '-')} cannot apply. Drop it, or {alternative}.")
 
     def messages(self, prompt: Prompt, mode: Mode, chat: bool = True) -> tuple[Message, ...]:
         """With turns, the model's own replies are left empty. Without `chat`, all is one text for it to continue."""

@@ -1,5 +1,6 @@
 """A program cut into the messages of a conversation."""
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -14,6 +15,13 @@ from statebench_core.problems.trace import COPY, Column, State, Trace
 
 INTERIM_QUESTION = "More will follow. Work out every value so far. End your reply with one line in this form:"
 GOING_ON = "It goes on:"
+# How chat templates end a turn, or begin the user's. In gpt-oss, `<|end|>` only ends the reasoning.
+END_OF_TURN = re.compile(
+    r"<\|(?:im_end|eot_id|endoftext|end_of_text|return|user|END_OF_TURN_TOKEN)\|>|"
+    r"<\|end\|>(?!\s*<\|(?:channel\|>|start\|>\s*assistant))"
+    r"|<end_of_turn>|<turn\|>|</s>|<｜(?:end▁of▁sentence|User)｜>"
+    r"|(?:<\|im_start\|>|<start_of_turn>|<\|start_header_id\|>)user"
+)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from statebench_core.models.hf.network import Continuation, habits, is_plain
 # Scoring the options as one batch, and keeping openings, both copy the cache. Only a small one is copied.
 COPIED_CACHE_BYTES = 64 * 2**20
 # Architectures whose attention is known to obey any mask and any position ids.
-PLAIN_ATTENTION = ("llama", "gpt2", "qwen2", "qwen3", "olmo2")
+PLAIN_ATTENTION = ("llama", "gpt2", "qwen2", "qwen3", "olmo2", "smollm3")
 # One pass over a prompt and its options is quicker than two, and lets tiers share their instruction and first lines.
 # It needs an explicit mask, though, which for a long prompt costs more than it saves.
 ONE_PASS_TOKENS, OPENING_TOKENS, OPENINGS_KEPT = 640, 112, 16

@@ -3,10 +3,10 @@
 import math
 import re
 from dataclasses import replace
-from typing import Any
 
 import transformers
 
+from statebench_core.errors import WorkbenchError
 from statebench_core.formats.asking.modes import BELIEFS, CHOICE, GENERATE, LIKELIHOOD, Mode
 from statebench_core.formats.asking.protocol import Protocol, without_question
 from statebench_core.hashing import derive_seed
@@ -22,13 +22,14 @@ from statebench_core.models.base import (
     TooLong,
 )
 from statebench_core.models.device import best_device
+from statebench_core.models.hf.batching import MOST_REPLIES, can_batch, write_alone
 from statebench_core.models.hf.beliefs import map_beliefs
 from statebench_core.models.hf.files import locate
 from statebench_core.models.hf.likelihood import Scorer, common_length
 from statebench_core.models.hf.memory import is_out_of_memory
 from statebench_core.models.hf.network import Continuation, rope_switch
 from statebench_core.models.hf.text import open_tokenizer
-from statebench_core.models.hf.weights import Weights
+from statebench_core.models.hf.weights import Loaded, Weights
 from statebench_core.models.hf.writing import CHOICE_PRIMER, VALUE_TOKENS, Writer
 
 _OPEN_REASONING = re.compile(r"<(\w+:)?think(ing)?>$|\[THINK\]$")
@@ -43,19 +44,26 @@ class HuggingFaceModel(Model):
         self.name = f"hf/{location}"
         self._location, self._options = location, options
         self.revision = (options.revision or "").strip() or None
+        self._thinks = None if options.effort is None else options.effort != "none"
 
     def connect(self, mode: Mode, channel: Channel) -> None:
         transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
         transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         source = locate(self._location, self.revision, channel)
         self.tokenizer = open_tokenizer(source)
-        self.weights = Weights(source, best_device())
+        self.weights = Weights.chosen(source, best_device(), self._options.precision)
         self._config = source.open(transformers.AutoConfig).get_text_config()
         # A recurrent model has no limit of its own.
         self.window: int = getattr(self._config, "max_position_embeddings", None) or 2**31
         self.chats = self._options.chat and self.tokenizer.has_chat_template
         self.reads_format = mode is BELIEFS or not (mode.has_options or self.chats)
         self.max_output_tokens = self._options.max_output_tokens or min(GENEROUS_CAP, self.window // 4)
+        self.concurrency = MOST_REPLIES if mode.has_reply and can_batch(self._config) else 1
+        if self._thinks is not None and not (mode.has_reply and self.chats and self.tokenizer.has_thinking_switch):
+            raise WorkbenchError(
+                f"--effort turns thinking on or off in a chat template, and {self.name} has no such switch in the "
+                f"{mode.name} mode. Drop it, or use --mode generate with a model that thinks."
+            )
 
     def load(self, channel: Channel) -> None:
         with self.weights.in_use(channel):
@@ -70,12 +78,29 @@ class HuggingFaceModel(Model):
             settings["chat"] = self.chats
             if self.chats:
                 settings["max_output_tokens"] = self.max_output_tokens
+            if self._options.effort:
+                # The switch has two positions, so every effort but none asks the very same thing.
+                settings["effort"] = "on" if self._thinks else "none"
         # These two set results apart from stored ones that were computed without regard to them.
         if self.tokenizer.starts_by_template and not settings.get("chat"):
             settings["bos"] = True
         if rope_switch(self._config) < math.inf:
             settings["long_rope"] = True
         return settings
+
+    def advice(self, protocol: Protocol, mode: Mode) -> dict[str, str]:
+        advice = {}
+        if self._options.precision is None and self.weights.would_gain_from_bfloat16:
+            advice["Speed"] = "--precision bfloat16 would halve this model's memory, and is faster on this processor."
+        if (
+            mode.has_reply
+            and self.chats
+            and self._thinks is not False
+            and protocol.system
+            and self.tokenizer.thinks_less_with_a_system_prompt
+        ):
+            advice["Thinking"] = "With a system prompt, this chat template leaves out its own instruction to think."
+        return advice
 
     def check(self, protocol: Protocol, mode: Mode) -> None:
         if mode.has_reply and not self.chats:
@@ -86,7 +111,7 @@ class HuggingFaceModel(Model):
 
     def _context(self, request: Request) -> list[int]:
         if request.mode.has_reply and self.chats:
-            return self.tokenizer.encode(self.tokenizer.chat_text(request.chat))
+            return self.tokenizer.encode(self._chat_text(request.chat))
         if request.mode.has_reply and request.mode.has_options:
             return self.tokenizer.encode_document(request.text + CHOICE_PRIMER)
         return self.tokenizer.encode_document(without_question(request.text, request.prefix))
@@ -122,7 +147,7 @@ class HuggingFaceModel(Model):
                 if request.mode is BELIEFS:
                     reply = map_beliefs(loaded.network, self.tokenizer, request, channel)
                 elif request.mode.has_reply:
-                    reply = self._write(loaded.network, request, context, channel)
+                    reply = self._write(loaded, request, context, channel)
                 else:
                     reply = self._score(loaded.scorer, request, context, channel)
         except (RuntimeError, MemoryError) as error:
@@ -143,15 +168,30 @@ class HuggingFaceModel(Model):
         totals = scorer.score(context[:split], options, channel)
         return Reply(option_scores=tuple(zip(totals, map(len, options), strict=True)))
 
-    def _write(self, network: Any, request: Request, context: list[int], channel: Channel) -> Reply:
-        state = Continuation(network, channel)
-        state.feed([context])
+    def _write(self, loaded: Loaded, request: Request, context: list[int], channel: Channel) -> Reply:
         seed = derive_seed(request.text, request.repeat)
-        writer = Writer(state, self.tokenizer, channel, request.temperature or 0.0, seed)
-        if not self.chats:
-            return writer.letter() if request.mode.has_options else writer.values(request)
-        configured = network.generation_config.eos_token_id
-        endings = {self.tokenizer.end, *(configured if isinstance(configured, list) else [configured])}
-        # Some templates open the reasoning block themselves, and the reader must see that it is open.
-        opening = _OPEN_REASONING.search(self.tokenizer.chat_text(request.chat).rstrip()[-40:])
-        return writer.reply(opening[0] if opening else "", endings, self.max_output_tokens)
+        writer = Writer(context, self.tokenizer, channel, request.temperature or 0.0, seed)
+        if self.chats:
+            configured = loaded.network.generation_config.eos_token_id
+            endings = {*self.tokenizer.endings, *(configured if isinstance(configured, list) else [configured])}
+            # Some templates open the reasoning block themselves, and the reader must see that it is open.
+            opening = _OPEN_REASONING.search(self._chat_text(request.chat).rstrip()[-40:])
+            script = writer.reply(opening[0] if opening else "", endings, self.max_output_tokens)
+        else:
+            script = writer.letter() if request.mode.has_options else writer.values(request)
+        if loaded.batcher:
+            return loaded.batcher.write(script, self._shared(request, context), request.in_conversation, channel)
+        with loaded.alone:
+            return write_alone(script, Continuation(loaded.network, channel).after)
+
+    def _shared(self, request: Request, context: list[int]) -> int:
+        """How many of the prompt's tokens come before its own problem: the system prompt, examples and instruction."""
+        instruction = request.format.instruction
+        if self.chats:
+            before = [*request.chat[: request.preamble], {"role": "user", "content": instruction}]
+            return common_length([context, self.tokenizer.encode(self._chat_text(before))])
+        before_the_problem = request.text[: request.text.rindex(request.prefix)]
+        return common_length([context, self.tokenizer.encode_document(before_the_problem + instruction)])
+
+    def _chat_text(self, messages: list[dict[str, str]]) -> str:
+        return self.tokenizer.chat_text(messages, self._thinks)

@@ -139,16 +139,6 @@ class Continuation:
                 layer.crop(min(0, tokens.shape[1] - layer.get_seq_length()))
         self.cache, self._tokens, self.logits = before, tokens, logits
 
-    def write(self, limit: int, temperature: float = 0.0, generator: torch.Generator | None = None) -> Iterator[int]:
-        """The next tokens, the likeliest at temperature 0. Each is fed only once the one after it is asked for."""
-        for produced in range(1, limit + 1):
-            logits = self.logits[0, -1]
-            if temperature:
-                logits = logits.cpu().double()
-                weights = ((logits - logits.max()) / temperature).softmax(-1)
-                token = int(torch.multinomial(weights, 1, generator=generator))
-            else:
-                token = int(logits.argmax())
-            yield token
-            if produced < limit:
-                self.feed([[token]])
+    def after(self, tokens: Sequence[int]) -> torch.Tensor:
+        self.feed([tokens])
+        return self.logits[0, -1]

@@ -1,16 +1,23 @@
 """A model's tokenizer and chat template: text to tokens and back."""
 
 import re
+from datetime import date
 from functools import cached_property, lru_cache
+from typing import Any
 
 from jinja2 import TemplateError
 from transformers import AutoTokenizer
 
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.asking.turns import END_OF_TURN
 from statebench_core.models.hf.files import Source
 
 # Vocabularies write white space as one of these letters and signs.
 _CLOSES_A_WORD = re.compile(r"[ĠĊĉč▁]|\W")
+# Some chat templates write today's date, which would change the prompt each day under one key.
+_TEMPLATE_DATE = date(2026, 1, 1)
+_ASKS_THE_DATE = re.compile(r"""strftime_now\(\s*(['"])(?P<pattern>.*?)\1\s*\)""")
+_HELLO = [{"role": "user", "content": "a"}]
 
 
 class Tokenizer:
@@ -64,9 +71,31 @@ class Tokenizer:
         options = {"skip_special_tokens": not keep_special, "clean_up_tokenization_spaces": False}
         return str(self._tokenizer.decode(tokens, **options))
 
-    def chat_text(self, messages: list[dict[str, str]]) -> str:
+    @cached_property
+    def endings(self) -> set[int | None]:
+        """A model's configuration does not always name the token that ends its turn."""
+        added = self._tokenizer.get_added_vocab().items()
+        # In gpt-oss, this one only ends the reasoning.
+        return {self.end, *(token for text, token in added if END_OF_TURN.fullmatch(text) and text != "<|end|>")}
+
+    @cached_property
+    def has_thinking_switch(self) -> bool:
+        return self.chat_text(_HELLO, thinks=True) != self.chat_text(_HELLO, thinks=False)
+
+    @cached_property
+    def thinks_less_with_a_system_prompt(self) -> bool:
+        instructed = self.chat_text([{"role": "system", "content": "a"}, *_HELLO])
+        return self.chat_text(_HELLO).count("<think>") > instructed.count("<think>")
+
+    def chat_text(self, messages: list[dict[str, str]], thinks: bool | None = None) -> str:
+        """With `thinks` at None, the template decides."""
+        switches: dict[str, Any] = {} if thinks is None else dict.fromkeys(("enable_thinking", "thinking"), thinks)
+        switches["chat_template"] = _ASKS_THE_DATE.sub(
+            lambda call: repr(_TEMPLATE_DATE.strftime(call["pattern"])), self._tokenizer.get_chat_template()
+        )
         try:
-            return str(self._tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True))
+            text = self._tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True, **switches)
+            return str(text)
         except TemplateError as error:
             raise WorkbenchError(
                 f"The chat template of {self._location} turns these messages down ({str(error)[:200]}). "

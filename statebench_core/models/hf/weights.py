@@ -4,7 +4,7 @@ import gc
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from threading import Lock
 from typing import Any
@@ -14,13 +14,15 @@ from transformers import AutoConfig, AutoModelForCausalLM
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.models.base import Channel
+from statebench_core.models.hf.batching import Batcher
 from statebench_core.models.hf.files import Source, explained
 from statebench_core.models.hf.likelihood import Scorer
 from statebench_core.models.hf.memory import main_memory
-from statebench_core.models.hf.packing import pack
+from statebench_core.models.hf.packing import has_bfloat16, pack
 
 # The rest is for activations, the cache and everything else on the machine.
 _WEIGHTS_SHARE = 0.8
+_LARGE = 10**9
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "as-published": "auto"}
 # transformers changes process-wide settings while it builds a network. No download happens under this lock.
 _building = Lock()
@@ -30,18 +32,28 @@ _building = Lock()
 class Loaded:
     network: Any
     scorer: Scorer
+    batcher: Batcher | None
+    """None for a network that cannot be batched."""
+    alone: Lock = field(default_factory=Lock)
+    """Held while a reply is written outside a batch."""
 
 
 @dataclass(frozen=True)
 class Weights:
     source: Source
     device: str
+    precision: str
+
+    @classmethod
+    def chosen(cls, source: Source, device: str, precision: str | None) -> "Weights":
+        if precision or device != "cpu":
+            return cls(source, device, precision or "as-published")
+        fits = 4 * _parameters(source) <= _WEIGHTS_SHARE * main_memory()
+        return cls(source, device, "float32" if fits else "bfloat16")
 
     @property
-    def precision(self) -> str:
-        if self.device != "cpu":
-            return "as-published"
-        return "float32" if 4 * _parameters(self.source) <= _WEIGHTS_SHARE * main_memory() else "bfloat16"
+    def would_gain_from_bfloat16(self) -> bool:
+        return self.precision == "float32" and has_bfloat16() and _parameters(self.source) >= _LARGE
 
     @contextmanager
     def in_use(self, channel: Channel) -> Iterator[Loaded]:
@@ -58,10 +70,13 @@ class Weights:
 
     def _load(self, channel: Channel) -> None:
         location = self.source.location
-        if self.device == "cpu" and (needed := 2 * _parameters(self.source)) > main_memory():
+        if (
+            self.device == "cpu"
+            and (needed := (4 if self.precision == "float32" else 2) * _parameters(self.source)) > main_memory()
+        ):
             raise WorkbenchError(
                 f"{location} needs {needed / 1e9:,.0f} GB, and this machine has {main_memory() / 1e9:,.0f}. "
-                "Choose a smaller model, or serve a quantised one and use server/."
+                "Use --precision bfloat16 or a smaller model, or serve a quantised one and use server/."
             )
         dtype = _DTYPES[self.precision]
         self.source.fetch_weights(channel)
@@ -80,7 +95,7 @@ class Weights:
             with explained(location):
                 network = network.to(self.device).eval()
                 pack(network)
-            _resident[self] = Loaded(network, Scorer(network))
+            _resident[self] = Loaded(network, Scorer(network), Batcher.of(network))
 
 
 _resident: dict[Weights, Loaded] = {}

@@ -1,31 +1,36 @@
 """Have a network write its answer: a chat model freely, a base model by filling in blanks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Generator, Sequence
 
 import torch
 
 from statebench_core.models.base import Channel, Reply, Request
-from statebench_core.models.hf.network import Continuation
 from statebench_core.models.hf.text import Tokenizer
 
 VALUE_TOKENS = 12
 CHOICE_PRIMER = "\n\nANSWER:"
 
+Script = Generator[Sequence[int], torch.Tensor, Reply]
+"""Yields the tokens to read next, the prompt first, and is sent the logits after them. So any engine can run it."""
+
 
 class Writer:
-    """`state` has read the prompt."""
-
     def __init__(
-        self, state: Continuation, tokenizer: Tokenizer, channel: Channel, temperature: float = 0.0, seed: int = 0
+        self, prompt: Sequence[int], tokenizer: Tokenizer, channel: Channel, temperature: float = 0.0, seed: int = 0
     ) -> None:
-        self._state, self._tokenizer, self._channel = state, tokenizer, channel
+        self._prompt, self._tokenizer, self._channel = list(prompt), tokenizer, channel
         self._temperature, self._generator = temperature, torch.Generator().manual_seed(seed % 2**63)
 
-    def _write(self, limit: int) -> Iterator[int]:
-        return self._state.write(limit, self._temperature, self._generator)
+    def _pick(self, logits: torch.Tensor) -> int:
+        """The likeliest token at temperature 0. Each reply has its own generator, so no neighbour changes a draw."""
+        if not self._temperature:
+            return int(logits.argmax())
+        logits = logits.cpu().double()
+        weights = ((logits - logits.max()) / self._temperature).softmax(-1)
+        return int(torch.multinomial(weights, 1, generator=self._generator))
 
-    def reply(self, opening: str, endings: set[int | None], cap: int) -> Reply:
+    def reply(self, opening: str, endings: Collection[int | None], cap: int) -> Script:
         """`opening` is the start of the reply that the chat template has already written."""
 
         def text() -> str:
@@ -33,38 +38,37 @@ class Writer:
             return opening + self._tokenizer.decode(tokens, keep_special=True)
 
         tokens: list[int] = []
-        shown = ""
-        for token in self._write(cap):
-            if token in endings:
-                break
+        shown, shown_at = "", 0.0
+        while len(tokens) < cap and (token := self._pick((yield tokens[-1:] or self._prompt))) not in endings:
             tokens.append(token)
             # Decoding starts from the beginning each time, so a long reply is shown in larger steps.
-            is_due = len(tokens) % (1 + len(tokens) // 256) == 0
-            if is_due and not (so_far := text()).endswith("\ufffd"):
+            if len(tokens) - shown_at > len(tokens) // 32 and not (so_far := text()).endswith("\ufffd"):
                 self._channel.emit(so_far[len(shown) :])
-                shown = so_far
+                shown, shown_at = so_far, len(tokens)
+        self._channel.emit(text()[len(shown) :])
         return Reply(text(), finish="cut-off" if len(tokens) == cap else "complete", output_tokens=len(tokens))
 
-    def letter(self) -> Reply:
-        letter = self._tokenizer.decode(list(self._write(VALUE_TOKENS))).strip().partition("\n")[0]
+    def letter(self) -> Script:
+        tokens: list[int] = []
+        for _ in range(VALUE_TOKENS):
+            tokens.append(self._pick((yield tokens[-1:] or self._prompt)))
+        letter = self._tokenizer.decode(tokens).strip().partition("\n")[0]
         return Reply(f"ANSWER: {letter}", output_tokens=VALUE_TOKENS)
 
-    def values(self, request: Request) -> Reply:
+    def values(self, request: Request) -> Script:
         """A base model follows no instructions, so it is given each assertion and fills in the value."""
         decode = self._tokenizer.decode
         spaced_values = any(" " in value for value in request.format.values)
         reply, unfed, generated = "", "", 0
+        logits = yield self._prompt
         for head, tail in request.format.assertion_pieces(request.names):
             # The space before a value belongs to the value's first token.
-            lead = f" {head}".rstrip()
-            if forced := self._tokenizer.encode(unfed + lead):
-                self._state.feed([forced])
+            if forced := self._tokenizer.encode(unfed + f" {head}".rstrip()):
+                logits = yield forced
             ending = re.compile(rf"[\n,;{re.escape(tail[:1].strip())}]" + ("" if spaced_values else r"|(?<=\S)\s"))
-            tokens: list[int] = []
-            for token in self._write(VALUE_TOKENS):
-                tokens.append(token)
-                if ending.search(decode(tokens)):
-                    break
+            tokens = [self._pick(logits)]
+            while len(tokens) < VALUE_TOKENS and not ending.search(decode(tokens)):
+                tokens.append(self._pick(logits := (yield tokens[-1:])))
             value = ending.split(decode(tokens))[0]
             unfed = value[len(decode(tokens[:-1])) :] + tail
             generated += len(tokens)

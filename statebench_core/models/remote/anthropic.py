@@ -48,10 +48,10 @@ class AnthropicModel(RemoteModel):
             pacer.watch(stream.response)
             usage: dict[str, Any] = {}
             blocks: dict[int, dict[str, Any]] = {}
-            stop_reason, stopped = None, False
+            stop_reason, stopped, model = None, False, None
             for event in stream:
                 if event.type == "message_start":
-                    usage = _given(event.message.usage)
+                    usage, model = _given(event.message.usage), event.message.model
                 elif event.type == "content_block_start":
                     blocks[event.index] = event.content_block.to_dict(exclude_none=True)
                 elif event.type == "content_block_delta":
@@ -69,7 +69,9 @@ class AnthropicModel(RemoteModel):
         read = usage.get("input_tokens", 0) + cached + written
         # The API turns down a text block that holds no text.
         items = [block for block in blocks.values() if block.get("type") != "text" or block["text"].strip()]
-        return Ending(stop_reason, Usage(read, usage.get("output_tokens"), thinking, None, cached, written), items)
+        return Ending(
+            stop_reason, Usage(read, usage.get("output_tokens"), thinking, None, cached, written), items, model
+        )
 
 
 def _extend(block: dict[str, Any], delta: Any) -> None:

@@ -2,10 +2,11 @@
 
 import json
 import os
+import re
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -26,6 +27,7 @@ from statebench_core.models.base import (
     Stopped,
     TooLong,
 )
+from statebench_core.models.judging import MOST_SHARE, judged
 from statebench_core.models.keys import KEY_VARIABLES, find_key, redact
 from statebench_core.models.remote.addresses import http_client, is_loopback
 from statebench_core.models.remote.endings import Ending, known_finish
@@ -58,7 +60,7 @@ class RemoteModel(Model):
     """Fields of a request that do not change the reply, and that `_stream` leaves out once they are `rejected`."""
     concurrency = 8
     free = False
-    asks_first = True
+    asks_first = can_change_unseen = True
 
     def __init__(self, model_id: str, options: ModelOptions) -> None:
         self.name, self.model_id, self.options = f"{self.provider}/{model_id}", model_id, options
@@ -110,12 +112,12 @@ class RemoteModel(Model):
         if not self._key and self.provider in ("openai", "anthropic", "google"):
             raise WorkbenchError(
                 f"{self.name} needs a key. Set {self._key_variable} in the environment or in .env, "
-                "or type it in the app."
+                "or type it under Settings in the app."
             )
         return self._open_client(self._key or "none")
 
-    def load(self, channel: Channel) -> None:
-        self.client  # noqa: B018 - a missing key should stop the run before its first call
+    def check_access(self) -> None:
+        self.client  # noqa: B018 - raises if the key is missing
 
     def offered(self) -> list[str]:
         """The models that this key or server can use."""
@@ -142,6 +144,23 @@ class RemoteModel(Model):
                 return self._reply(request, channel)
         except Refused as refusal:
             return Reply(str(refusal), finish="refused")
+        except TooLong as overflow:
+            raise self._blamed(overflow, request) from None
+
+    def _blamed(self, overflow: TooLong, request: Request) -> Exception:
+        """A server that hides its window may turn down even a short prompt, since it leaves no room for the cap."""
+        if self.window:
+            return overflow
+        numbers = [int(number.replace(",", "")) for number in re.findall(r"\d[\d,]{2,11}", str(overflow))]
+        at_most = MOST_SHARE * estimate_tokens(request.text)
+        if any(max(at_most, 1_000) < number < self.max_output_tokens for number in numbers):
+            return WorkbenchError(
+                f"The window of {self.name} is smaller than the output cap of {self.max_output_tokens:,}: {overflow} "
+                "Lower the cap with --max-output-tokens, or give the window with --context-window."
+            )
+        return TooLong(
+            f"{overflow} If the prompt itself fits, lower --max-output-tokens.", maybe_billed=overflow.maybe_billed
+        )
 
     def _reply(self, request: Request, channel: Channel) -> Reply:
         ending = self._adapted_stream(request, channel)
@@ -151,15 +170,9 @@ class RemoteModel(Model):
             raise Fault(f"The reply ended with {ending.reason!r:.60}, so it may not be whole.")
         text, reasoning = self._without_key("".join(channel.text)), self._without_key("".join(channel.reasoning))
         counts = ending.usage.largest_reading(has_text=bool(text.strip()))
-        # Some servers say "stop" at the cap, and some count only the visible tokens against it.
-        written = counts["output_tokens"] or 0
-        if finish == "complete" and self.max_output_tokens in (written, written - (counts["reasoning_tokens"] or 0)):
-            finish = "cut-off"
-        counts["input_tokens"] = self.checked_count(request, counts["input_tokens"])
-        # What was cut off may lack its signature, and then only the text goes back.
-        is_carried = request.in_conversation and ending.items and finish == "complete"
+        is_carried = request.in_conversation and ending.items
         carried = self._without_key(json.dumps(ending.items)) if is_carried else ""
-        return Reply(text, reasoning, finish, carried=carried, **counts)
+        return Reply(text, reasoning, finish, carried=carried, answered_by=str(ending.model or "") or None, **counts)
 
     def _adapted_stream(self, request: Request, channel: Channel) -> Ending | None:
         """A request that is turned down for an optional field costs nothing, and is sent again without it."""
@@ -173,9 +186,10 @@ class RemoteModel(Model):
                 self.rejected.add(unwanted)
                 channel.restart()
 
-    def checked_count(self, request: Request, received: int | None) -> int | None:
-        """The count of prompt tokens to record. Raises `TooLong` if it shows that the prompt was cut."""
-        return received
+    def judged(self, request: Request, reply: Reply) -> Reply:
+        reply = judged(request, reply, self.max_output_tokens, self.window)
+        # What was cut off may lack its signature, and then only the text goes back.
+        return reply if reply.finish == "complete" else replace(reply, carried="")
 
     def _without_key(self, text: str) -> str:
         return text.replace(self._key, "[hidden]") if self._key and len(self._key) >= 12 else text

@@ -25,9 +25,9 @@ _COUNTS = (
 
 def read_completion(response: httpx2.Response, channel: Channel) -> Ending | None:
     reason, counts = "", dict[str, int]()
-    is_done = has_refused = False
+    is_done, has_refused, model = False, False, None
     for chunk in _chunks(response):
-        is_done |= chunk is _DONE
+        is_done, model = is_done or chunk is _DONE, model or chunk.get("model")
         _note_counts(chunk.get("usage"), counts)
         if chunk.get("error") or chunk.get("object") == "error":
             raise Fault.from_body(chunk)
@@ -45,7 +45,7 @@ def read_completion(response: httpx2.Response, channel: Channel) -> Ending | Non
     if not reason and not (is_done and counts):
         return None
     usage = Usage(*(max((counts[name] for name in names if name in counts), default=None) for names in _COUNTS))
-    return Ending("refusal" if has_refused else reason or "stop", usage)
+    return Ending("refusal" if has_refused else reason or "stop", usage, model=model)
 
 
 def _reason(choice: dict[str, Any]) -> str:

@@ -70,3 +70,5 @@ class Ending(NamedTuple):
     usage: Usage = Usage()
     items: Sequence[dict[str, Any]] = ()
     """The reply as the provider wants it sent back in a conversation, where that is more than its text."""
+    model: Any = None
+    """The model that the server says answered."""

@@ -48,6 +48,14 @@ _NO_MONEY = _mentions(
 )
 # No wait that such an error suggests will help.
 _NO_MONEY_TODAY = _mentions("insufficient quota", "spend(?:ing)? limit", "PerDay")
+_TEMPLATE = _mentions(
+    "jinja",
+    "template ?error",
+    "(?:chat|prompt) template",
+    "roles must alternate",
+    "(?:system|developer) (?:role|message|prompt|instruction)s? (?:is |are )?not (?:supported|allowed|enabled)",
+    "only user and assistant roles",
+)
 _BAD_KEY = _mentions("api key", "authentication")
 _NO_MODEL = _mentions("model not found", "model.{0,200} (?:not found|does not exist)", "not found error")
 _RATE_LIMIT = _mentions("rate limit", "slow down", "too many requests", "resource exhausted", "in flight budget")
@@ -167,6 +175,9 @@ def _wait_in(text: str) -> float | None:
 def verdict(fault: Fault, model: str, key_variable: str) -> Exception:
     """What to raise. A `WorkbenchError` ends the run, since every other call would meet the same."""
     said = " ".join(fault.message.split())[:300].rstrip(".") + "."
+    if _TEMPLATE.search(fault.message):
+        setting = "--system" if "system" in fault.message.lower() else "--system, --shots or --turns"
+        return WorkbenchError(f"The chat template of {model} turns these messages down: {said} Try without {setting}.")
     if not _will_pass(fault) and (lasting := _lasting(fault, said, model, key_variable)):
         return lasting
     return CallFailed(

@@ -45,7 +45,12 @@ class GoogleModel(RemoteModel):
             for event in stream:
                 kind = getattr(event, "event_type", None)
                 if kind == "step.start":
-                    steps[event.index] = event.step.model_dump(exclude_none=True)
+                    step = steps[event.index] = event.step.model_dump(exclude_none=True)
+                    # A step may come with its first words.
+                    for part in step.get("summary", ()) if step.get("type") == "thought" else ():
+                        channel.emit(part.get("text"), reasoning=True)
+                    for part in step.get("content", ()) if step.get("type") == "model_output" else ():
+                        channel.emit(part.get("text"))
                 elif kind == "step.delta":
                     _extend(steps.setdefault(event.index, {}), event.delta)
                 if kind == "step.delta" and event.delta.type == "text":
@@ -85,4 +90,6 @@ def _ending(interaction: Any) -> Ending:
     written, thought = usage.get("total_output_tokens"), usage.get("total_thought_tokens")
     output = None if written is None and thought is None else (written or 0) + (thought or 0)
     read, total, cached = map(usage.get, ("total_input_tokens", "total_tokens", "total_cached_tokens"))
-    return Ending(interaction.status, Usage(read, output, thought, total, cached))
+    return Ending(
+        interaction.status, Usage(read, output, thought, total, cached), model=getattr(interaction, "model", None)
+    )

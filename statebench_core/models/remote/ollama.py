@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,11 +13,12 @@ import orjson
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.asking.modes import Mode
 from statebench_core.formats.tokens import estimate_tokens
-from statebench_core.models.base import Channel, ModelOptions, Request
+from statebench_core.models.base import Channel, ModelOptions, Reply, Request
+from statebench_core.models.judging import MOST_SHARE, falls_short
 from statebench_core.models.remote.endings import Ending, Usage
 from statebench_core.models.remote.faults import Fault
 from statebench_core.models.remote.pacing import Pacer
-from statebench_core.models.remote.self_hosted import MOST_SHARE, NOT_THERE, SelfHostedModel, lines, raise_for_fault
+from statebench_core.models.remote.self_hosted import NOT_THERE, SelfHostedModel, lines, raise_for_fault
 
 # A model's whole window can take tens of gigabytes, so more than this must be asked for.
 DEFAULT_WINDOW = 65_536
@@ -88,15 +90,15 @@ class OllamaModel(SelfHostedModel):
                 raise
             return Ending("repeat")
 
-    def checked_count(self, request: Request, received: int | None) -> int | None:
+    def judged(self, request: Request, reply: Reply) -> Reply:
         """Ollama may leave what its prompt cache held out of the count. The loaded window tells that from a cut."""
-        if received and self.falls_short(request, received):
+        if reply.input_tokens and falls_short(request, reply.input_tokens, self.window):
             with suppress(*NOT_THERE):
                 loaded = self.fetch(f"{self.address}/api/ps")["models"]
                 window = next(model["context_length"] for model in loaded if model["digest"] == self._revision)
                 if MOST_SHARE * estimate_tokens(request.text) < window:
-                    return None
-        return super().checked_count(request, received)
+                    reply = replace(reply, input_tokens=None)
+        return super().judged(request, reply)
 
 
 def _read(events: Iterable[dict[str, Any]], channel: Channel) -> Ending | None:
@@ -109,7 +111,7 @@ def _read(events: Iterable[dict[str, Any]], channel: Channel) -> Ending | None:
         channel.emit(message.get("content"))
         if event.get("done"):
             usage = Usage(event.get("prompt_eval_count"), event.get("eval_count"))
-            return Ending(event.get("done_reason") or "stop", usage)
+            return Ending(event.get("done_reason") or "stop", usage, model=event.get("model"))
         if token := message.get("thinking") or message.get("content"):
             last, repeats = token.strip(), repeats + 1 if token.strip() == last else 1
     return Ending("repeat") if repeats >= _REPEAT_LIMIT else None

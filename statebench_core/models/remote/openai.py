@@ -136,4 +136,5 @@ def _ending(response: Any, status: str, refused: bool, channel: Channel) -> Endi
             cached=getattr(inputs, "cached_tokens", None),
             cache_write=getattr(inputs, "cache_write_tokens", None),
         ),
+        model=response.model,
     )

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from threading import Lock
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.asking.modes import CHOICE, GENERATE, LIKELIHOOD, Mode
 from statebench_core.models.base import CallFailed, Channel, ModelOptions, Reply, Request
+from statebench_core.models.judging import check_prompt
 from statebench_core.models.remote.addresses import checked_address
 from statebench_core.models.remote.chat_stream import read_completion
 from statebench_core.models.remote.endings import Ending
@@ -25,7 +26,7 @@ class ServerModel(SelfHostedModel):
     provider = "server"
     efforts = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
     modes = (GENERATE, CHOICE, LIKELIHOOD)
-    optional_fields = ("stream_options", "max_tokens")
+    optional_fields = ("stream_options", "max_tokens", "chat_template_kwargs")
 
     def __init__(self, model_id: str, options: ModelOptions) -> None:
         if not options.base_url:
@@ -60,8 +61,14 @@ class ServerModel(SelfHostedModel):
         root = self.address.removesuffix("/v1")
         with suppress(*NOT_THERE):  # vLLM
             return int(next(model["max_model_len"] for model in listing["data"] if model["id"] == self.model_id))
-        with suppress(*NOT_THERE):  # llama.cpp, per slot
-            return int(self.fetch(f"{root}/props")["default_generation_settings"]["n_ctx"]) or None
+        with suppress(*NOT_THERE):  # llama.cpp's router, for a model that is loaded
+            if window := next(model["meta"]["n_ctx"] for model in listing["data"] if model["id"] == self.model_id):
+                return int(window)
+        # llama.cpp, per slot. Its router answers 0 unless it is told which model is meant.
+        for query in ("", f"?{urlencode({'model': self.model_id})}"):
+            with suppress(*NOT_THERE):
+                if window := int(self.fetch(f"{root}/props{query}")["default_generation_settings"]["n_ctx"]):
+                    return window
         with suppress(*NOT_THERE):  # LM Studio
             loaded = (
                 item for model in self.fetch(f"{root}/api/v1/models")["models"] for item in model["loaded_instances"]
@@ -80,6 +87,12 @@ class ServerModel(SelfHostedModel):
             body["stream_options"] = {"include_usage": True}
         if self.effort:
             body["reasoning_effort"] = self.effort
+            # Older llama.cpp ignores that field, and hands only these to the chat template.
+            if "chat_template_kwargs" not in self.rejected:
+                body["chat_template_kwargs"] = {
+                    "enable_thinking": self.effort != "none",
+                    "reasoning_effort": self.effort,
+                }
         if request.temperature is not None:
             body["temperature"] = request.temperature
         with self.client.stream("POST", f"{self.address}/chat/completions", json=body | {"stream": True}) as response:
@@ -99,7 +112,7 @@ class ServerModel(SelfHostedModel):
         echoes = self._echo([f"{request.text} {option}" for option in request.options])
         if len(echoes) != len(request.options) or not all(echoes):
             raise WorkbenchError(self._no_likelihood)
-        self.checked_count(request, max(map(len, echoes)))
+        check_prompt(request, max(map(len, echoes)), self.max_output_tokens, self.window)
         tails = [_covering(echo, f" {option}") for echo, option in zip(echoes, request.options, strict=True)]
         if not all(tails):
             raise CallFailed("The server's log-probabilities do not cover an option.", maybe_billed=True)

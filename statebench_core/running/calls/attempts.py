@@ -88,7 +88,7 @@ def _attempt(caller: Caller, request: Request, channel: Channel) -> Call:
         started = time.monotonic()
         reply = _tidied(model.answer(request, channel))
         bill = tariff.charge(reply) if tariff else None
-        _check_usable(reply)
+        _check_usable(reply := model.judged(request, reply))
         failure = None
         return Call(reply, round(time.monotonic() - started, 3), bill, now())
     except (CallFailed, TooLong) as error:
@@ -103,9 +103,8 @@ def _attempt(caller: Caller, request: Request, channel: Channel) -> Call:
 
 
 def _check_usable(reply: Reply) -> None:
-    if reply.finish == "complete" and not reply.option_scores and not reply.text.strip():
-        reason = "The reply was empty. Some servers answer this way when a prompt overflows their window."
-        raise CallFailed(reason, maybe_billed=True)
+    if reply.finish == "complete" and not (reply.option_scores or reply.text.strip() or reply.reasoning.strip()):
+        raise CallFailed("The reply was empty.", maybe_billed=True)
     if not all(math.isfinite(total) and tokens > 0 for total, tokens in reply.option_scores):
         raise CallFailed("The model gave an option no finite log-probability.", maybe_billed=True)
 
@@ -114,4 +113,10 @@ def _tidied(reply: Reply) -> Reply:
     """Drop counts and characters that the store would refuse, since the reply has been paid for."""
     counts = {name: getattr(reply, name) for name in USAGE}
     odd: dict[str, Any] = {name: None for name, n in counts.items() if not (isinstance(n, int) and 0 <= n < 2**40)}
-    return replace(reply, text=storable(reply.text), reasoning=storable(reply.reasoning), **odd)
+    return replace(
+        reply,
+        text=storable(reply.text),
+        reasoning=storable(reply.reasoning),
+        answered_by=reply.answered_by and storable(reply.answered_by)[:200],
+        **odd,
+    )

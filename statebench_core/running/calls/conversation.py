@@ -8,6 +8,7 @@ from statebench_core.formats.asking.protocol import Message, with_replies
 from statebench_core.formats.asking.turns import turns_of
 from statebench_core.formats.prompt import Prompt
 from statebench_core.models.base import Reply, Request
+from statebench_core.scoring.reply_text import as_history
 from statebench_core.store.columns import USAGE
 from statebench_core.store.trial import Call
 
@@ -21,7 +22,7 @@ class Conversation:
 
     def requests(self) -> Iterator[Request]:
         """Those still to be sent. The first is exact; in the others, replies yet to come are blank."""
-        replies = [Message("assistant", call.reply.text, call.reply.carried) for call in self.calls]
+        replies = [Message("assistant", as_history(call.reply.text), call.reply.carried) for call in self.calls]
         unseen = sum(self._hidden_tokens(call.reply) for call in self.calls)
         for turn in self._turns[len(self.calls) :]:
             yield replace(
@@ -46,7 +47,7 @@ class Conversation:
     def take(self, call: Call) -> Call | None:
         """Add a turn. If the conversation ends with it, returns one call that stands for the whole."""
         reply = call.reply
-        if len(self.calls) + 1 < len(self._turns) and reply.finish != "refused" and reply.text.strip():
+        if len(self.calls) + 1 < len(self._turns) and reply.finish != "refused" and as_history(reply.text).strip():
             self.calls += (call,)
             return None
         *earlier, last = calls = [replace(each, reply=replace(each.reply, carried="")) for each in (*self.calls, call)]

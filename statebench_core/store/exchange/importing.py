@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
@@ -12,7 +12,6 @@ import orjson
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.asking.modes import LETTERS, STORED_MODES, parse_mode
 from statebench_core.formats.prompt import ROLES
-from statebench_core.hashing import digest
 from statebench_core.problems.family import in_effect
 from statebench_core.problems.spec import Spec
 from statebench_core.problems.tiers import parse_tier
@@ -20,6 +19,7 @@ from statebench_core.rowfiles import read_rows
 from statebench_core.scoring.score import UNSCORED_OUTCOMES
 from statebench_core.store.columns import EXPORT_COLUMNS, USAGE, Row
 from statebench_core.store.exchange.cells import typed_row
+from statebench_core.store.exchange.conflicts import Conflicts
 from statebench_core.store.exchange.export import ID_COLUMNS
 from statebench_core.store.rows import run_from_export, trial_from_row
 from statebench_core.store.run import IMPORTED, Run, checked_run_name
@@ -42,11 +42,16 @@ class Imported:
     """Rows that ask what a stored trial asks, and have another reply."""
     rescored: int = 0
     """Rows whose reply does not earn the outcome that the file states."""
+    variants: Sequence[str] = ()
 
     def __str__(self) -> str:
         text = f"Read {self.rows:,} rows: {self.added:,} new trials, {self.rows - self.added:,} already here."
         if self.replicated:
-            text += f" {self.replicated:,} of them replicate a trial that was here, with another reply; both are kept."
+            text += (
+                f" {self.replicated:,} of them replicate a trial with another reply, so something else may have been "
+                f"behind that model's name. Both are kept whole and apart, the new under the variant "
+                f"{' and '.join(f'“{variant}”' for variant in self.variants)}."
+            )
         return text
 
     @property
@@ -62,51 +67,23 @@ class Imported:
 def import_trials(path: Path, store: Store, label: str = "", limit: int = MAX_IMPORT_ROWS) -> Imported:
     """All or nothing. Checking is the slow part, so it comes before the store is locked. Scores are derived afresh."""
     label, tally = label or path.name, Imported()
-    replications: set[str] = set()
+    conflicts = Conflicts(store)
     for row, (run, trial) in islice(_read(path, label, verify=True), limit + 1):
         tally.rows += 1
         tally.rescored += row["outcome"] != trial.outcome
-        if _has_rival(trial, store):
-            tally.replicated += 1
-            replications.add(run.run_id)
+        tally.replicated += conflicts.note(run, trial)
     if not tally.rows:
         raise WorkbenchError(f"{label} has no rows. Check the file.")
     if tally.rows > limit:
         raise WorkbenchError(f"{label} holds more than {limit:,} trials. Export one or a few runs at a time.")
-    started = {run.run_id: run.created_at for run in store.runs()}
-
-    def kept_apart(run: Run, trial: Trial) -> Entry:
-        # The same grid has the same run id on every machine.
-        if run.run_id in started and (run.run_id in replications or started[run.run_id] != run.created_at):
-            run = replace(run, run_id=digest(run.run_id, run.created_at, run.name))
-        return run, _as_replica(trial) if _has_rival(trial, store) else trial
-
-    entries = (kept_apart(*entry) for _, entry in _read(path, label, verify=False))
-    tally.added = store.save(entries, is_long=True)
+    tally.added = store.save((conflicts.kept_apart(*entry) for _, entry in _read(path, label, False)), is_long=True)
+    tally.variants = sorted(conflicts.variants)
     store.count_imported_spending()
     return tally
 
 
 def read_export(path: Path, origin: str) -> Iterator[Entry]:
     return ((replace(run, origin=origin), trial) for _, (run, trial) in _read(path, str(path), verify=True))
-
-
-def _content(call: Call) -> tuple[object, ...]:
-    """Line ends and the last digits of a score may change on the way through another program."""
-    reply = call.reply
-    scores = [round(total, 6) for total, _ in reply.option_scores]
-    return reply.text.split(), reply.finish, scores, *map(_content, call.earlier)
-
-
-def _has_rival(trial: Trial, store: Store) -> bool:
-    stored = trial.call and store.call(trial.call_key)
-    return bool(trial.call and stored and _content(stored) != _content(trial.call))
-
-
-def _as_replica(trial: Trial) -> Trial:
-    """Under a key of its own, which no live request has."""
-    key = digest(trial.call_key, trial.call and _content(trial.call))
-    return replace(trial, call_key=key, trial_id=trial_id(key, trial, trial.format, trial.condition))
 
 
 def _read(path: Path, label: str, verify: bool) -> Iterator[tuple[Row, Entry]]:
@@ -125,7 +102,7 @@ def _entry(row: Row, verify: bool) -> Entry:
     is_failure = not row["finish"] and row["outcome"] in UNSCORED_OUTCOMES
     if not is_failure and row["finish"] not in ("complete", "cut-off", "refused"):
         raise WorkbenchError("`finish` must be complete, cut-off or refused, unless the trial failed. Restore it.")
-    if row["finish"] == "complete" and not row["reply"] and row["option_scores"] in (None, "[]"):
+    if row["finish"] == "complete" and not (row["reply"] or row["reasoning"]) and row["option_scores"] in (None, "[]"):
         raise WorkbenchError("`reply` is empty, though the trial was answered. Restore it.")
     try:
         trial = _with_whole_hash(trial_from_row(row))

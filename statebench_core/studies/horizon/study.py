@@ -97,6 +97,7 @@ class Horizon(Search):
         """The first round depends on the budget and the store, and the run must not."""
         [setup] = setups
         who = [setup.model, setup.mode, setup.settings, setup.revision, *as_flags(setup.protocol)]
+        who += [setup.variant] if setup.variant else []
         return digest(*who, self.grid.flags(), *(format.fingerprint for format in self.grid.formats))
 
     def notes(self, progress: Progress) -> dict[str, str]:

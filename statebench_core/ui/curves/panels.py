@@ -19,13 +19,14 @@ from statebench_core.analysis.curves import (
     pooling_note,
 )
 from statebench_core.analysis.diagnosis import cause_totals
-from statebench_core.analysis.paired.comparison import compare_models, shared_questions
+from statebench_core.analysis.results import stable_ids
 from statebench_core.formats.asking.modes import GENERATE
+from statebench_core.ui.curves.comparing import compare_panel
 from statebench_core.ui.curves.scorecard import scorecard_panel
 from statebench_core.ui.curves.trials import trial_list
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.address import address
-from statebench_core.ui.shell.display import hint, plain, show_chart, show_counts, show_table
+from statebench_core.ui.shell.display import hint, show_chart, show_counts, show_table
 from statebench_core.ui.shell.workspace import workspace
 from statebench_core.views.charts.bars import cause_chart
 from statebench_core.views.charts.curves import PICK, curve_chart, heat_map, outcome_chart
@@ -47,7 +48,7 @@ def _point_name(point: Mapping[Any, Any]) -> str:
 def _pick_point(selection: Any) -> None:
     if picked := [point for point in selection.get(PICK) or [] if set(POINT) <= set(point)]:
         address().go({"point": _point_name(picked[0]), "trial": None})
-        st.session_state.scroll_to_chart = "curves"
+        st.session_state.scroll_to = "chart-curves", "start"
 
 
 def _curves(frame: pd.DataFrame, layout: Layout) -> None:
@@ -105,46 +106,6 @@ def _effective_length(frame: pd.DataFrame, layout: Layout) -> None:
     show_counts(frame, accuracy_by(frame, ["setup", "tier", "variables", "length", "family"], layout.metric))
 
 
-def _two_models(frame: pd.DataFrame, layout: Layout) -> None:
-    setups = sorted(frame["setup"].unique())
-    if len(setups) < 2:
-        return hint("These trials are all of one model. In the sidebar, choose trials with two or more.")
-    shared = shared_questions(frame)
-    left, right = st.columns(2)
-    with left:
-        first = bound.select(
-            "First model", setups, str(shared.max().idxmax()), key="first", pin=True, resets=("second",)
-        )
-    with right:
-        others = shared[first].drop(first)
-        second = bound.select("Second model", list(others.index), str(others.idxmax()), key="second", pin=True)
-    both = frame[frame["setup"].isin([first, second])]
-    pair = compare_models(both, first, second)
-    st.markdown(f"##### {plain(pair.sentence)}", anchors=False)
-    conditions = both["family"].unique()
-    pooled = f" The test pools these conditions: {'; '.join(conditions)}." if len(conditions) > 1 else ""
-    st.markdown(
-        f"Of {pair.pairs:,} questions that both completed, {pair.only_first:,} were right only for "
-        f"{plain(pair.first)} and {pair.only_second:,} only for {plain(pair.second)}. {plain(pooled)}"
-    )
-    if layout.metric != "exact":
-        st.caption("The test counts whole answers, so this view shows exact match, whatever the sidebar says.")
-    by_model = Layout(layout.x, "model", "tier", "exact")
-    trials = placed(both, by_model)
-    points = curve_points(trials, by_model)
-    show_chart(
-        curve_chart(points, by_model),
-        "two-models",
-        "Accuracy of the two models, by tier",
-        points,
-        trials=trials,
-        finding=pair.sentence,
-    )
-    return show_counts(
-        both, points, f"The chart shows all of each model's trials, paired or not. {pooling_note(trials)}"
-    )
-
-
 def _diagnosis(frame: pd.DataFrame, layout: Layout) -> None:
     wrong = frame[(frame["mode"] == GENERATE.name) & (frame["outcome"] == "wrong")]
     if wrong.empty:
@@ -152,7 +113,8 @@ def _diagnosis(frame: pd.DataFrame, layout: Layout) -> None:
             "Diagnosis needs wrong answers from the generate mode. Run a sweep in that mode on Probe, or take the last"
             " tour in the sidebar."
         )
-    setup = bound.select("Model", sorted(wrong["setup"].unique()), key="diagnosed", pin=True, resets=("trial",))
+    labels = stable_ids(wrong, "setup")
+    setup = labels[bound.select("Model", labels, key="diagnosed", pin=True, resets=("trial",))]
     wrong = wrong[wrong["setup"] == setup]
     size = max(1, min(len(wrong), DIAGNOSED_TRIALS, int(DIAGNOSED_LINES / wrong["length"].mean())))
     sample = wrong.sample(size, random_state=0)
@@ -174,6 +136,6 @@ VIEWS: dict[str, Callable[[pd.DataFrame, Layout], None]] = {
     "Outcomes": _outcomes,
     "Heat map": _heat_map,
     "Effective length": _effective_length,
-    "Two models": _two_models,
+    "Two models": compare_panel,
     "Diagnosis": _diagnosis,
 }

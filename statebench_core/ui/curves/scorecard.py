@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from statebench_core.analysis.accuracy import counts_text
+from statebench_core.analysis.accuracy import counts_text, who_answered
 from statebench_core.analysis.curves import Layout
 from statebench_core.studies.horizon.scorecard import LINE, scorecard, trials_of
 from statebench_core.studies.horizon.wording import scorecard_sentence, search_sentence, worded
@@ -26,8 +26,6 @@ _CELL = [*LINE, "tier"]
 
 
 def scorecard_panel(frame: pd.DataFrame, layout: Layout) -> None:
-    if layout.metric != "exact":
-        st.caption("A horizon counts whole answers, so this view shows exact match, whatever the sidebar says.")
     if asked := address().get("cell"):
         return _opened(frame, asked)
     table = scorecard(frame)
@@ -74,6 +72,7 @@ def _opened(frame: pd.DataFrame, asked: str) -> None:
     with st.container(horizontal=True):
         st.button("All horizons", icon=":material/arrow_back:", on_click=_go, args=({"cell": None},))
         st.button("Explore these trials", on_click=_go, args=(on_curves | {"cell": None, "view": None},))
+    st.markdown(f"**{plain(who_answered(trials))}**")
     if trials["scored"].any():
         chart = horizon_chart(trials, table)
         show_chart(chart, "horizon", "The fitted curve, with its horizon", trials=trials, finding=sentence)

@@ -1,11 +1,14 @@
 """The Curves page's sidebar: which trials, and how to lay them out. All of it lives in the address."""
 
+from itertools import cycle
+from typing import Any
+
 import pandas as pd
 import streamlit as st
 
 from statebench_core.analysis.accuracy import METRICS
 from statebench_core.analysis.curves import AXES, GROUPINGS, Layout, natural_facet
-from statebench_core.analysis.results import Results, overview, recorded_frame
+from statebench_core.analysis.results import Results, overview, recorded_frame, stable_ids
 from statebench_core.problems.tiers import TIERS
 from statebench_core.store.run import IMPORTED, RECORDED, Run
 from statebench_core.studies.finding import Evidence
@@ -26,9 +29,16 @@ _FILTERS = {
     "conditions": "family",
 }
 _DEFAULTS = {"x": "length", "color": "tier", "panels": _AUTOMATIC, "metric": "exact", "view": "Curves"}
+_HEEDED = {
+    "Curves": ("x", "color", "metric", "panels"),
+    "Outcomes": ("x", "color", "panels"),
+    "Heat map": ("metric",),
+    "Effective length": ("metric",),
+    "Two models": ("x",),
+}
 # Choices made within a view, which are dropped when other trials are chosen.
 PICKS = ("point", "trial")
-_WITHIN_VIEWS = (*PICKS, "first", "second", "diagnosed", "cell")
+_WITHIN_VIEWS = (*PICKS, "first", "second", "diagnosed", "cell", "by")
 DEPEND_ON_TRIALS = (*_FILTERS, *_WITHIN_VIEWS, "run")
 
 
@@ -85,7 +95,25 @@ def _source(results: Results) -> pd.DataFrame:
     return both.assign(setup=both["setup"] + " · " + both["origin"])
 
 
-def curve_controls(results: Results) -> tuple[pd.DataFrame, Layout]:
+def _layout_controls(view: str) -> list[str]:
+    """Only those that the view heeds. Along the time of arrival, accuracy is always per variable."""
+    heeded = _HEEDED.get(view, ())
+    controls = {"x": ("Along", AXES), "color": ("Colour", GROUPINGS), "metric": ("Accuracy", METRICS)}
+    controls["panels"] = "Panels", dict.fromkeys([_AUTOMATIC, _NONE, *GROUPINGS], "")
+    chosen = []
+    for column, (key, (label, options)) in zip(cycle(st.columns(2)), controls.items()):
+        is_shown = key in heeded and not (key == "metric" and "x" in heeded and address().get("x") == "arrival")
+        with column:
+            resets = () if key == "metric" else PICKS
+            chosen.append(
+                bound.select(label, list(options), _DEFAULTS[key], key=key, resets=resets)
+                if is_shown
+                else _DEFAULTS[key]
+            )
+    return chosen
+
+
+def curve_controls(results: Results) -> tuple[pd.DataFrame, Layout, Evidence | None]:
     # An address that chooses trials or axes, and names no view, is of curves.
     if address().choices.keys().isdisjoint(["show", *_DEFAULTS, *DEPEND_ON_TRIALS]):
         address().pin({"view": "Scorecard"})
@@ -99,20 +127,21 @@ def curve_controls(results: Results) -> tuple[pd.DataFrame, Layout]:
             on_change=_take_tour,
         )
         everything = frame = _source(results)
-        left, right = st.columns(2)
-        with left:
-            x = bound.select("Along", list(AXES), _DEFAULTS["x"], key="x", resets=PICKS)
-            color = bound.select("Colour", list(GROUPINGS), _DEFAULTS["color"], key="color", resets=PICKS)
-        with right:
-            metric = bound.select("Accuracy", list(METRICS), _DEFAULTS["metric"], key="metric")
-            panels = bound.select("Panels", [_AUTOMATIC, _NONE, *GROUPINGS], key="panels", resets=PICKS)
+        evidence = chosen_study(results)
+        x, color, metric, panels = _layout_controls(address().get("view") or (FINDING if evidence else "Curves"))
         for name, column in _FILTERS.items():
-            present = sorted(everything[column].unique().tolist(), key=TIERS.index if column == "tier" else None)
+            present: dict[Any, Any] = {
+                each: each
+                for each in sorted(everything[column].unique().tolist(), key=TIERS.index if column == "tier" else None)
+            }
+            if column in ("setup", "format"):
+                present = stable_ids(everything, column)
             label = name.replace("-", " ").capitalize()
-            if chosen := bound.multiselect(label, present, key=name, placeholder="All", resets=_WITHIN_VIEWS):
-                frame = frame[frame[column].isin(chosen)]
+            labels = {key: str(each) for key, each in present.items()}
+            if chosen := bound.multiselect(label, labels, key=name, placeholder="All", resets=_WITHIN_VIEWS):
+                frame = frame[frame[column].isin([present[each] for each in chosen])]
     facet = natural_facet(frame, color) if panels == _AUTOMATIC else None if panels == _NONE else panels
-    return frame, Layout(x, color, facet, metric)
+    return frame, Layout(x, color, facet, metric), evidence
 
 
 def chosen_study(results: Results) -> Evidence | None:

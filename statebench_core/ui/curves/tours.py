@@ -25,7 +25,7 @@ TOURS = {
     ),
     "A larger model": Tour(
         _SMALL | _FIVE | {"models": [short_name(DEFAULT_MODEL), "SmolLM2-360M-Instruct"]},
-        "Two sizes of one model on the same problems. The Two models view tests the difference.",
+        "Two sizes of one model on the same problems. The Compare view tests the difference.",
     ),
     "Algorithms, out to 64,000": Tour(
         {"show": ALL_RECORDED, "models": [short_name(f"baseline/{name}") for name in LADDER]},

@@ -17,7 +17,7 @@ from statebench_core.textfiles import decode
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.address import address
 from statebench_core.ui.shell.display import plain, show
-from statebench_core.ui.shell.own_formats import FORMAT_TEXT, format_labels, save_format, saved_formats
+from statebench_core.ui.shell.own_formats import FORMAT_TEXT, delete_format, format_labels, save_format, saved_formats
 from statebench_core.ui.shell.page import explained
 from statebench_core.ui.shell.workspace import keep_text, workspace
 from statebench_core.views.html.problem import prompt_block, text_block
@@ -78,6 +78,10 @@ def _saving_controls(text: str, format: Format) -> None:
             st.rerun()
     if any(saved.body == text for saved in saved_formats().values()):
         st.caption(plain(f"Saved. Every Format control offers it as “{format.name} (yours)”."))
+        if st.button("Delete this saved format", icon=":material/delete:", help="Trials that used it are kept."):
+            address().go({"editor_start": None, "editor_text": keep_text(FORMAT_TEXT, text)})
+            delete_format(format.name)
+            st.rerun()
 
 
 def format_editor(spec: Spec) -> Format:
@@ -98,4 +102,4 @@ def format_editor(spec: Spec) -> Format:
         with explained():
             _saving_controls(text, format)
         return format
-    raise WorkbenchError("Nothing is compared while your format has a fault. Mend it, or switch it off.")
+    raise WorkbenchError("Nothing is compared while your format has a fault. Mend it in the box above.")

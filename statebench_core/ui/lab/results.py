@@ -6,6 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from statebench_core.analysis.results import recorded_frame
+from statebench_core.extras import has_local
 from statebench_core.lab.checkpoints import TrainingLog, available_models, read_logs, shipped_folder, user_folder
 from statebench_core.lab.recipe import Recipe
 from statebench_core.problems.tiers import TIER_RULES, TIERS
@@ -87,7 +88,11 @@ def results_panel() -> None:
     _open_picked(test)
     horizons = lab_horizons(points)
     description = f"Each architecture's horizon on each tier, against its training length. {test.label}"
-    show_chart(lab_horizon_chart(horizons), "lab-horizons", description, horizons, on_pick=_pick)
+    # A chart's panels cannot rearrange themselves, so the stylesheet shows one of two layouts.
+    with st.container(key="wide"):
+        show_chart(lab_horizon_chart(horizons), "lab-horizons", description, horizons, on_pick=_pick)
+    with st.container(key="narrow"):
+        show_chart(lab_horizon_chart(horizons, columns=1), "lab-horizons-narrow", description, on_pick=_pick)
     st.caption(
         f"A bar runs from the training length, {Recipe.length}, to the horizon, where half the answers are wrong. A "
         "triangle means that it lies outside the lengths tested. **Click a row to open that network on Probe.** "
@@ -96,7 +101,10 @@ def results_panel() -> None:
     )
     example = "gdn-signed-general-polished"
     recipe = read_logs(shipped_folder())[example].recipe
-    link("Probe", "Open the signed GDN, with its belief map", **on_probe(example, recipe, test.sealed))
+    if is_demo() or not has_local():
+        link("Lab", "See the signed GDN's recorded belief map", lab="At a swap")
+    else:
+        link("Probe", "Open the signed GDN, with its belief map", **on_probe(example, recipe, test.sealed))
     # The general tier comes first because it is where the architectures part ways.
     for tier in reversed(TIERS):
         _tier_panel(points, tier, test)

@@ -12,11 +12,12 @@ from statebench_core.running.background import Background, Standing
 from statebench_core.running.runner import Job
 from statebench_core.store.store import Store
 from statebench_core.studies.sweep.study import Sweep
-from statebench_core.ui.lab.results import TESTS, current_points, tier_curves
+from statebench_core.ui.lab.results import TESTS, current_points, own_logs, tier_curves
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.display import hint
 from statebench_core.ui.shell.jobs import task_panel
 from statebench_core.ui.shell.progress import show_progress
+from statebench_core.ui.shell.started import find
 from statebench_core.ui.shell.workspace import not_in_demo, workspace
 from statebench_core.views.charts.lab import progress_charts
 
@@ -86,6 +87,9 @@ def training_panel() -> None:
         return
     recipe = _recipe_controls()
     task_panel("training", "Train", recipe, lambda: _Training(recipe, workspace().store), _show_training)
+    if not find("training", recipe) and (saved := [name for name, log in own_logs().items() if log.recipe == recipe]):
+        st.success(f"This network was trained before, and is saved as `lab/{saved[-1]}`. Its curve is the bold one.")
+        tier_curves(current_points(TESTS["published"]), recipe.tier)
 
 
 def _recipe_controls() -> Recipe:

@@ -57,11 +57,14 @@ def _solve(tier: str, seed: int) -> None:
             given.append(bound.text(name, key=key, resets=(CHECKED,), max_chars=9).strip())
     if st.button("Check my answer", type="primary"):
         address().go({CHECKED: "true"})
+        # The program above the feedback grows into a braid, which would push it out of sight.
+        st.session_state.scroll_to = "feedback", "nearest"
     view = numbered_lines(statement_lines(problem.trace, format))
     if address().get(CHECKED):
         if all(re.fullmatch("-?[0-9]{1,9}", value) for value in given):
             result = feedback(problem, format, tuple(map(int, given)))
-            (st.success if result.correct else st.warning)(plain(result.message))
+            box = st.container(key="feedback")
+            (box.success if result.correct else box.warning)(plain(result.message))
             if result.line is not None:
                 view = stepper(problem.trace, format, result.line + 1, result.register)
         else:

@@ -14,12 +14,13 @@ from statebench_core.ui.shell.display import show, show_chart, show_counts, show
 from statebench_core.ui.shell.findings import show_caveat
 from statebench_core.ui.shell.jobs import run_panel
 from statebench_core.ui.shell.links import link
+from statebench_core.ui.shell.wording import in_the_apps_words
 from statebench_core.views.html.trial import answer_card
 
 
 def ask_panel(place: str, orders: list[Order], prompt: Prompt) -> None:
     def draw(evidence: Evidence) -> None:
-        show(*(answer_card(trial, with_messages=trial.protocol != PLAIN_PROMPT) for trial in evidence.trials[-1:]))
+        show(*(answer_card(trial, trial.protocol != PLAIN_PROMPT, in_the_apps_words) for trial in evidence.trials[-1:]))
 
     run_panel(place, orders, Sweep([prompt]), draw, label="Ask", is_small=True, every=0.4)
 

@@ -8,6 +8,7 @@ from typing import Any
 import streamlit as st
 
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.asking.modes import LIKELIHOOD, MODES
 from statebench_core.formats.asking.protocol import Protocol
 from statebench_core.formats.choices import Following
 from statebench_core.problems.spec import MAX_VARIABLES, Spec, shortest_length
@@ -33,7 +34,7 @@ from statebench_core.ui.shell.links import link
 from statebench_core.ui.shell.own_formats import format_by_id
 from statebench_core.ui.shell.workspace import is_demo, longest_length
 from statebench_core.ui.why.maps import problem_map_panel
-from statebench_core.views.html.problem import prompt_block
+from statebench_core.views.html.problem import options_table, prompt_block
 
 MAX_PROBLEMS, DEMO_PROBLEMS = 1_000, 50
 
@@ -46,7 +47,10 @@ def _one_problem() -> None:
     ask_panel("probe", orders, prompt)
     link("Probe", "Where does it lose track?", probe="Belief map")
     st.subheader("The problem", anchor=False)
-    show(prompt_block(prompt))
+    mode = MODES.get(orders[0].settings.mode or "")
+    show(prompt_block(prompt, mode.name if mode and (prompt.choices or not mode.has_options) else None))
+    if mode is LIKELIHOOD:
+        show(options_table(prompt))
 
 
 def _beliefs() -> None:

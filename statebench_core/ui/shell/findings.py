@@ -25,7 +25,8 @@ def _chart(finding: Finding) -> Any:
 def show_caveat(finding: Finding) -> None:
     if finding.caveat and finding.status != RUNNING:
         st.warning(
-            plain(finding.caveat), icon=":material/warning:" if finding.status == FINISHED else ":material/pause:"
+            plain(in_the_apps_words(finding.caveat)),
+            icon=":material/warning:" if finding.status == FINISHED else ":material/pause:",
         )
 
 

@@ -28,6 +28,7 @@ from statebench_core.ui.shell.findings import show_finding
 from statebench_core.ui.shell.page import explained
 from statebench_core.ui.shell.progress import show_standing, shown_in_place
 from statebench_core.ui.shell.started import begin, find, forget, has_begun
+from statebench_core.ui.shell.wording import in_the_apps_words
 from statebench_core.ui.shell.workspace import (
     DEMO_LENGTH,
     DEMO_STORED_TRIALS,
@@ -198,7 +199,7 @@ def _ask_consent(started: Started) -> None:
     if not plans:
         return
     with st.container(border=True):
-        show(*map(plan_facts, plans.values()))
+        show(*(plan_facts(plan, in_the_apps_words) for plan in plans.values()))
         with st.container(horizontal=True):
             label = "Yes, spend it" if any(job.needs_consent for job in plans) else "Start"
             if st.button(label, type="primary", key=f"approve-{started.ticket}-{len(plans)}"):

@@ -15,6 +15,15 @@ def save_format(text: str) -> str:
     return keep_text(FORMAT_TEXT, text, format_from_text(text).name)
 
 
+def delete_format(name: str) -> None:
+    """It leaves every control, the ones on this page included."""
+    texts = workspace().store.texts
+    gone = {text.text_id for text in texts.named(FORMAT_TEXT) if text.name == name}
+    texts.forget_name(FORMAT_TEXT, name)
+    naming = {key: values for key, values in address().choices.items() if key != "editor_text" and gone & set(values)}
+    address().go({key: [each for each in values if each not in gone] or None for key, values in naming.items()})
+
+
 def saved_formats() -> dict[str, Text]:
     """By id, with labels for names. One that was saved over stays only for the addresses that name it."""
     try:

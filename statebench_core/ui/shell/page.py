@@ -92,8 +92,9 @@ def _run_scripts() -> None:
     script = address().script() + visitor_script()
     if st.session_state.pop("scroll_to_top", False):
         script += "document.querySelector('[data-testid=stMain]').scrollTo(0, 0);"
-    if chart := st.session_state.pop("scroll_to_chart", None):
-        script += f"document.querySelector('[class*=st-key-chart-{chart}]')?.scrollIntoView();"
+    if target := st.session_state.pop("scroll_to", None):
+        key, edge = target
+        script += f"document.querySelector('[class*=st-key-{key}]')?.scrollIntoView({{block: '{edge}'}});"
     if script:
         # The browser runs a script only if its text is new.
         st.html(f"<script>{script} // {time.monotonic()}</script>", unsafe_allow_javascript=True)

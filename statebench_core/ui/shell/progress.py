@@ -52,11 +52,13 @@ def show_standing(job: Job, is_small: bool = False) -> None:
     """The plan, the progress and the reason for an early end. A small job shows its reply as it arrives instead."""
     # The plan of an open-ended study is that of one round, and says nothing once it is under way.
     if job.plan and not (is_small or job.study.is_open_ended):
-        show(plan_facts(job.plan))
+        show(plan_facts(job.plan, None))
     is_worth_a_line = not is_small or job.account.dollars or job.status in (STOPPED, OUT_OF_BUDGET) or job.total > 1
     show_progress(job, progress_text(job) if job.run and is_worth_a_line else None)
     for reason, count in job.common_reasons() if job.total > 1 else ():
         st.warning(plain(f"{count:,} not scored: {in_the_apps_words(reason)}"))
+    for warning in job.warnings():
+        st.info(plain(in_the_apps_words(warning)), icon=":material/info:")
     channel = job.tally.channel
     if job.active and job.total == 1 and (channel.text or channel.reasoning):
         so_far = reply_block("".join(channel.text), "".join(channel.reasoning))

@@ -71,6 +71,10 @@ def trial_map_panel(place: str, trials: Sequence[Trial]) -> None:
     recorded: dict[str, Any] = {
         name: settings[name] for name in ("effort", "max_output_tokens", "chat") if name in settings
     }
+    if recorded.get("effort") == "on":
+        recorded["effort"] = "medium"
+    if settings.get("precision") == "bfloat16":
+        recorded["precision"] = "bfloat16"
     protocol = replace(setup.protocol, turns=1)
-    order = order.changed(**recorded, **vars(protocol), revision=setup.revision)
+    order = order.changed(**recorded, **vars(protocol), revision=setup.revision, variant=setup.variant)
     map_panel(place, order, [trial.prompt() for trial in trials])

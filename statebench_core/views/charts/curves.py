@@ -75,6 +75,12 @@ def _first_of_each_chance_line(table: pd.DataFrame, line: list[str]) -> "pd.Seri
     return draws
 
 
+def _clearest_of_chance(table: pd.DataFrame) -> "pd.Series[int]":
+    """In each panel, the point whose chance lies farthest from every curve, so that its name is printed over none."""
+    room = (table["accuracy"] - table["chance"]).abs().groupby([table["panel"], table["x"]]).transform("min")
+    return room.groupby(table["panel"]).idxmax()
+
+
 def _end_labels(table: pd.DataFrame) -> "pd.Series[float]":
     """The height of each series' name, on the row of its last point. Names are pushed apart until each can be read."""
     heights = pd.Series(float("nan"), table.index)
@@ -95,7 +101,7 @@ def _drawn(points: pd.DataFrame, layout: Layout) -> pd.DataFrame:
         line=table["series"] + table["variant"],
         shortcut_label="best shortcut",
         draws_chance=_first_of_each_chance_line(table, line),
-        names_chance=table.index.isin(table.groupby("panel")["x"].idxmin()),
+        names_chance=table.index.isin(_clearest_of_chance(table)),
         named_at=_end_labels(table),
     )
 
@@ -133,7 +139,7 @@ def curve_layers(points: pd.DataFrame, layout: Layout, selectable: bool = False)
     layers = [
         layer("low").mark_rule(strokeWidth=2, opacity=0.4).encode(y2="high:Q", color=color),
         layer("chance", "datum.draws_chance").mark_line(color=MUTED, strokeDash=[5, 5], strokeWidth=1.5),
-        layer("chance", "datum.names_chance").mark_text(text="chance", color=MUTED, align="left", dy=11, fontSize=13),
+        layer("chance", "datum.names_chance").mark_text(text="chance", color=MUTED, dy=11, fontSize=13),
     ]
     if table["alone"].any():
         layers.append(layer("chance", "datum.alone").mark_tick(color=MUTED, size=40, orient="horizontal"))
@@ -146,8 +152,9 @@ def curve_layers(points: pd.DataFrame, layout: Layout, selectable: bool = False)
         )
         layers += [shortcut.mark_line(strokeDash=[2, 4], strokeWidth=1.5, opacity=0.7), crosses]
     if is_named:
-        names = layer("named_at", "isValid(datum.named_at)")
-        names = names.mark_text(align="left", dx=16, fontSize=14, fontWeight="bold")
+        # At the panel's right edge, so that the name of a short line is not printed over the longer ones.
+        names = layer("named_at", "isValid(datum.named_at)").encode(x=alt.value("width"))
+        names = names.mark_text(align="left", dx=6, fontSize=14, fontWeight="bold")
         layers.append(names.encode(text="series:N", color=color))
     if "is_picked" in table and table["is_picked"].any():
         ring = layer("accuracy", "datum.is_picked").mark_point(size=650, strokeWidth=3, opacity=1, color=ACCENT)

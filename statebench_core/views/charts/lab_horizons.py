@@ -27,7 +27,7 @@ def _multiples(cell: pd.DataFrame) -> str:
     return " to ".join(dict.fromkeys([words[0], words[-1]]))
 
 
-def lab_horizon_chart(horizons: pd.DataFrame) -> Chart:
+def lab_horizon_chart(horizons: pd.DataFrame, columns: int = len(TIERS)) -> Chart:
     """A mark for each seed, at its true length. A click picks the `model` of the cell's first seed."""
     marks = horizons.dropna(subset="length").sort_values("seed", kind="stable")
     cell = ["series", "tier"]
@@ -64,7 +64,7 @@ def lab_horizon_chart(horizons: pd.DataFrame) -> Chart:
         target.add_params(alt.selection_point(PICK, fields=["model"], toggle=False)),
     ).properties(width=_WIDTH, height=_ROW * len(rows))
     header = alt.Header(labelFontSize=15, labelFontWeight="bold", labelColor=MUTED)
-    faceted = chart.facet(column=alt.Column("tier:N", title=None, sort=list(TIERS), header=header), spacing=8)
+    faceted = chart.facet(alt.Facet("tier:N", title=None, sort=list(TIERS), header=header), columns=columns, spacing=8)
     faceted.config = CONFIG.copy()
     faceted.config.scale = alt.ScaleConfig(rectBandPaddingInner=0.08, bandPaddingInner=0.08)
     return faceted

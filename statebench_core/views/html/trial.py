@@ -1,11 +1,14 @@
 """A trial: the reply, what was read from it, and the truth."""
 
+from collections.abc import Callable
+
 import orjson
 from markupsafe import Markup
 
 from statebench_core.analysis.diagnosis import diagnose
 from statebench_core.formats.asking.modes import LETTERS
 from statebench_core.models.base import is_algorithm
+from statebench_core.models.judging import is_another
 from statebench_core.models.pricing import dollars
 from statebench_core.running.plan import Plan
 from statebench_core.scoring.reply_text import split_reasoning
@@ -18,11 +21,12 @@ ALGORITHM_NOTE = "An algorithm, not a language model."
 _REPLY_CHARACTERS = 30_000
 
 
-def plan_facts(plan: Plan) -> Markup:
-    summary = {label: value for label, value in plan.summary().items() if label not in plan.notes}
+def plan_facts(plan: Plan, word: Callable[[str], str] | None = str) -> Markup:
+    """`word` rewords the plan's sentences. With None they are left out."""
+    summary = {label: value for label, value in plan.summary().items() if label not in plan.remarks}
     heading = note(f"{summary.pop('Model')}, {summary.pop('Mode')} mode")
     problems = [note(summary.pop("Problems"))] if "Problems" in summary else []
-    return stack(heading, *problems, facts(summary), *map(note, plan.notes.values()))
+    return stack(heading, *problems, facts(summary), *(note(word(remark)) for remark in plan.remarks.values() if word))
 
 
 def reply_block(text: str, reasoning: str) -> Markup:
@@ -81,17 +85,19 @@ def _usage(trial: Trial) -> str:
         if effort or reply.reasoning_tokens:
             measured = "not reported" if reply.reasoning_tokens is None else f"{reply.reasoning_tokens:,}"
             parts.append(f"effort requested: {effort or 'default'}, reasoning tokens: {measured}")
+        parts.append(f"answered by {reply.answered_by}" if is_another(trial.model, reply.answered_by) else "")
+        parts.append(f"made on {trial.call.answered_at[:10]}")
         parts.append("" if trial.call.seconds is None else f"{trial.call.seconds:.1f} s")
         parts.append(dollars(trial.call.cost) if trial.call.cost else "")
     return " · ".join(filter(None, [f"{trial.mode} mode", trial.protocol.label, *parts]))
 
 
-def answer_card(trial: Trial, with_messages: bool = False) -> Markup:
+def answer_card(trial: Trial, with_messages: bool = False, word: Callable[[str], str] = str) -> Markup:
     reply = trial.call.reply if trial.call else None
     return stack(
         tag("div", badge(trial.outcome), trial.model, css="heading"),
         note(ALGORITHM_NOTE) if is_algorithm(trial.model) else "",
-        tag("div", trial.score.detail) if trial.score.detail else "",
+        tag("div", word(trial.score.detail)) if trial.score.detail else "",
         reply_block(reply.text, reply.reasoning) if reply and (reply.text or reply.reasoning) else "",
         _reading_table(trial),
         _option_scores(trial),
@@ -102,11 +108,11 @@ def answer_card(trial: Trial, with_messages: bool = False) -> Markup:
     )
 
 
-def trial_view(trial: Trial) -> Markup:
+def trial_view(trial: Trial, word: Callable[[str], str] = str) -> Markup:
     everyone = trial.variables + trial.condition.family.newcomers
     about = note(f"{trial.format.name} · {everyone} variables · length {trial.length:,}")
     sent = stack(tag("div", badge(trial.tier), about, css="heading"), sent_messages(trial), css="card")
-    return tag("div", sent, answer_card(trial), css="columns")
+    return tag("div", sent, answer_card(trial, word=word), css="columns")
 
 
 def side_by_side(trials: dict[str, Trial]) -> Markup:

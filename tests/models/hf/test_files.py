@@ -115,3 +115,10 @@ def test_with_no_network_a_model_that_is_not_here_gets_one_message(hub, store):
     unplug(hub)
     with pytest.raises(WorkbenchError, match="the network"):
         make_plan(local("org/tiny"), problems(), store)
+
+
+def test_a_template_that_writes_the_date_gets_a_fixed_one(tmp_path, store):
+    save_tokenizer(tmp_path, chat_template="{{ strftime_now('%d %B %Y') }} {{ messages[0].content }}")
+    save_network(tmp_path)
+    model = make_plan(local(tmp_path), problems(), store, mode="generate").model
+    assert model.tokenizer.chat_text([{"role": "user", "content": "a"}]) == "01 January 2026 a"

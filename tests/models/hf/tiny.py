@@ -23,6 +23,7 @@ CONFIGS = {
     "qwen2": _GATED,
     "qwen3": _GATED | {"head_dim": 16},
     "olmo2": _GATED,
+    "smollm3": _GATED | {"no_rope_layer_interval": 2},
     "olmo3": _GATED | {"sliding_window": 16, "layer_types": ["sliding_attention", "full_attention"]},
     "olmo_hybrid": _GATED | {"layer_types": ["linear_attention", "full_attention"]},
     "mamba": _SIZES | {"state_size": 4},

@@ -1,0 +1,182 @@
+"""Pages keep what is stored, compare by any setting, and say only what is so."""
+
+import re
+from dataclasses import replace
+
+import pytest
+
+import statebench_core as sb
+from statebench_core.formats.loading import builtin_text, load_format
+from statebench_core.problems.problem import make_problem
+from statebench_core.teaching import lessons, newcomers
+from statebench_core.teaching.feedback import feedback
+from statebench_core.ui.shell import workspace
+from statebench_core.ui.shell.wording import in_the_apps_words
+from tests.conftest import ROOT
+from tests.helpers import page_text, widget
+from tests.models.asking import problems
+
+
+def restart():
+    workspace._shared.clear()
+
+
+@pytest.mark.parametrize(
+    ("page", "query", "button", "result"),
+    [
+        ("formats", {"section": "Run it live", "live_problems": "3"}, "Compare the formats", "no evidence of a gap"),
+        ("program", {}, "Ask", "✓ correct"),
+        ("program", {}, "Map its beliefs", "top value is right"),
+        ("probe", {"probe": "Try remedies", "remedy_problems": "2"}, "Try them", "three solved examples"),
+    ],
+)
+def test_a_result_comes_back_after_a_restart(open_page, settle, page, query, button, result):
+    query = query | {"model": "baseline/exact"}
+    app = open_page(page, **query)
+    assert result not in page_text(app)
+    settle(widget(app.button, button).click().run())
+    restart()
+    text = page_text(open_page(page, **query))
+    assert result in text and "From the store" in text
+
+
+@pytest.mark.parametrize(
+    ("run", "said"), [("anatomy-r-trivial", "Changing the statements"), ("remedies", "three solved")]
+)
+def test_a_recorded_study_opens_on_its_finding(open_page, run, said):
+    assert said in page_text(open_page("curves", show=f"Recorded: {run}"))
+
+
+def test_the_app_compares_by_any_setting(open_page):
+    for upfront in (False, True):
+        sb.run("baseline/opening-cast", problems(12, tiers="aperiodic", newcomers=2, upfront=upfront))
+    assert "100% (12/12) for upfront on" in page_text(open_page("curves", view="Two models"))
+
+
+def test_a_link_keeps_its_trials_when_a_namesake_arrives(open_page):
+    mine = replace(load_format("python"), name="mine")
+    sb.run("baseline/exact", problems(3, formats=[mine, "python"]))
+    app = open_page("curves", view="Curves")
+    for label in ("Formats", "Models"):
+        control = widget(app.multiselect, label)
+        control.select(control.options[0]).run()
+    link = dict(app.session_state["address"].choices)
+    sb.run("baseline/exact", problems(5, formats=replace(mine, constant="{target} := {value}")), variant="new")
+    text = page_text(open_page("curves", **link))
+    assert "is not here" not in text and "3 attempted" in text
+
+
+def test_an_edit_that_no_prompt_used_is_called_that():
+    edited = replace(load_format("python"), name="mine", copy="{target} := {source}")
+    sentences = [
+        sb.compare_formats(sb.run("baseline/exact", problems(3, tiers=tier, formats=["python", edited]))).sentence
+        for tier in ("aperiodic", "general")
+    ]
+    assert ["No prompt used the edit" in sentence for sentence in sentences] == [True, False]
+
+
+def test_the_mode_of_build_is_carried_to_probe_with_its_options(open_page):
+    links = open_page("build", preview="choice").get("page_link")
+    [ask] = [link.proto for link in links if link.proto.label == "Ask a model"]
+    assert "mode=choice" in ask.query_string
+    assert "Which option is the final state?" in page_text(open_page("probe", probe="One problem", mode="choice"))
+
+
+def test_every_flag_in_a_message_that_the_app_can_show_has_a_control():
+    # These packages serve only the command line and Python.
+    elsewhere = (
+        "cli",
+        "notebook",
+        "harnesses",
+        "lab",
+        "wording.py",
+        "choices.py",
+        "choosing.py",
+        "study.py",
+        "grid.py",
+    )
+    paths = [path for path in (ROOT / "statebench_core").rglob("*.py") if set(elsewhere).isdisjoint(path.parts)]
+    lines = [
+        line for path in paths for line in path.read_text().splitlines() if re.search(r'^ *(raise|return|f?")', line)
+    ]
+    left = {flag for line in lines for flag in re.findall(r"(?<= )--[a-z][a-z-]+", in_the_apps_words(line))}
+    assert left == set()
+    assert (
+        in_the_apps_words("Drop it, or use --mode generate or --mode choice.")
+        == "Drop it, or set “Mode” to generate or choice."
+    )
+
+
+@pytest.mark.parametrize("step", ["1. Four tiers", "2. Step through"])
+def test_a_lesson_in_words_lists_the_cycle(open_page, step):
+    text = page_text(open_page("learn", step=step, lesson_format="people-in-rooms", stepper_tier="solvable"))
+    assert ", ".join(load_format("people-in-rooms").values[:4]) in text
+
+
+def test_feedback_names_the_line_at_which_a_value_was_really_set():
+    problem = make_problem(replace(lessons.teaching_spec(0, first_index=50), tier="r-trivial"))
+    for register in range(3):
+        given = tuple(1_000 if place == register else value for place, value in enumerate(problem.answer))
+        assert feedback(problem, load_format("python"), given).line == problem.trace.first_writes[register]
+
+
+def test_two_people_may_be_given_one_place():
+    stories = (newcomers.story(seed, upfront=False) for seed in range(50))
+    story = next(each for each in stories if len(set(each.problem.answer)) < len(each.names))
+    places = {
+        value: [name for name, own in zip(story.names, story.problem.answer, strict=True) if own == value]
+        for value in story.problem.answer
+    }
+    answer = "; ".join(f"{' and '.join(names)} = {story.format.spell(value)}" for value, names in places.items())
+    assert newcomers.roll_call_feedback(story, answer).correct
+
+
+def test_the_demo_links_to_no_network_that_it_cannot_run(open_page, monkeypatch):
+    monkeypatch.setenv("STATEBENCH_DEMO", "1")
+    app = open_page("lab")
+    assert not [link for link in app.get("page_link") if "model=lab" in link.proto.query_string]
+    assert "that of your own goes on" in page_text(app)
+
+
+def test_curves_shows_only_the_controls_and_headings_that_apply(open_page):
+    def labels(**query):
+        return {box.label for box in open_page("curves", **query).selectbox}
+
+    assert "Along" not in labels(view="Scorecard")
+    assert "Accuracy" not in labels(show="Recorded: newcomers", x="arrival")
+    cell = "recorded-" + sb.results("scorecard", samples=True)["trial_id"].iloc[-1]
+    assert "10 models" not in page_text(open_page("curves", view="Scorecard", cell=cell))
+
+
+def test_a_saved_format_can_be_deleted(open_page, store):
+    key = store.texts.keep("format", builtin_text("python").replace('"python"', '"mine"'), "mine")
+    app = open_page(
+        "formats", section="Run it live", live_editing="true", editor_start=key, live_formats=["python", key]
+    )
+    widget(app.button, "Delete this saved format").click().run()
+    assert (store.texts.named("format"), list(app.error), list(app.exception)) == ([], [], [])
+
+
+@pytest.mark.parametrize("section", ["Results", "Beliefs", "Luck", "Words", "Help", "Tracking"])
+def test_every_figure_of_the_demo_names_its_sources(open_page, section):
+    figures = open_page("formats", section=section).session_state["figures"].values()
+    assert figures and all("Model: SmolLM" in figure.caption for figure in figures)
+
+
+def test_a_price_belongs_to_one_model(server, open_page, settle):
+    claude = "anthropic/claude-opus-5-5"
+    app = open_page(
+        "probe", probe="One problem", model="openai/unknown-1", other_models=claude, price="0.01,0.01", budget="0.05"
+    )
+    widget(app.button, "Ask").click().run()
+    assert page_text(settle(app)).count("as given for") == 1
+    settle(widget(app.button, "Yes, spend it").click().run())
+    assert [call.path for call in server.calls] == ["/v1/responses"]
+
+
+def test_the_demos_cap_covers_studies(open_page, settle, monkeypatch):
+    monkeypatch.setenv("STATEBENCH_DEMO", "1")
+    app = open_page(
+        "probe", probe="Belief map", model="baseline/exact", mode="generate", map_problems="30", length="32"
+    )
+    assert "allows 500 trials a run" in page_text(settle(widget(app.button, "Map its beliefs").click().run()))
