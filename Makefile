@@ -47,3 +47,4 @@ notebook: install
 
 benchmarks: install
 	for benchmark in generation sealed horizon app_speed against_release delta_rule beliefs; do $(BIN)/python benchmarks/$$benchmark.py || exit 1; done
+	for study in slips gate memory checkup; do $(BIN)/python -m benchmarks.planted $$study || exit 1; done

@@ -6,6 +6,7 @@ from statebench_core.analysis.accuracy import who_answered
 from statebench_core.ui.curves.panels import VIEWS
 from statebench_core.ui.curves.runs import report_button, runs_panel
 from statebench_core.ui.curves.sidebar import FINDING, curve_controls, tour_heading
+from statebench_core.ui.curves.studies import gates_panel, has_gates
 from statebench_core.ui.shell.address import address
 from statebench_core.ui.shell.display import hint, plain
 from statebench_core.ui.shell.findings import show_finding
@@ -15,11 +16,14 @@ from statebench_core.ui.shell.workspace import workspace
 
 with page("Curves", "Where accuracy falls, and why. Choose the trials in the sidebar."):
     frame, layout, evidence = curve_controls(workspace().results)
-    views = [FINDING, *VIEWS] if evidence else VIEWS
+    views = [FINDING, *VIEWS] if evidence else [*VIEWS]
+    views = [*views, "Gates"] if has_gates() else views
     default, labels = FINDING if evidence else "Curves", {"Two models": "Compare"}
     view = sections(*views, "Runs", key="view", default=default, resets=("trial", "cell"), labels=labels)
     if view == "Runs":
         runs_panel()
+    elif view == "Gates":
+        gates_panel()
     elif evidence and (view == FINDING or frame.empty):
         show_finding(evidence)
     elif frame.empty:

@@ -1,8 +1,8 @@
-"""Put problems to a live model: one, a sweep of them, or a study."""
+"""Put problems to a live model: a check-up, or any one study."""
 
-from statebench_core.ui.probe.sections import probe_sections
-from statebench_core.ui.shell.page import page, sections
+from statebench_core.ui.probe.sections import probe_sections, section_control
+from statebench_core.ui.shell.page import page
 
-with page("Probe", "Ask a model about one problem, sweep a grid, or find where it breaks. Every reply is saved."):
+with page("Probe", "Find out how far a model can be trusted, or which of two is better. Every reply is saved."):
     offered = probe_sections()
-    offered[sections(*offered, key="probe")]()
+    offered[section_control(list(offered))]()

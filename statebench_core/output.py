@@ -31,3 +31,14 @@ def whole_file(path: Path) -> Iterator[IO[bytes]]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def check_destination(path: Path, mark: str = "") -> None:
+    """Before any work is paid for. With a `mark`, only a file that has it may be replaced."""
+    folder = next(each for each in path.absolute().parents if each.exists())
+    if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise cannot_write(path, OSError("it is a folder" if path.is_dir() else "its folder cannot be written"))
+    if mark and path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            if mark.encode() not in file.read(4_096).replace(b"\0", b""):
+                raise WorkbenchError(f"{path} is some other file, and would be lost. Move it, or choose another name.")

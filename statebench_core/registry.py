@@ -10,6 +10,10 @@ STUDIES = {
     "beliefs": ("beliefs.study:Beliefs", "beliefs:belief_chart"),
     "anatomy": ("anatomy.study:Anatomy", "waterfall:waterfall_chart"),
     "remedies": ("remedies.study:Remedies", "gaps:remedies_chart"),
+    "slips": ("slips.study:Slips", "slips:prediction_chart"),
+    "gate": ("gate.study:Gate", "intervals:gate_chart"),
+    "memory": ("memory.study:Memories", "memory:survival_chart"),
+    "checkup": ("checkup.study:Checkup", "intervals:checkup_chart"),
 }
 
 
@@ -21,3 +25,8 @@ def chart_of(name: str, finding: Any, caption: str = "") -> Any:
     """Charts lie above studies in the layers, and this is the one way from a finding to its chart."""
     chart = resolve_name(f"statebench_core.views.charts.{STUDIES[name][1]}")(finding)
     return resolve_name("statebench_core.views.charts.style:captioned")(chart, caption) if caption else chart
+
+
+def page_of(checkup: Any) -> str:
+    """As for charts: the one way from a check-up's finding to its page."""
+    return str(resolve_name("statebench_core.views.html.checkup:checkup_page")(checkup))

@@ -3,13 +3,15 @@
 import inspect
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, is_dataclass
 from functools import cache, wraps
 from numbers import Real
 from typing import Annotated, Any, ParamSpec, TypeVar, get_args, get_origin
 
 from statebench_core.errors import WorkbenchError, check_range, unknown
 
+INTERNAL = "internal"
+"""In a field's metadata: it is no keyword of the public functions."""
 Record = TypeVar("Record")
 Result = TypeVar("Result")
 Arguments = ParamSpec("Arguments")
@@ -110,9 +112,16 @@ def with_keywords(*records: Any) -> Callable[[Callable[Arguments, Result]], Call
 
     def decorate(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
         signature, parameters = inspect.signature(function), dict[str, inspect.Parameter]()
+        hidden = {
+            each.name
+            for record in records
+            if is_dataclass(record)
+            for each in fields(record)
+            if INTERNAL in each.metadata
+        }
         for each in (signature, *map(inspect.signature, records)):
             for name, parameter in each.parameters.items():
-                if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+                if name not in hidden and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
                     parameters.setdefault(name, parameter.replace(annotation=_without_notes(parameter.annotation)))
 
         @wraps(function)

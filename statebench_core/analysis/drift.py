@@ -5,7 +5,7 @@ from typing import NamedTuple
 from statebench_core.formats.asking.modes import MODES
 from statebench_core.formats.asking.turns import Turn, turns_of
 from statebench_core.scoring.score import AnswerKey, Score, score
-from statebench_core.store.trial import Trial
+from statebench_core.store.trial import AFTER, BEFORE, Call, Trial
 
 
 class ScoredTurn(NamedTuple):
@@ -13,13 +13,41 @@ class ScoredTurn(NamedTuple):
     score: Score
 
 
-def scored_turns(trial: Trial) -> list[ScoredTurn]:
-    """Each turn that has a reply, against the state at its end."""
-    turns = turns_of(trial.prompt(), MODES[trial.mode], trial.protocol.turns)
-    scores = [
-        score(call.reply, AnswerKey(trial.format, turn.names, turn.state, (), trial.key.lists_names), turn.mode)
-        for turn, call in zip(turns, trial.earlier_turns, strict=False)
+class Rewrite(NamedTuple):
+    """For each variable, whether the model gave it rightly when asked on the side, just before and just after."""
+
+    names: tuple[str, ...]
+    before: tuple[bool, ...]
+    after: tuple[bool, ...]
+
+    @property
+    def lost(self) -> list[str]:
+        return [name for name, was, now in zip(self.names, self.before, self.after, strict=True) if was and not now]
+
+
+def _scored(trial: Trial, turn: Turn, call: Call) -> Score:
+    return score(call.reply, AnswerKey(trial.format, turn.names, turn.state, (), trial.key.lists_names), turn.mode)
+
+
+def rewrites(trial: Trial) -> list[Rewrite]:
+    """With the full history nothing is rewritten, and one question serves as both."""
+
+    def rights(turn: Turn, call: Call) -> tuple[bool, ...]:
+        reading = _scored(trial, turn, call).reading or [None] * len(turn.state)
+        return tuple(given == trial.format.spell(true) for given, true in zip(reading, turn.state, strict=True))
+
+    before, after = ([call for call in trial.journal if call.purpose == purpose] for purpose in (BEFORE, AFTER))
+    turns = turns_of(trial.rebuilt_prompt(), MODES[trial.mode], trial.protocol.turns)
+    return [
+        Rewrite(turn.names, rights(turn, first), rights(turn, second))
+        for turn, first, second in zip(turns, before or after, after, strict=False)
     ]
+
+
+def scored_turns(trial: Trial) -> list[ScoredTurn]:
+    """Each turn that has a reply, against the state at its end. It is for turns that are not quiet."""
+    turns = turns_of(trial.prompt(), MODES[trial.mode], trial.protocol.turns)
+    scores = [_scored(trial, turn, call) for turn, call in zip(turns, trial.earlier_turns, strict=False)]
     return list(map(ScoredTurn, turns, [*scores, trial.score] if trial.call else scores))
 
 

@@ -15,6 +15,8 @@ Z_95 = NormalDist().inv_cdf(0.975)
 SIGNIFICANCE = 0.05
 # (z for a two-sided 5% test + z for 80% power) squared.
 _POWER_FACTOR = 7.85
+# With no event seen, they are taken to come two at a time. That guess weighs as much as two problems that have some.
+_BURST, _BURST_WEIGHT = 2, 2
 _PERMUTATIONS = 9_999
 _PERMUTED_CELLS = 20_000_000
 
@@ -37,6 +39,26 @@ def effective_count(share: ArrayLike, variance: ArrayLike, clusters: ArrayLike, 
     matching = np.divide(p * (1 - p), variance, out=clusters.copy(), where=variance > 1e-15)
     corrected = matching * (clusters - 1) / clusters
     return np.asarray(np.clip(corrected, np.minimum(clusters, matching), np.asarray(distinct)), dtype=float)
+
+
+def clustered_rate(events: ArrayLike, sizes: ArrayLike) -> tuple[float, float, float]:
+    """A rate of rare events with its 95% interval, from each problem's events and its number of chances for one.
+
+    A few events cannot show whether they come in bursts, so until there are many the interval allows for that.
+    """
+    from scipy.special import stdtrit
+
+    hits, chances = np.asarray(events, dtype=float), np.asarray(sizes, dtype=float)
+    if not chances.any():
+        return math.nan, math.nan, math.nan
+    rate, problems, seen = hits.sum() / chances.sum(), int((chances > 0).sum()), int((hits > 0).sum())
+    independent = chances.sum() * rate * (1 - rate)
+    spread = ((hits - rate * chances) ** 2).sum() * problems / max(1, problems - 1)
+    design_effect = max(1.0, spread / independent) if independent else 1.0
+    design_effect *= (seen + _BURST * _BURST_WEIGHT) / (seen + _BURST_WEIGHT)
+    count = max(problems, chances.sum() / design_effect)
+    low, high = wilson(rate, count, float(stdtrit(max(1, problems - 1), 0.975)))
+    return float(rate), float(low), float(high)
 
 
 def _binomial(count: int, chance: float) -> Floats:

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import is_dataclass
 from functools import wraps
 from typing import Annotated, Any, get_args
@@ -15,13 +15,13 @@ from statebench_core.settings import Offered, offered
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
 
 
-def with_flags(command: Callable[..., None]) -> Callable[..., None]:
+def with_flags(command: Callable[..., None], unused: Collection[str] = ()) -> Callable[..., None]:
     """Typer reads signatures, so a parameter that is a record is spelled out there as a flag for each setting.
 
     `Annotated[dict, Record]` asks for just the settings that were given, in place of the record. Where two parameters
-    have a setting of the same name, it goes to the first.
+    have a setting of the same name, it goes to the first. `unused` parameters get no flag.
     """
-    own = inspect.signature(command).parameters.values()
+    own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name not in unused]
     flags: dict[str, inspect.Parameter] = {}
     owners: dict[Offered, str] = {}
     for parameter in own:

@@ -14,6 +14,7 @@ from statebench_core.cli.flags import with_flags
 from statebench_core.cli.tables import print_json, print_table
 from statebench_core.cli.terminal import INTERRUPTED, printable, progress_bar, say, showing_status
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.asking.memory import with_memory_loaded
 from statebench_core.registry import study_class
 from statebench_core.running.following import see_through
 from statebench_core.running.lookup import DEFAULT_MODEL
@@ -21,6 +22,7 @@ from statebench_core.running.run_settings import RunSettings
 from statebench_core.running.runner import Job
 from statebench_core.store.database import StoreFault
 from statebench_core.store.run import FINISHED, OUT_OF_BUDGET
+from statebench_core.store.selection import find_runs, reading
 from statebench_core.store.store import Store
 from statebench_core.studies.study import Study
 
@@ -42,22 +44,38 @@ def study_command(name: str) -> Callable[..., None]:
     def command(
         *,
         model: ModelArgument = DEFAULT_MODEL,
+        other: Annotated[str | None, Argument(help="A second model, to compare it with.")] = None,
         options: Any,
         problems: Any,
         settings: Annotated[dict[str, Any], RunSettings],
+        run: Annotated[str | None, Option(help="Ask nothing, and read the stored run with this name or id.")] = None,
+        samples: Annotated[bool, Option("--samples", help="That run is one of the bundled recorded ones.")] = False,
         json: JsonFlag = False,
         dry_run: DryRunFlag = False,
         yes: YesFlag = False,
     ) -> None:
-        study = kind.from_flags(problems, **options)
-        run_study(model, study, RunSettings(**kind.default_settings | settings), json=json, dry_run=dry_run, yes=yes)
+        if samples and not run:
+            raise WorkbenchError("--samples needs a run. Add --run, with a name from `statebench runs --samples`.")
+        if run:
+            return _read_run(kind(), run, samples, json)
+        study = kind.from_flags(problems, **with_memory_loaded(options), **{"other": other} if other else {})
+        given = RunSettings(**kind.default_settings | with_memory_loaded(settings))
+        return run_study(model, study, given, json=json, dry_run=dry_run, yes=yes)
 
     command.__doc__ = kind.__doc__
     command.__annotations__ |= {
         "options": Annotated[dict, kind],
         "problems": Annotated[dict, kind.ProblemFlags or kind],
     }
-    return with_flags(command)
+    unused = ([] if hasattr(kind, "other") else ["other"]) + ([] if kind.reads_any_run else ["run", "samples"])
+    return with_flags(command, unused)
+
+
+def _read_run(study: Study, name: str, samples: bool, json: bool) -> None:
+    from statebench_core.studies.finding import Evidence
+
+    with reading(samples) as source:
+        print_finding(Evidence.of_whole_run(source, find_runs(source, name)[0], study).finding, json)
 
 
 def run_study(
@@ -130,6 +148,9 @@ def _report(job: Job, json: bool) -> int | None:
             say(str(error))
         return None
     print_finding(finding, json)
+    finding.evidence.study.deliver(finding)
+    if page := getattr(job.study, "out", None):
+        say(f"The page is {page}.")
     return finding.exit_status
 
 

@@ -63,7 +63,9 @@ def describe_gaps(folder: Path, rows_read: Mapping[str, int]) -> str:
 
 
 def _same_dataset(manifest: Manifest, other: Manifest) -> bool:
-    return all(other.get(key) == manifest[key] for key in manifest.keys() - _PER_SHARD)
+    return all(other.get(key) == manifest[key] for key in manifest.keys() - _PER_SHARD) and (
+        other.get("chat") == manifest.get("chat")
+    )
 
 
 @contextmanager

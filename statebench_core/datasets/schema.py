@@ -10,6 +10,9 @@ from typing import Any
 import numpy as np
 import orjson
 
+from statebench_core.formats.asking.examples import solution
+from statebench_core.formats.asking.modes import GENERATE
+from statebench_core.formats.asking.protocol import Protocol
 from statebench_core.formats.prompt import Prompt
 from statebench_core.formats.statements import counted_lines, line_writer
 from statebench_core.hashing import digest
@@ -144,6 +147,7 @@ _SHARED_TYPES: Row = {
     "final_dependency_lengths": ["int64"],
 }
 # A list stands for a list of its one item, and a dict for a record.
+CHAT, CHAT_TYPES = "chat", {"messages": [{"role": "string", "content": "string"}]}
 CANONICAL_TYPES = _SHARED_TYPES | {
     "operations": [{"op": "string", **dict.fromkeys(("target", "value", "source", "delta"), "int64")}],
     "query": ["int64"],
@@ -157,3 +161,10 @@ RENDERED_TYPES = _SHARED_TYPES | {
     "actual_filler_proportion": "float64",
     "token_length_is_estimate": "bool",
 }
+
+
+def chat_row(prompt: Prompt, stepwise: bool) -> Row:
+    """Worded as a run asks it. Some fine-tuning services refuse any other column."""
+    [question] = Protocol(stepwise=stepwise).messages(prompt, GENERATE)
+    answer = solution(prompt, GENERATE, stepwise)
+    return {"messages": [{"role": "user", "content": question.content}, {"role": "assistant", "content": answer}]}

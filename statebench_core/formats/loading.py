@@ -19,6 +19,9 @@ BUILTIN_FORMATS = (
     "status-lights",
     "people-in-rooms",
     "magic-numbers",
+    "shell",
+    "tool-calls",
+    "sql",
 )
 MAX_FORMAT_BYTES = 100_000
 _BUILTIN_FOLDER = Path(__file__).with_name("builtin")

@@ -107,8 +107,10 @@ def _text(key: str, value: object) -> str:
     # macOS stores an accent apart from its letter.
     text = normalize("NFC", value.strip()) if key == "name" else value.strip()
     _check_printable(key, text)
-    if "\n" in text and key not in ("instruction", "description"):
+    if "\n" in text and not key.startswith(("instruction", "description", "statements.", "filler.")):
         raise WorkbenchError(f"`{key}` has a line break. Keep it on one line.")
+    if "\n\n" in text and key in _PLACEHOLDERS:
+        raise WorkbenchError(f"`{key}` has an empty line, which would end the program. Remove it.")
     required, optional = _PLACEHOLDERS.get(key, ((), ()))
     found = re.findall(r"\{(\w[^{}\s]*)\}", text) if key in _PLACEHOLDERS else []
     for name in found:

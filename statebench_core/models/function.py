@@ -1,7 +1,10 @@
 """Any Python function from prompt to reply, as a model."""
 
+import inspect
+import re
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from threading import Thread
 from uuid import uuid4
 
@@ -17,16 +20,16 @@ _PROCESS = uuid4().hex
 class FunctionModel(Model):
     free = False
 
-    def __init__(self, function: Callable[[str], str], version: str | None, timeout: float | None = None) -> None:
+    def __init__(self, function: Callable[..., str], version: str | None, timeout: float | None = None) -> None:
         self.name = f"function/{getattr(function, '__name__', type(function).__name__).strip('<>')}"
         if not version:
             raise WorkbenchError(
                 'Give the function a version, as in version="1", and change it whenever the function changes. '
                 "Stored replies are reused for the same name and version."
             )
-        self._function, self._version, self._timeout = function, str(version), timeout
+        self._version, self._timeout = str(version), timeout
         self.cached_as = f"{self.name} version {version}"
-        self.identity = _identity(function)
+        self.identity, self._asked = _identity(function), _way_to_ask(function)
 
     def settings(self, mode: Mode) -> dict[str, str | int | bool]:
         return {"revision": self._version}
@@ -35,9 +38,9 @@ class FunctionModel(Model):
         outcome: Future[str] = Future()
         if self._timeout:
             # Python cannot end a function from outside, so one that overruns is left behind on its thread.
-            Thread(target=self._call, args=(request.text, outcome), daemon=True).start()
+            Thread(target=self._call, args=(request, outcome), daemon=True).start()
         else:
-            self._call(request.text, outcome)
+            self._call(request, outcome)
         if not wait([outcome], self._timeout).done:
             raise CallFailed(f"The function took longer than the timeout of {self._timeout:g} s.", maybe_billed=True)
         if isinstance(error := outcome.exception(), Exception):
@@ -48,11 +51,25 @@ class FunctionModel(Model):
             raise WorkbenchError(f"{self.name} returned {type(text).__name__}. Make it return the reply as text.")
         return Reply(text)
 
-    def _call(self, text: str, outcome: "Future[str]") -> None:
+    def _call(self, request: Request, outcome: "Future[str]") -> None:
         try:
-            outcome.set_result(self._function(text))
+            outcome.set_result(self._asked(request))
         except BaseException as error:
             outcome.set_exception(error)
+
+
+def _way_to_ask(function: Callable[..., str]) -> Callable[[Request], str]:
+    """It gets the messages as a list if its first parameter is annotated as one, or a later one is named `messages`.
+
+    A first parameter of that name alone gets text, as it always has.
+    """
+    with suppress(ValueError):
+        parameters = list(inspect.signature(function).parameters.values())
+        if parameters and re.match(r"(<class '|typing\.)?(list|List)\b", str(parameters[0].annotation)):
+            return lambda request: function(request.chat)
+        if any(each.name == "messages" for each in parameters[1:]):
+            return lambda request: function(request.text, messages=request.chat)
+    return lambda request: function(request.text)
 
 
 def _identity(function: Callable[[str], str]) -> str:

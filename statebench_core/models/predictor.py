@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from random import Random
 
-from statebench_core.formats.asking.modes import BELIEFS, CHOICE, GENERATE, LETTERS, LIKELIHOOD
+from statebench_core.formats.asking.modes import BELIEFS, CHOICE, GENERATE, LETTERS, LIKELIHOOD, Mode
+from statebench_core.formats.asking.protocol import Protocol
 from statebench_core.formats.format import Format
 from statebench_core.formats.parsing import parse_prompt, parse_state
 from statebench_core.formats.variants.cuts import program_in
@@ -26,6 +27,10 @@ class Predictor(Model):
     @abstractmethod
     def predict(self, program: Trace, rng: Random) -> Prediction:
         """The final value of each register; None where the model has no idea."""
+
+    def check(self, protocol: Protocol, mode: Mode) -> None:
+        super().check(protocol, mode)
+        protocol.refuse(("memory",), f"{self.name} reads the program and not a history", "use a language model")
 
     def chances(self, program: Trace, counts: Sequence[int], rng: Random) -> list[list[dict[int, float]]]:
         """After each of these numbers of statements, each register's probability for each value."""

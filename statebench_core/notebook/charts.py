@@ -104,12 +104,15 @@ def compare(results: "pd.DataFrame", by: str, reference: object = None) -> Analy
     return Analysed(found.table, found.sentence, partial(gap_chart, found))
 
 
-def scorecard(results: "pd.DataFrame") -> Analysed:
-    """The horizon of every condition in `results`, from a search or a grid, with its cost."""
+def scorecard(results: "pd.DataFrame", accuracy: float | None = None) -> Analysed:
+    """The horizon of every condition in `results`, from a search or a grid, with its cost.
+
+    With an `accuracy`, it is the length at which accuracy falls to that, in place of halfway.
+    """
     from statebench_core.studies.horizon import scorecard, wording
     from statebench_core.views.charts.scorecard import scorecard_chart
 
-    table = scorecard.scorecard(relabelled(results))
+    table = scorecard.scorecard(relabelled(results), accuracy)
     if table.empty:
         raise WorkbenchError("These trials are all of typed programs, which make no curve. Run a Grid, or `horizon`.")
     return Analysed(table, wording.scorecard_sentence(table), partial(scorecard_chart, table), wording.worded(table))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from statebench_core.formats.loading import load_format
 from statebench_core.formats.prompt import Prompt, render
@@ -53,7 +53,13 @@ def show_findings() -> None:
     """Apart from `attach`, since a finding brings pandas with it."""
     from statebench_core.studies.finding import Finding
 
-    Finding._repr_html_ = Analysed._repr_html_  # type: ignore[attr-defined]
+    Finding._repr_html_ = _finding_html  # type: ignore[attr-defined]
+
+
+def _finding_html(finding: Any) -> str:
+    from statebench_core.views.html.checkup import checkup_view
+
+    return styled(checkup_view(finding)) if finding.evidence.study.name == "checkup" else Analysed._repr_html_(finding)
 
 
 def _prompt_html(prompt: Prompt) -> str:

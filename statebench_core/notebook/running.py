@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from statebench_core.errors import WorkbenchError, warn
+from statebench_core.formats.asking.memory import has_own, loaded, with_memory_loaded
 from statebench_core.formats.grid import Prompts
 from statebench_core.formats.prompt import Prompt
 from statebench_core.models.base import Model, ModelOptions
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 
     from statebench_core.studies.finding import Finding
 
-Answerer = str | Callable[[str], str]
+Answerer = str | Callable[..., str]
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,10 @@ class _Arguments(RunSettings):
     version: str | None = None
     store: str | Path | None = None
 
+    @property
+    def settings(self) -> RunSettings:
+        return replace(part_of(self, RunSettings), memory=loaded(self.memory, self.version))
+
 
 @with_fields_of(_Arguments)
 def plan(given: _Arguments) -> Plan:
@@ -51,7 +56,7 @@ def plan(given: _Arguments) -> Plan:
 
     `prompts` is a Grid, a dataset, a list of prompts or one prompt. `store` is the path of a SQLite file.
     """
-    settings = part_of(given, RunSettings)
+    settings = given.settings
     with Store(given.store, untouched=True) as opened:
         answerer = _answerer(given.model, given.version, settings)
         return Job(answerer, Sweep(given.prompts), opened, settings, whole_run=False).first_plan()  # type: ignore[arg-type]
@@ -65,7 +70,7 @@ def run(given: _Arguments) -> "pd.DataFrame":
     """
     from statebench_core.studies.finding import Evidence
 
-    sweep, settings = Sweep(given.prompts), part_of(given, RunSettings)  # type: ignore[arg-type]
+    sweep, settings = Sweep(given.prompts), given.settings  # type: ignore[arg-type]
     with Store(given.store) as opened:
         job = _carried_out(_answerer(given.model, given.version, settings), sweep, opened, settings, whole_run=False)
         evidence = Evidence.of_job(job)
@@ -98,11 +103,16 @@ class StudyFunction:
         def function(
             model: Answerer, *given: Any, version: str | None = None, store: str | Path | None = None, **keywords: Any
         ) -> "Finding":
+            keywords = with_memory_loaded(keywords, version)
+            has_functions = has_own(keywords.get("memory"))
             chosen = {name: keywords.pop(name) for name in of_settings & keywords.keys()}
             study, settings = kind(*given, **keywords), RunSettings(**kind.default_settings | chosen)
+            if callable(other := getattr(study, "other", None)):
+                study, has_functions = replace(study, other=_answerer(other, version, RunSettings())), True
             with Store(store) as opened:
-                job = _carried_out(_answerer(model, version, settings), study, opened, settings)
-                return Evidence.of_job(job).finding
+                job = _carried_out(_answerer(model, version, settings, has_functions), study, opened, settings)
+                study.deliver(finding := Evidence.of_job(job).finding)
+                return finding
 
         return function
 
@@ -149,8 +159,9 @@ def _consent(job: Job) -> None:
             )
 
 
-def _answerer(model: Answerer, version: str | None, settings: RunSettings) -> str | Model:
-    if isinstance(model, str) and version is None:
+def _answerer(model: Answerer, version: str | None, settings: RunSettings, has_functions: bool = False) -> str | Model:
+    """`version` is for every function given, so a named model may come with one if anything else is a function."""
+    if isinstance(model, str) and (version is None or has_functions or has_own(settings.memory)):
         return model
     if not callable(model):
         raise WorkbenchError("Give a model's name, or a function with its `version`. A named model takes no version.")

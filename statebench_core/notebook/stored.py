@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from statebench_core.errors import warn
 from statebench_core.notebook.displays import show_findings
+from statebench_core.registry import study_class
 from statebench_core.store.exchange.export import export_runs
 from statebench_core.store.selection import find_runs, reading
 from statebench_core.store.store import Store
@@ -28,8 +29,8 @@ def runs(*, samples: bool = False, store: str | Path | None = None) -> "pd.DataF
         return pd.DataFrame([vars(run) | {"trials": size} for run, size in source.runs().items()], columns=_RUN_COLUMNS)
 
 
-def finding(run: str, *, samples: bool = False, store: str | Path | None = None) -> "Finding":
-    """What a stored run found, by its name or id. No model is needed."""
+def finding(run: str, *, slips: bool = False, samples: bool = False, store: str | Path | None = None) -> "Finding":
+    """What a stored run found, by its name or id; or with `slips`, the slips in its logs. No model is needed."""
     from statebench_core.studies.finding import Evidence
     from statebench_core.studies.study import Unlisted
     from statebench_core.studies.sweep.study import Sweep
@@ -37,6 +38,8 @@ def finding(run: str, *, samples: bool = False, store: str | Path | None = None)
     show_findings()
     with reading(samples, store) as source:
         evidence = Evidence.of_run(source, find_runs(source, run)[0])
+        if slips:
+            return Evidence.of_whole_run(source, evidence.run, study_class("slips")()).finding
         return (evidence if evidence.study else Evidence.of_run(source, evidence.run, Sweep(Unlisted(1)))).finding
 
 

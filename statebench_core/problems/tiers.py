@@ -12,6 +12,12 @@ TIER_RULES = {
     "solvable": "Updates add to a variable's own value, wrapping around.",
     "general": "Updates copy between variables, so values swap places.",
 }
+TIER_WORDS = {
+    "r-trivial": "Values never change",
+    "aperiodic": "Values are overwritten",
+    "solvable": "Values are added to",
+    "general": "Values swap places",
+}
 _ALIASES = {"soluble": "solvable", "periodic": "general", "general-finite": "general"}
 
 

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.asking.memory import OwnMemory
 from statebench_core.formats.asking.modes import Mode
 from statebench_core.formats.asking.protocol import Protocol
 from statebench_core.formats.grid import Grid
@@ -28,8 +29,6 @@ from statebench_core.store.trial import call_key, trial_id
 MAX_TRIALS = 1_000_000
 # A plan keeps its questions, so that they are not generated twice. A large grid would not fit in memory.
 _KEPT_QUESTIONS, _KEPT_CHARACTERS = 2_000, 2_000_000
-
-_condition = lru_cache(maxsize=64)(Condition)
 
 
 class Question(NamedTuple):
@@ -56,6 +55,7 @@ class Plan:
     batches: Sequence[Batch] = ()
     steps: list[Step] = field(default_factory=list)
     cells: Counter[Cell] = field(default_factory=Counter)
+    families: set[str] = field(default_factory=set)
     run_id: str = ""
     new: int = 0
     cached: int = 0
@@ -82,20 +82,20 @@ class Plan:
         return iter(self.kept) if self.kept else self._generated()
 
     def _generated(self) -> Iterator[Question]:
+        condition = lru_cache(maxsize=64)(Condition)
         for batch in self.batches:
             setup = Subject(self.model, self.mode, self.settings, self.tariff).setup(batch.protocol)
             for prompt in batch.prompts:
                 for repeat in range(self.settings.repeats):
                     request = Request.of(prompt, self.mode, repeat, setup.protocol, setup.chats)
                     key = call_key(self.model, setup, request)
-                    yield Question(prompt, request, key, _condition(setup, prompt.problem.family))
+                    yield Question(prompt, request, key, condition(setup, prompt.problem.family))
 
     def conversation(self, question: Question, store: Store) -> Conversation:
         """As far as the store has it."""
         prompt, script, key, condition = question
-        stored = store.trial(trial_id(key, prompt.problem, prompt.format, condition))
-        turns, taken = condition.setup.protocol.turns, stored.turns_so_far if stored else ()
-        return Conversation(prompt, script, turns, self.model.max_output_tokens, taken)
+        journal = store.journal(trial_id(key, prompt.problem, prompt.format, condition))
+        return Conversation(prompt, script, condition.setup.protocol, self.model.max_output_tokens, journal)
 
     @property
     def grid(self) -> Grid | None:
@@ -126,6 +126,7 @@ class Plan:
             "Model": self.model.name,
             "Mode": self.mode.name,
             **({"Problems": self.grid.flags()} if self.grid else {}),
+            "Family": " and ".join(sorted(self.families)),
             "New calls": f"{self.new:,}",
             "Cached calls": f"{self.cached:,}",
             "Will not fit": f"{self.too_long:,}",
@@ -193,6 +194,9 @@ def plan_round(subject: Subject, batches: Sequence[Batch], store: Store, channel
         # The same trials make the same run, so that repeating a command resumes it.
         plan.run_id = digest(plan.run_id, trial_id(key, problem, prompt.format, condition))
         plan.cells[Cell(problem.tier, prompt.format.name, problem.opening_variables, problem.length)] += 1
+        plan.families.add(
+            "your own" if problem.is_typed else "sealed" if problem.family.sealed else "Ai2's (not --sealed)"
+        )
         stored = None if key in keys else store.call(key)
         cached = key in keys or stored is not None
         plan.stored_days.update([stored.answered_at[:10]] if stored else [])
@@ -210,7 +214,7 @@ def plan_round(subject: Subject, batches: Sequence[Batch], store: Store, channel
             plan.too_long += 1
         else:
             keys.add(key)
-            plan.cached += condition.setup.protocol.turns - len(requests)
+            plan.cached += max(0, condition.setup.protocol.turns - len(requests))
             for request, size in zip(requests, sizes, strict=True):
                 _count_new_call(plan, question, request, size)
     if plan.objections.total() == total:
@@ -223,6 +227,10 @@ def plan_round(subject: Subject, batches: Sequence[Batch], store: Store, channel
 def _count_new_call(plan: Plan, question: Question, request: Request, size: Size) -> None:
     plan.new += 1
     plan.input_tokens += size.tokens
+    if isinstance(question.condition.setup.protocol.memory, OwnMemory):
+        plan.notes["Memory"] = (
+            "These figures allow your memory one call a turn. Only a budget limits what more would cost."
+        )
     plan.tokens_exact &= size.exact and not request.in_conversation
     if plan.tariff:
         shortest_answer = min(4 * len(request.names), plan.model.max_output_tokens)

@@ -9,7 +9,7 @@ from statebench_core.formats.asking.modes import MODES
 from statebench_core.formats.asking.protocol import Protocol
 from statebench_core.models.base import Model, ModelOptions
 from statebench_core.models.keys import storable
-from statebench_core.settings import Setting, check_settings
+from statebench_core.settings import Setting
 from statebench_core.store.run import MAX_RUN_NAME, checked_run_name
 
 _BAD_PRICE = "A price is two amounts, in dollars per million input and output tokens: 2,10."
@@ -56,7 +56,7 @@ class RunSettings(Protocol, ModelOptions):
     name: Annotated[str | None, Setting("Name", "A name for the run. Running under it again adds to that run.")] = None
 
     def __post_init__(self) -> None:
-        check_settings(self)
+        Protocol.__post_init__(self)
         object.__setattr__(self, "variant", " ".join(storable(self.variant or "").split()) or None)
         if len(self.variant or "") > MAX_RUN_NAME:
             raise WorkbenchError(f"A variant has at most {MAX_RUN_NAME} characters. Shorten it.")

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from threading import Event, Lock
 
 from statebench_core.errors import WorkbenchError
@@ -18,6 +19,8 @@ from statebench_core.store.store import Store
 from statebench_core.store.trial import Call, Trial
 
 OUTAGE_FAILURES = 10
+# A conversation is saved whole after each of its first calls. Later ones are added one by one, in linear time.
+_SAVED_WHOLE = 16
 
 
 @dataclass
@@ -106,24 +109,37 @@ class Crew:
             if not question.request.in_conversation:
                 return trial.answered(self._ask(question.request, channel))
             conversation = self._plan.conversation(question, self._store)
-            while True:
-                trial = replace(trial, turns_so_far=conversation.calls)
-                if conversation.calls and not self._saver.keep(_unfinished(trial)):
-                    raise Stopped
-                request = next(conversation.requests())
-                if overflow := self._plan.model.size(request).overflow:
-                    raise TooLong(overflow)
-                channel.restart()
-                if whole := conversation.take(self._ask(request, channel)):
-                    return trial.answered(whole)
+            try:
+                ask = partial(self._ask_if_it_fits, channel)
+                return trial.answered(
+                    conversation.carry_out(ask, partial(self._save_turn, trial, conversation.journal))
+                )
+            finally:
+                trial = replace(trial, turns_so_far=tuple(conversation.journal))
         except TooLong as failure:
             return trial.failed("too-long", redact(str(failure)))
         except CallFailed as failure:
             return trial.failed("error", redact(str(failure)))
         except (Stopped, WorkbenchError):
-            if trial.turns_so_far:
+            if trial.turns_so_far and self._saver.keep(_unfinished(trial)):
                 self._tally.add(_unfinished(trial), is_over=False)
             raise
+
+    def _save_turn(self, trial: Trial, journal: list[Call]) -> None:
+        if len(journal) <= _SAVED_WHOLE:
+            is_saved = self._saver.keep(_unfinished(replace(trial, turns_so_far=tuple(journal))))
+        else:
+            is_saved = self._saver.write(
+                lambda: self._store.add_to_journal(trial.trial_id, len(journal) - 1, journal[-1])
+            )
+        if not is_saved:
+            raise Stopped
+
+    def _ask_if_it_fits(self, channel: Channel, request: Request) -> Call:
+        if overflow := self._plan.model.size(request).overflow:
+            raise TooLong(overflow)
+        channel.restart()
+        return self._ask(request, channel)
 
     def _ask(self, request: Request, channel: Channel) -> Call:
         has_run_out_of_attempts = False
@@ -138,5 +154,5 @@ class Crew:
 
 
 def _unfinished(trial: Trial) -> Trial:
-    taken = f"{len(trial.turns_so_far)} of its {trial.protocol.turns} turns"
+    taken = f"{len(trial.earlier_turns)} of its {trial.protocol.turns} turns"
     return trial.failed("error", f"The conversation has had {taken}. Run again to go on from there.")

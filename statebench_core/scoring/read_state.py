@@ -52,7 +52,7 @@ class _Pair:
 class _Reader:
     def __init__(self, format: Format, names: tuple[str, ...]) -> None:
         self._count = len(names)
-        self._registers = _aliases(names)
+        self._registers = name_aliases(names)
         self._values = set(format.values)
         plain = "[^;]+" if format.values else "0|[1-9][0-9]{0,18}"
         self._as_asked = re.compile("ANSWER: " + "; ".join(f"{re.escape(name)} = ({plain})" for name in names))
@@ -139,6 +139,9 @@ class _Reader:
             for match in self._pair.finditer(text)
             if (register := self._register(match["name"])) is not None
         ]
+
+    def stated(self, text: str) -> list[tuple[int, str]]:
+        return [(pair.register, pair.value) for pair in self._pairs(text)]
 
     def _register(self, name: str) -> int | None:
         return self._registers.get(name.strip().casefold())
@@ -241,7 +244,7 @@ def _state(block: list[_Pair]) -> _Block:
     return {pair.register: pair.value for pair in block}
 
 
-def _aliases(names: tuple[str, ...]) -> dict[str, int]:
+def name_aliases(names: tuple[str, ...]) -> dict[str, int]:
     """Each name, and the shorter ones that models use for it: `A1` for `cell A1`, `spare` for `the spare cell`."""
     full = [undecorated(name).casefold() for name in names]
     word_counts = Counter(word for name in full for word in set(name.split()))
@@ -259,3 +262,8 @@ _reader = lru_cache(maxsize=64)(_Reader)
 def read_state(reply: str, format: Format, names: tuple[str, ...]) -> Reading | None:
     """Each register's value as the format spells it, None for one left out. `reply` is without its reasoning."""
     return _reader(format, names).read(reply)
+
+
+def stated_values(text: str, format: Format, names: tuple[str, ...]) -> list[tuple[int, str]]:
+    """Each `name = value` of an undecorated text in order, as a register and its value."""
+    return _reader(format, names).stated(text)

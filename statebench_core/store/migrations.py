@@ -52,6 +52,9 @@ _STATEMENTS = {
         " old_role(1, mode, problem_id, format), old_role(2, mode, problem_id, format))"
         " WHERE old_role(0, mode, problem_id, format) != 'result'",
         COUNT_SPENDING,
+        # Where a long conversation adds each call, so that it need not write all the earlier ones again.
+        "CREATE TABLE journal (trial_id TEXT NOT NULL, position INTEGER NOT NULL, calls TEXT NOT NULL,"
+        " PRIMARY KEY (trial_id, position))",
     ),
 }
 _SQL_TYPES = {str: "TEXT", int: "INTEGER", float: "REAL", bool: "INTEGER"}

@@ -44,7 +44,7 @@ def trial_row(trial: Trial) -> Row:
         "arrival_shares": to_json(trial.arrival_shares) if trial.arrival_shares else None,
         "by_arrival": _by_arrival_cell(trial),
         "detail": trial.score.detail,
-        "turns_so_far": _turns_cell(trial.turns_so_far),
+        "turns_so_far": turns_cell(trial.turns_so_far),
     }
     return {name: getattr(trial, name) for name in _PLAIN} | trial.condition.row | derived
 
@@ -68,23 +68,35 @@ def call_row(call: Call | None) -> Row:
         "seconds": call.seconds,
         "cost": call.cost,
         "answered_at": call.answered_at,
-        "earlier_turns": _turns_cell(call.earlier),
+        "earlier_turns": turns_cell(call.earlier),
         "answered_by": reply.answered_by,
     }
 
 
-def _turns_cell(calls: Sequence[Call]) -> str | None:
+def turns_cell(calls: Sequence[Call]) -> str | None:
     """JSON: for each turn, those columns of a call that it has a value for."""
-    rows = (call_row(call) | {"option_scores": None, "carried": call.reply.carried} for call in calls)
+    rows = (
+        call_row(call)
+        | {
+            "option_scores": None,
+            "carried": call.reply.carried,
+            "purpose": call.purpose,
+            "messages": call.messages or None,
+        }
+        for call in calls
+    )
     given = [{name: value for name, value in row.items() if value not in (None, "")} for row in rows]
     return to_json(given) if given else None
 
 
-def _turns_from_cell(cell: str | None) -> tuple[Call, ...]:
+def turns_from_cell(cell: str | None) -> tuple[Call, ...]:
     calls = []
     for given in orjson.loads(cell or "[]"):
         if call := call_from_row(call_row(None) | given):
-            calls.append(replace(call, reply=replace(call.reply, carried=given.get("carried", ""))))
+            reply, messages = replace(call.reply, carried=given.get("carried", "")), given.get("messages", ())
+            calls.append(
+                replace(call, reply=reply, purpose=given.get("purpose", ""), messages=tuple(map(tuple, messages)))
+            )
     return tuple(calls)
 
 
@@ -94,7 +106,7 @@ def call_from_row(row: Mapping[str, Any]) -> Call | None:
     scores = tuple(map(tuple, orjson.loads(row["option_scores"] or "[]")))
     usage = {name: row[name] for name in (*USAGE, "answered_by")}
     reply = Reply(row["reply"] or "", row["reasoning"] or "", row["finish"], scores, **usage)
-    return Call(reply, row["seconds"], row["cost"], row["answered_at"], _turns_from_cell(row["earlier_turns"]))
+    return Call(reply, row["seconds"], row["cost"], row["answered_at"], turns_from_cell(row["earlier_turns"]))
 
 
 def trial_from_row(row: Mapping[str, Any]) -> Trial:
@@ -109,7 +121,7 @@ def trial_from_row(row: Mapping[str, Any]) -> Trial:
         options=tuple(map(tuple, orjson.loads(row["options"]))),
         arrival_shares=tuple(orjson.loads(row["arrival_shares"] or "[]")),
         call=call,
-        turns_so_far=_turns_from_cell(row["turns_so_far"]),
+        turns_so_far=turns_from_cell(row["turns_so_far"]),
         failure="error" if call else row["outcome"],
         reason="" if call else row["detail"] or "",
     )

@@ -19,7 +19,7 @@ from statebench_core.store.condition import Setup
 from statebench_core.store.database import Database, StoreFault, Unwritable
 from statebench_core.store.derived.shortcuts import Shortcuts, shortcuts_of
 from statebench_core.store.migrations import COUNT_SPENDING, TABLES
-from statebench_core.store.rows import call_from_row, call_row, trial_from_row, trial_row
+from statebench_core.store.rows import call_from_row, call_row, trial_from_row, trial_row, turns_cell, turns_from_cell
 from statebench_core.store.run import IMPORTED, YOURS, Account, Run, checked_run_name
 from statebench_core.store.texts import Texts
 from statebench_core.store.trial import Call, Trial, to_json
@@ -155,8 +155,26 @@ class Store:
                     added += 1
                 connection.execute(_ADD_FORMAT, row | {"format_definition": trial.format.definition})
                 connection.execute(_ADD_RUN, vars(run))
+                if trial.call and trial.call.earlier:
+                    connection.execute("DELETE FROM journal WHERE trial_id = ?", (trial.trial_id,))
                 connection.execute("INSERT OR IGNORE INTO run_trials VALUES (?, ?)", (run.run_id, trial.trial_id))
         return added
+
+    def add_to_journal(self, trial_id: str, position: int, call: Call) -> None:
+        with self._database.writing() as connection:
+            connection.execute(
+                "INSERT OR REPLACE INTO journal VALUES (?, ?, ?)", (trial_id, position, turns_cell([call]))
+            )
+
+    def journal(self, trial_id: str) -> list[Call]:
+        """All that is stored of an unfinished conversation."""
+        calls = list(stored.turns_so_far if (stored := self.trial(trial_id)) else ())
+        for position, cell in self._select(
+            "SELECT position, calls FROM journal WHERE trial_id = ? ORDER BY 1", trial_id
+        ):
+            with self._database.decoding():
+                calls += turns_from_cell(cell) if position == len(calls) else ()
+        return calls
 
     def trials(self, run_id: str | None = None) -> Iterator[Trial]:
         """Oldest first."""
@@ -299,6 +317,7 @@ class Store:
             connection.execute("DELETE FROM runs WHERE run_id = ?", (run_id,))
             connection.execute("DELETE FROM run_trials WHERE run_id = ?", (run_id,))
             connection.execute("DELETE FROM trials WHERE trial_id NOT IN (SELECT trial_id FROM run_trials)")
+            connection.execute("DELETE FROM journal WHERE trial_id NOT IN (SELECT trial_id FROM trials)")
             connection.execute("DELETE FROM calls WHERE call_key NOT IN (SELECT call_key FROM trials)")
 
     def _rescore(self) -> None:

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from functools import cached_property
+from itertools import starmap
 from typing import Any
 
 import orjson
 
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.asking.memory import sendable
 from statebench_core.formats.asking.modes import BELIEFS, STORED_MODES
 from statebench_core.formats.asking.protocol import Message, Protocol, with_replies
 from statebench_core.formats.format import Format
@@ -24,6 +26,9 @@ from statebench_core.scoring.reply_text import as_history
 from statebench_core.scoring.score import AnswerKey, Score, score
 from statebench_core.store.condition import Condition, Setup
 from statebench_core.store.derived.shortcuts import shortcuts_of
+
+TURN, MEMORY, REWRITE, BEFORE, AFTER = PURPOSES = "", "memory", "rewrite", "before", "after"
+"""`BEFORE` and `AFTER` are the side questions around a rewrite."""
 
 
 def to_json(value: Any) -> str:
@@ -41,7 +46,11 @@ class Call:
     cost: float | None
     answered_at: str
     earlier: tuple["Call", ...] = ()
-    """For a conversation, the turns before the last. Their usage, time and cost are part of this call's."""
+    """For a conversation, all that came before the last turn. Its usage, time and cost are part of this call's."""
+    purpose: str = TURN
+    """What one of those earlier entries was for."""
+    messages: tuple[tuple[str, str], ...] = ()
+    """What a memory asked; or for a rewrite, which is no call, the history that it gave."""
 
     @property
     def prompt_tokens(self) -> int | None:
@@ -56,6 +65,8 @@ def call_key(model: Model, setup: Setup, request: Request) -> str:
     asked = [request.mode.name, _sent(request.messages), *request.options, format, request.repeat]
     if request.temperature is not None:
         asked.append(f"temperature={request.temperature}")
+    if setup.protocol.memory or setup.protocol.side_questions:
+        asked.append(f"memory={setup.protocol.memory}, side questions={setup.protocol.side_questions}")
     if setup.variant:
         asked.append(f"variant={setup.variant}")
     return digest(model.name, setup.settings, *asked)
@@ -172,8 +183,13 @@ class Trial:
         return self.condition.setup.protocol
 
     @property
-    def earlier_turns(self) -> tuple[Call, ...]:
+    def journal(self) -> tuple[Call, ...]:
+        """A conversation's earlier turns, with what its memory did between them."""
         return self.call.earlier if self.call else self.turns_so_far
+
+    @property
+    def earlier_turns(self) -> tuple[Call, ...]:
+        return tuple(call for call in self.journal if call.purpose == TURN)
 
     @property
     def key(self) -> AnswerKey:
@@ -229,7 +245,15 @@ class Trial:
     def messages(self) -> tuple[Message, ...]:
         """Those of the last request, or for an unfinished conversation of the next."""
         replies = [Message("assistant", as_history(call.reply.text)) for call in self.earlier_turns]
-        return with_replies(self._script(self.prompt()), self.protocol.turns, replies)
+        whole = with_replies(self._script(self.prompt()), self.protocol.turns, replies)
+        rewrites = [call.messages for call in self.journal if call.purpose == REWRITE]
+        if rewrites and len(rewrites) == len(replies):
+            return tuple(starmap(Message, sendable([*rewrites[-1], whole[-1][:2]])))
+        return whole
+
+    def turn_texts(self) -> list[str]:
+        """What each turn of a conversation adds."""
+        return [message.content for message in self._script(self.prompt())[1 - 2 * self.protocol.turns :: 2]]
 
     def prompt(self) -> Prompt:
         """The prompt that was sent, rebuilt from the recipe and checked against its hash."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -39,6 +39,11 @@ class Evidence:
     @classmethod
     def of_run(cls, source: Store | Recorded, run: Run, study: Any = None) -> "Evidence":
         return cls(source, run, RUNNING if source.is_running(run.run_id) else run.ending, given_study=study)
+
+    @classmethod
+    def of_whole_run(cls, source: Store | Recorded, run: Run, study: Any) -> "Evidence":
+        """For reading a run with another study than its own."""
+        return cls.of_run(source, replace(run, options=None), study)
 
     @classmethod
     def of_job(cls, job: Job) -> "Evidence":

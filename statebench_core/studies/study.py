@@ -39,6 +39,9 @@ class Study(Work):
     default_settings: ClassVar[dict[str, Any]] = {}
     """In place of the usual defaults of `RunSettings`."""
 
+    reads_any_run: ClassVar[bool] = False
+    """Its finding can be made from the trials of a run that was not its own."""
+
     def __post_init__(self) -> None:
         check_settings(self)
 
@@ -58,6 +61,9 @@ class Study(Work):
     @abstractmethod
     def finding(self, evidence: "Evidence") -> "Finding":
         """From what is stored, with no model."""
+
+    def deliver(self, finding: "Finding") -> None:
+        """Write the files that its options name, once a run from the command line or Python has ended."""
 
     def stored_options(self) -> dict[str, Any]:
         return {field.name: _plain(getattr(self, field.name)) for field in fields(self) if field.repr}

@@ -1,13 +1,8 @@
 """The recorded findings, for people who have not met the benchmark or its statistics."""
 
 from statebench_core.analysis.paired.comparison import FormatComparison
+from statebench_core.problems.tiers import TIER_WORDS
 
-TIER_WORDS = {
-    "r-trivial": "Values never change",
-    "aperiodic": "Values are overwritten",
-    "solvable": "Values are added to",
-    "general": "Values swap places",
-}
 GLOSSARY = {
     "Tier": "A kind of update. From easiest to hardest: "
     + "; ".join(f"{tier} ({words.lower()})" for tier, words in TIER_WORDS.items())

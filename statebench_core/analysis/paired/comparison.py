@@ -19,8 +19,11 @@ QUESTION = ("problem_id", "tier", "format", "family", "repeat")
 
 
 class NothingToCompare(WorkbenchError):
-    def __init__(self, sides: str) -> None:
-        super().__init__(f"Nothing to compare yet. Run two or more {sides} on the same problems, with the same seed.")
+    def __init__(self, sides: str, frame: pd.DataFrame) -> None:
+        advice = f"Run two or more {sides} on the same problems, with the same seed."
+        if "sealed" in frame and frame["sealed"].nunique() > 1:
+            advice += " Some of these problems are sealed, as a study's are, and some are Ai2's: give `run` --sealed."
+        super().__init__(f"Nothing to compare yet. {advice}")
 
 
 class Comparison:
@@ -42,7 +45,7 @@ class Comparison:
         else:
             correct = correct.dropna(subset=reference).dropna(thresh=2).dropna(axis="columns", how="all")
         if correct.empty or correct.shape[1] < 2:
-            raise NothingToCompare(f"{noun}s")
+            raise NothingToCompare(f"{noun}s", frame)
         self._correct = correct
         self._trial_ids = scored.pivot(index=keys, columns=by, values="trial_id").loc[correct.index, correct.columns]
         self.sides: list[str] = correct.mean().sort_index().sort_values(ascending=False, kind="stable").index.tolist()

@@ -81,7 +81,7 @@ def contrast(frame: pd.DataFrame, by: str, reference: object = None) -> Contrast
                 comparison = Comparison(sides, "side", by.replace("_", " "), base, question)
                 comparisons[_in_common(comparison.paired, setups, comparisons)] = comparison
     if not comparisons:
-        raise NothingToCompare(f"values of {by}, with all else the same,")
+        raise NothingToCompare(f"values of {by}, with all else the same,", frame)
     return Contrast(by, comparisons)
 
 

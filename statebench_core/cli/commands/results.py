@@ -63,6 +63,7 @@ def scorecard(
     samples: SamplesFlag = False,
     run: RunFlag = None,
     json: Annotated[bool, Option("--json", help="One curve a line.")] = False,
+    accuracy: Annotated[float | None, Option(help="Where accuracy falls to this, in place of halfway.")] = None,
 ) -> None:
     """Show every model's horizons, from any stored trials, with their cost."""
     from statebench_core.analysis.results import overview, read_frame
@@ -70,7 +71,7 @@ def scorecard(
 
     with reading(samples) as source:
         frame = read_frame(source, find_runs(source, run)[0].run_id) if run else overview(read_frame(source))
-    if (table := scorecard.scorecard(frame)).empty:
+    if (table := scorecard.scorecard(frame, accuracy)).empty:
         say("There is nothing to score yet. Run `statebench horizon`, or see the recorded runs with --samples.")
     else:
         print_json(table) if json else print_table(wording.worded(table))

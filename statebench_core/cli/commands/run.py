@@ -1,5 +1,6 @@
 """`statebench run` and `statebench models`."""
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -9,6 +10,7 @@ from statebench_core.cli.running import DryRunFlag, JsonFlag, ModelArgument, Yes
 from statebench_core.cli.terminal import printable, say, showing_status
 from statebench_core.datasets.choosing import filtered, generated
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.asking.memory import loaded
 from statebench_core.formats.choices import RowChoice
 from statebench_core.formats.grid import Prompts
 from statebench_core.models.base import ModelOptions, is_algorithm
@@ -42,6 +44,7 @@ def run(
 ) -> None:
     """Put problems to a model. Replies are saved as they arrive, and a rerun does only what is missing."""
     sweep = Sweep(chosen_prompts(**problems))
+    settings = replace(settings, memory=loaded(settings.memory))
     run_study(model, sweep, settings, json=json, dry_run=dry_run, yes=yes, whole_run=False)
 
 

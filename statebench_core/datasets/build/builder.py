@@ -38,7 +38,7 @@ def _json_line(row: schema.Row) -> bytes:
     line = orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)
     if len(line) > rowfiles.MAX_ROW_BYTES:
         raise WorkbenchError(
-            f"A row of length {row['num_extra_assignments']:,} would be over {rowfiles.MAX_ROW_BYTES >> 30} GiB, "
+            f"A row of these problems would be over {rowfiles.MAX_ROW_BYTES >> 30} GiB, "
             "which is more than can be read back. Use a shorter length, less filler or a terser format."
         )
     return line
@@ -51,10 +51,16 @@ class Rendering:
     tiers: tuple[str, ...]
     formats: tuple[Format, ...]
     tokenizer: str | None = None
+    chat: bool = False
+    stepwise: bool = False
+
+    def __post_init__(self) -> None:
+        if self.stepwise and not self.chat:
+            raise WorkbenchError("--stepwise puts a log into the chat rows. Add --chat, or drop it.")
 
     def configs(self) -> list[str]:
         rendered = [f"{format.name}--{ai2_tier_id(tier)}" for format in self.formats for tier in self.tiers]
-        return ["canonical", *rendered]
+        return ["canonical", *rendered, *[schema.CHAT] * self.chat]
 
     def chunks(self, batch: Batch) -> Chunks:
         """JSON Lines by config and split."""
@@ -72,6 +78,8 @@ class Rendering:
                     row = schema.rendered_row(prompt, shared)
                     row |= schema.token_columns(count_tokens(prompt.prefix), not self.tokenizer)
                     lines[f"{format.name}--{shared['complexity']}", split].append(_json_line(row))
+                    if self.chat:
+                        lines[schema.CHAT, split].append(_json_line(schema.chat_row(prompt, self.stepwise)))
         return dict(lines)
 
     def sized_chunks(self, batch: Batch) -> tuple[int, Chunks]:
@@ -112,6 +120,7 @@ def build_dataset(
         "splits": sizes,
         "split_guarantee": GUARANTEE if len(sizes) > 1 else "There is one split.",
         "tokenizer": rendering.tokenizer,
+        **({"chat": "stepwise" if rendering.stepwise else "answers"} if rendering.chat else {}),
         "formats": {
             format.fingerprint: orjson.loads(format.definition) for format in _used(rendering.formats, sources)
         },

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from statebench_core.datasets.build.sinks import column_types
+from statebench_core.datasets.schema import CHAT
 
 
 def _feature(name: str, kind: Any) -> dict[str, Any]:
@@ -14,7 +15,7 @@ def _feature(name: str, kind: Any) -> dict[str, Any]:
 
 
 def config_folder(config: str) -> str:
-    return config if config == "canonical" else f"rendered/{config}"
+    return config if config in ("canonical", CHAT) else f"rendered/{config}"
 
 
 def dataset_card(manifest: dict[str, Any], configs: list[str]) -> str:

@@ -30,6 +30,8 @@ class BuildOptions:
     fit_tokens: Annotated[int | None, Setting("Fit", "Choose the length that fits about this many tokens.")] = None
     parquet: Annotated[bool, Setting("Parquet", "Write Parquet in place of JSONL.")] = False
     lm_eval: Annotated[bool, Setting("Tasks", "Also write task files for lm-evaluation-harness.")] = False
+    chat: Annotated[bool, Setting("Chat rows", "Also write rows of `messages` under chat/, for fine-tuning.")] = False
+    stepwise: Annotated[bool, Setting("With logs", "The chat rows ask for a log, and their solutions hold it.")] = False
     workers: Annotated[int | None, Setting("Workers", "Default: one for each core.")] = None
     shard: Annotated[str, Setting("Shard", "I/N builds the Ith of N parts, counting from 0 or from 1.")] = "0/1"
     overwrite: Annotated[bool, Setting("Overwrite", "Replace a dataset that is already there.")] = False
@@ -61,7 +63,7 @@ def build_with(
     return build_dataset(
         out,
         sources,
-        Rendering(tuple(prompts.tiers), tuple(prompts.formats), options.tokenizer),
+        Rendering(tuple(prompts.tiers), tuple(prompts.formats), options.tokenizer, options.chat, options.stepwise),
         settings=settings,
         parquet=options.parquet,
         workers=options.workers,

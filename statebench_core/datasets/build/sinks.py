@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from statebench_core.datasets.schema import CANONICAL_TYPES, RENDERED_TYPES
+from statebench_core.datasets.schema import CANONICAL_TYPES, CHAT, CHAT_TYPES, RENDERED_TYPES
 
 _ROW_GROUP_BYTES = 8 * 2**20
 
 
 def column_types(config: str) -> dict[str, Any]:
-    return CANONICAL_TYPES if config == "canonical" else RENDERED_TYPES
+    return CANONICAL_TYPES if config == "canonical" else CHAT_TYPES if config == CHAT else RENDERED_TYPES
 
 
 class ParquetSink:

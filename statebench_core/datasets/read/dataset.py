@@ -17,7 +17,7 @@ from statebench_core.datasets.ai2.hub import HUB_PREFIX, fetch
 from statebench_core.datasets.folder import describe_gaps, read_manifests
 from statebench_core.datasets.read import decoding
 from statebench_core.datasets.read.decoding import blaming
-from statebench_core.datasets.schema import Row
+from statebench_core.datasets.schema import CHAT, Row
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format
 from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
@@ -264,6 +264,8 @@ def _data_files(root: Path, label: str) -> dict[str, Path]:
         if (
             _DATA_FILE.fullmatch(path.name)
             and path.is_file()
+            # Chat rows are for fine-tuning tools, and the same problems are among the other rows.
+            and not (is_built_here and name.parts[0] == CHAT)
             and not any(part.startswith((".", "__MACOSX")) for part in name.parts)
         ):
             files[name.as_posix()] = path

@@ -39,18 +39,21 @@ def _examples(tier: str, format: Format, variables: int, values: int, family: Fa
     return [render(make_problem(spec), format) for spec in specs]
 
 
-@lru_cache(maxsize=1024)
-def solution(example: Prompt, mode: Mode, worked: bool = False) -> str:
+@lru_cache(maxsize=256)
+def solution(example: Prompt, mode: Mode, worked: bool = False, short_log: bool = False) -> str:
     """The reply that the question asks for."""
     problem, trace = example.problem, example.problem.trace
 
-    def state(statements: int) -> str:
-        held = zip(example.names, trace.state_after(statements), strict=True)
-        return "; ".join(f"{name} = {example.format.spell(value)}" for name, value in held if value is not None)
+    names, held, log = example.names, dict[int, str](), []
+    writes = zip(statement_lines(trace, example.format), trace.targets.tolist(), trace.written.tolist(), strict=True)
+    for statement, target, value in writes:
+        held[target] = f"{names[target]} = {example.format.spell(value)}"
+        if worked:
+            log.append(f"{statement} -> {held[target] if short_log else _listed(held)}\n")
 
-    answer = LETTERS[problem.options.index(problem.answer)] if mode.has_options else state(len(trace))
-    if not worked:
-        return f"ANSWER: {answer}"
-    statements = enumerate(statement_lines(trace, example.format), 1)
-    log = "\n".join(f"{statement} -> {state(number)}" for number, statement in statements)
-    return f"{log}\n\nANSWER: {answer}"
+    answer = LETTERS[problem.options.index(problem.answer)] if mode.has_options else _listed(held)
+    return "".join([*log, "\n" * worked, f"ANSWER: {answer}"])
+
+
+def _listed(held: dict[int, str]) -> str:
+    return "; ".join(held[register] for register in sorted(held))

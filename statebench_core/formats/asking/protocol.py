@@ -1,20 +1,23 @@
 """How a prompt becomes the messages that are sent."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Annotated, NamedTuple
+from dataclasses import dataclass, field
+from typing import Annotated, Any, NamedTuple
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.asking.examples import examples_for, solution
+from statebench_core.formats.asking.memory import OwnMemory, rewriter
 from statebench_core.formats.asking.modes import Mode
 from statebench_core.formats.asking.turns import turns_of
 from statebench_core.formats.prompt import Prompt
 from statebench_core.hashing import digest
-from statebench_core.settings import Setting, changed, check_settings, offered
+from statebench_core.settings import INTERNAL, Setting, changed, check_settings, offered
 
 # It asks for part of the answer. Providers refuse what reads as a request for the model's own reasoning.
 STEPWISE = "Before that line, give a log of the state: each statement in order, with every value right after it."
-_NEED_A_REPLY = ("suffix", "stepwise", "turns", "temperature")
+SHORT_LOG = "Before that line, give a log of the state: each statement in order, with the value that it writes."
+
+_NEED_A_REPLY = ("suffix", "short_log", "stepwise", "turns", "memory", "quiet_turns", "temperature")
 _QUOTED_CHARACTERS = 32
 
 
@@ -34,16 +37,36 @@ class Protocol:
     stepwise: Annotated[
         bool, Setting("Step by step", "Ask for the state after every statement, before the answer.")
     ] = False
+    short_log: Annotated[
+        bool, Setting("Short log", "Step by step, with only the value that each statement writes.")
+    ] = False
     shots: Annotated[int, Setting("Examples", "Show this many short solved problems first.", 0, 64)] = 0
     turns: Annotated[
         int, Setting("Turns", "Send the program in this many messages, and ask for the values after each.", 1, 256)
     ] = 1
+    quiet_turns: Annotated[bool, Setting("Quiet turns", "In a conversation, ask for the values only at the end.")] = (
+        False
+    )
+    memory: Annotated[
+        str | None,
+        Setting("Memory", "What rewrites the history before each turn: last:K, summary, notes or FILE.py:FUNCTION."),
+    ] = None
     temperature: Annotated[
         float | None, Setting("Temperature", "Sampling temperature. Default: the provider's, and 0 for hf/.", 0, 2)
     ] = None
 
+    side_questions: bool = field(default=False, repr=False, metadata={INTERNAL: True})
+    """For the study of memories: also ask for the values around each rewrite, on a branch that is then dropped."""
+
     def __post_init__(self) -> None:
+        memory: Any = self.memory
+        if not isinstance(memory, OwnMemory):
+            memory = OwnMemory.of(memory) if callable(memory) else memory.strip() if isinstance(memory, str) else memory
+        object.__setattr__(self, "memory", memory or None)
+        object.__setattr__(self, "quiet_turns", self.quiet_turns or bool(memory))
+        object.__setattr__(self, "side_questions", bool(self.side_questions))
         check_settings(self)
+        object.__setattr__(self, "stepwise", self.stepwise or self.short_log)
         for name in ("system", "suffix"):
             # Blank text is no setting. Half of a surrogate pair, as a shell can pass, could not be sent or stored.
             text = (getattr(self, name) or "").encode(errors="replace").decode()
@@ -52,7 +75,12 @@ class Protocol:
     @property
     def label_parts(self) -> list[str]:
         given = {name: value for name, value in changed(self).items() if name in _OWN_SETTINGS}
-        return [name if value is True else f"{name} {_brief(value)}" for name, value in given.items()]
+        if given.pop("short_log", False):
+            given = {"short log" if name == "stepwise" else name: value for name, value in given.items()}
+        if self.memory:
+            del given["quiet_turns"]
+        given |= {"side questions": True} if self.side_questions else {}
+        return [name.replace("_", " ") if value is True else f"{name} {_brief(value)}" for name, value in given.items()]
 
     @property
     def label(self) -> str:
@@ -68,6 +96,10 @@ class Protocol:
         return not changed(self).keys().isdisjoint(_NEED_A_REPLY)
 
     def check(self, mode: Mode) -> None:
+        if self.memory:
+            rewriter(self.memory)
+        if self.turns == 1:
+            self.refuse(("memory", "quiet_turns"), "The program comes in one message", "add --turns 4")
         if not mode.has_reply:
             self.refuse(
                 _NEED_A_REPLY,
@@ -77,7 +109,7 @@ class Protocol:
 
     def refuse(self, settings: tuple[str, ...], because: str, alternative: str) -> None:
         """Raise if any of `settings` is in use."""
-        if name := next((name for name in changed(self) if name in settings), None):
+        if name := next((name for name in settings if name in changed(self)), None):
             raise WorkbenchError(f"{because}, so --{name.replace('_', '-')} cannot apply. Drop it, or {alternative}.")
 
     def messages(self, prompt: Prompt, mode: Mode, chat: bool = True) -> tuple[Message, ...]:
@@ -87,13 +119,15 @@ class Protocol:
         messages = [Message("system", self.system)] if self.system else []
         for example in examples_for(prompt, self.shots):
             messages.append(Message("user", self._asking(example.text(mode))))
-            messages.append(Message("assistant", solution(example, mode, worked=self.stepwise)))
-        for turn in turns_of(prompt, mode, self.turns):
-            messages += [Message("user", self._asking(turn.text)), Message("assistant", "")]
+            messages.append(Message("assistant", solution(example, mode, self.stepwise, self.short_log)))
+        for turn in turns_of(prompt, mode, self.turns, self.quiet_turns):
+            is_quiet = self.quiet_turns and turn.question
+            messages += [Message("user", turn.text if is_quiet else self._asking(turn.text)), Message("assistant", "")]
         return tuple(messages[:-1])
 
     def _asking(self, question: str) -> str:
-        return "\n\n".join(filter(None, [question, STEPWISE if self.stepwise else "", self.suffix]))
+        log = SHORT_LOG if self.short_log else STEPWISE if self.stepwise else ""
+        return "\n\n".join(filter(None, [question, log, self.suffix]))
 
     def _preamble(self, prompt: Prompt, mode: Mode) -> str:
         """Each example ends just as the model is to end the prompt."""
@@ -126,5 +160,5 @@ def _brief(value: object) -> str:
     return repr(value) if len(value) <= _QUOTED_CHARACTERS else f"{value[:_QUOTED_CHARACTERS]!r}…{digest(value)[:4]}"
 
 
-_OWN_SETTINGS = [field.name for field in offered(Protocol)]
+_OWN_SETTINGS = [each.name for each in offered(Protocol)]
 PLAIN_PROMPT = Protocol()

@@ -14,6 +14,7 @@ from statebench_core.formats.prompt import Prompt
 from statebench_core.problems.trace import COPY, Column, State, Trace
 
 INTERIM_QUESTION = "More will follow. Work out every value so far. End your reply with one line in this form:"
+QUIET_REQUEST = "More will follow. For now, reply only with OK."
 GOING_ON = "It goes on:"
 # How chat templates end a turn, or begin the user's. In gpt-oss, `<|end|>` only ends the reasoning.
 END_OF_TURN = re.compile(
@@ -35,18 +36,23 @@ class Turn:
     statements: int
     names: tuple[str, ...]
     state: State
+    question: str = ""
+    """What would ask for these values."""
 
 
-def turns_of(prompt: Prompt, mode: Mode, count: int) -> list[Turn]:
-    """All but the last ask for the state. The last asks the mode's own question."""
+def turns_of(prompt: Prompt, mode: Mode, count: int, quiet: bool = False) -> list[Turn]:
+    """All but the last ask for the state, unless they are `quiet`. The last asks the mode's own question."""
     problem, whole = prompt.problem, prompt.text(mode)
     turns, start = [], 0
     for statements, end in _cuts(prompt, count) if count > 1 else ():
         held = zip(prompt.names, problem.trace.state_after(statements), strict=True)
         known = {name: value for name, value in held if value is not None}
         shape = answer_line([name for name in prompt.names_asked if name in known])
-        text = f"{_part(whole, start, end)}\n\n{INTERIM_QUESTION}\n{shape}"
-        turns.append(Turn(text, GENERATE, whole[:end].rstrip(), statements, tuple(known), tuple(known.values())))
+        question = f"{INTERIM_QUESTION}\n{shape}"
+        text = f"{_part(whole, start, end)}\n\n{QUIET_REQUEST if quiet else question}"
+        turns.append(
+            Turn(text, GENERATE, whole[:end].rstrip(), statements, tuple(known), tuple(known.values()), question)
+        )
         start = end
     last = _part(whole, start, len(whole))
     return [*turns, Turn(last, mode, prompt.prefix, len(problem.trace), prompt.names, problem.answer)]

@@ -24,7 +24,7 @@ from statebench_core.store.exchange.export import ID_COLUMNS
 from statebench_core.store.rows import run_from_export, trial_from_row
 from statebench_core.store.run import IMPORTED, Run, checked_run_name
 from statebench_core.store.store import Store
-from statebench_core.store.trial import Call, Trial, trial_id
+from statebench_core.store.trial import PURPOSES, TURN, Call, Trial, trial_id
 
 MAX_IMPORT_ROWS = 2_000_000
 # A row is as short for a million assignments as for ten, so rebuilding every problem could take hours.
@@ -144,15 +144,16 @@ def _is_whole(trial: Trial) -> bool:
         and bool(trial.outcome)
         and trial.role in ROLES
         and len(trial.earlier_turns) < trial.protocol.turns
-        and all(map(_is_turn, trial.earlier_turns))
+        and all(map(_is_entry, trial.journal))
     )
 
 
-def _is_turn(call: Call) -> bool:
+def _is_entry(call: Call) -> bool:
     reply = call.reply
     return (
-        reply.finish in ("complete", "cut-off")
-        and bool(reply.text.strip())
+        call.purpose in PURPOSES
+        and (call.purpose != TURN or (reply.finish in ("complete", "cut-off") and bool(reply.text.strip())))
+        and all(isinstance(role, str) and isinstance(content, str) for role, content in call.messages)
         and isinstance(orjson.loads(reply.carried or "[]"), list)
         and min(call.seconds, call.cost or 0, *(getattr(reply, name) or 0 for name in USAGE)) >= 0
     )

@@ -20,11 +20,13 @@ _OUTPUT_WEIGHT = 5
 class Curve:
     """Its state follows from the trials that it is given, so a finding can retrace a search from the store."""
 
-    def __init__(self, grid: Grid, tier: str, format: Format, lengths: list[int]) -> None:
-        self.tier, self.format = tier, format
+    def __init__(self, grid: Grid, tier: str, format: Format, lengths: list[int], target: float | None) -> None:
+        self.tier, self.format, self._target = tier, format, target
         self.waiting: list[Spec] = []
         """What is left of the current round. Empty once the search is over."""
         self.trials: list[Trial] = []
+        self.fit: Fit | None = None
+        """As of the latest whole round."""
         self.effort = 0.0
         """The tokens that its replies have taken, with output weighted by its price."""
         self.limit = ""
@@ -86,7 +88,7 @@ class Curve:
         else:
             # Sorted, because the order in which replies came must not reach the sums.
             answered = sorted(self._answered.items())
-            fit = Fit(_tally(length, problems) for length, problems in answered)
+            fit = self.fit = Fit((_tally(length, problems) for length, problems in answered), self._target)
             tokens = {length: mean(_weighed(trials[0]) for trials in problems) for length, problems in answered}
             if length := next_length(fit, self._allowed, tokens):
                 self._begin_round(length)

@@ -55,11 +55,14 @@ def _step(length: float) -> int:
 
 
 @lru_cache(maxsize=16)
-def _curves(chance: float) -> tuple[Floats, Floats, Floats]:
+def _curves(chance: float, target: float | None) -> tuple[Floats, Floats, Floats]:
     """Accuracy, its log and its complement's log: a row for each distance to the horizon, a column for each shape."""
     slope, ceiling, floor = _SHAPES.T
+    level = 0.5 if target is None else max(0.02, (target - chance) / (1 - chance))
+    # Every shape must pass through the level, so its ceiling and floor close in as the level nears them.
+    ceiling, floor = 1 - (1 - ceiling) * min(1, 2 * (1 - level)), floor * min(1, 2 * level)
     octaves_to_go = (np.arange(-_REACH, _REACH)[:, None] + 0.5) / _STEPS_PER_OCTAVE
-    odds = (0.5 - floor) / (ceiling - 0.5) * np.exp(np.clip(slope * octaves_to_go, -50, 50))
+    odds = (level - floor) / (ceiling - level) * np.exp(np.clip(slope * octaves_to_go, -50, 50))
     accuracy = chance + (1 - chance) * (floor + (ceiling - floor) * odds / (1 + odds))
     return accuracy, np.log(accuracy), np.log1p(-accuracy)
 
@@ -71,8 +74,9 @@ def _entropy(share: Floats) -> Floats:
 class Fit:
     """It depends on the tallies alone, so a search and the scorecard agree about the same trials."""
 
-    def __init__(self, tallies: Iterable[Tally]) -> None:
-        """There must be at least one."""
+    def __init__(self, tallies: Iterable[Tally], target: float | None = None) -> None:
+        """There must be at least one. `target` is the accuracy at the horizon, in place of halfway to chance."""
+        self._target = target
         self.tallies = sorted(tallies)
         self.shortest, self.longest = self.tallies[0].length, self.tallies[-1].length
         self.problems = sum(tally.problems for tally in self.tallies)
@@ -89,7 +93,10 @@ class Fit:
     def _at(self, length: float, chance: float) -> list[Floats]:
         offset = _REACH - _step(length)
         # With a single value to choose from, chance is 100%, and no curve could be told from another.
-        return [table[offset + self._first : offset + self._end] for table in _curves(min(round(chance, 2), 0.99))]
+        return [
+            table[offset + self._first : offset + self._end]
+            for table in _curves(min(round(chance, 2), 0.99), self._target)
+        ]
 
     @cached_property
     def quantiles(self) -> list[float]:

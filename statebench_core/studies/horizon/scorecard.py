@@ -10,6 +10,7 @@ import pandas as pd
 from statebench_core.analysis.accuracy import accuracy_by
 from statebench_core.analysis.ordering import natural_key
 from statebench_core.analysis.results import short_family_labels
+from statebench_core.errors import WorkbenchError
 from statebench_core.models.base import is_algorithm
 from statebench_core.models.baselines import LADDER
 from statebench_core.problems.tiers import TIERS
@@ -24,6 +25,7 @@ COLUMNS = [
     *("shortest", "longest", "unscored", "failing_by", "shortcut_name", "mode", *LINE, "kind"),
 ]
 OUTPUT_CAP, WINDOW, LONGEST_TESTED = "output cap", "window", "longest tested"
+LOWEST_TARGET, HIGHEST_TARGET = 0.25, 0.99
 _BAND_POINTS = 40
 
 
@@ -42,22 +44,32 @@ def length_cells(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 @lru_cache(maxsize=4096)
-def _estimate(counted: tuple[Tally, ...]) -> Estimate:
-    return Fit(counted).estimate if counted else Estimate(TOO_FEW)
+def _estimate(counted: tuple[Tally, ...], target: float | None) -> Estimate:
+    return Fit(counted, target).estimate if counted else Estimate(TOO_FEW)
 
 
-def scorecard(frame: pd.DataFrame) -> pd.DataFrame:
-    """A row for each curve, models in their natural order and algorithms last."""
+def scorecard(frame: pd.DataFrame, accuracy: float | None = None) -> pd.DataFrame:
+    """A row for each curve, models in their natural order and algorithms last.
+
+    With an `accuracy`, a horizon is the length at which accuracy falls to that, and the table has it as a column.
+    """
+    if accuracy is not None and not LOWEST_TARGET <= accuracy <= HIGHEST_TARGET:
+        raise WorkbenchError(f"Accuracy must be a share from {LOWEST_TARGET} to {HIGHEST_TARGET}; got {accuracy!r}.")
     trials = frame[~frame["ad_hoc"]]
     if trials.empty:
         return pd.DataFrame(columns=COLUMNS)
     curves = length_cells(trials).groupby(CURVE)
-    rows = pd.DataFrame([dict(zip(CURVE, key, strict=True)) | _verdict(cells) for key, cells in curves])
+    rows = pd.DataFrame([dict(zip(CURVE, key, strict=True)) | _verdict(cells, accuracy) for key, cells in curves])
     table = rows.astype(dict.fromkeys(("horizon", "low", "high", "shortest", "longest"), "float64"))
     table = _with_spread(table.join(_spending(trials), on=CURVE))
     ranks = list(map(_rank, table.to_dict("records")))
     order = sorted(table.index, key=ranks.__getitem__)
-    return table.loc[order, COLUMNS].reset_index(drop=True)
+    table = table.loc[order, COLUMNS].reset_index(drop=True)
+    return table if accuracy is None else table.assign(at_accuracy=accuracy)
+
+
+def target_of(table: pd.DataFrame) -> float | None:
+    return float(table["at_accuracy"].max()) if "at_accuracy" in table else None
 
 
 def _rank(row: dict[Any, Any]) -> tuple[Any, ...]:
@@ -68,9 +80,9 @@ def _rank(row: dict[Any, Any]) -> tuple[Any, ...]:
     return *who, *family, row["variables"], row["values"], TIERS.index(row["tier"]), row["format"]
 
 
-def _verdict(cells: pd.DataFrame) -> dict[str, object]:
+def _verdict(cells: pd.DataFrame, target: float | None) -> dict[str, object]:
     counted = tallies(cells)
-    estimate = _estimate(counted)
+    estimate = _estimate(counted, target)
     verdict: dict[str, object] = vars(estimate) | {"limit": "", "failing_by": "", "shortcut_name": ""}
     verdict |= {"shortest": min(counted).length, "longest": max(counted).length} if counted else _UNTESTED
     if estimate.status in (BEYOND, TOO_FEW) and cells["too_long"].any():
@@ -145,11 +157,11 @@ def trials_of(frame: pd.DataFrame, row: "pd.Series[Any]", keys: Iterable[str] = 
     return frame[np.logical_and.reduce([~frame["ad_hoc"], *(frame[key] == row[key] for key in keys)])]
 
 
-def fitted_bands(cells: pd.DataFrame) -> pd.DataFrame:
+def fitted_bands(cells: pd.DataFrame, target: float | None = None) -> pd.DataFrame:
     """Each curve of `length_cells` as fitted, with its 95% band, over the lengths that were tested and no others."""
     rows = []
     for key, curve in cells.groupby(CURVE):
-        if _estimate(counted := tallies(curve)).status != TOO_FEW or len(counted) > 1:
-            fit = Fit(counted)
+        if _estimate(counted := tallies(curve), target).status != TOO_FEW or len(counted) > 1:
+            fit = Fit(counted, target)
             rows += [(*key, length, *fit.accuracy(length)) for length in fit.lengths(_BAND_POINTS)]
     return pd.DataFrame(rows, columns=[*CURVE, "length", "low", "accuracy", "high"])

@@ -31,7 +31,14 @@ from statebench_core.studies.finding import Evidence, Finding
 from statebench_core.studies.horizon.choosing import MOST_PROBLEMS, WIDEST_INTERVAL, rungs
 from statebench_core.studies.horizon.curve import Curve
 from statebench_core.studies.horizon.fit import TOO_FEW
-from statebench_core.studies.horizon.scorecard import COLUMNS, LONGEST_TESTED, OUTPUT_CAP, scorecard
+from statebench_core.studies.horizon.scorecard import (
+    COLUMNS,
+    HIGHEST_TARGET,
+    LONGEST_TESTED,
+    LOWEST_TARGET,
+    OUTPUT_CAP,
+    scorecard,
+)
 from statebench_core.studies.horizon.wording import BUDGET, STOPPED, search_sentence, worded
 from statebench_core.studies.study import Study
 
@@ -63,6 +70,10 @@ class Search(Study, SealedByDefault, Curves):
         """The kind of its problems. The grid's own lengths and size are not used."""
         return Grid(**sealed_by_default({field.name: getattr(self, field.name) for field in offered(Curves)}))
 
+    def horizon(self, **options: Any) -> "Horizon":
+        """The search for the horizons of these problems."""
+        return Horizon(**{field.name: getattr(self, field.name) for field in offered(Search)} | options)
+
     def lengths(self, setup: Setup) -> list[int]:
         shortest = max(shortest_length(self.grid.family), setup.protocol.shortest_length)
         if shortest > self.max_length:
@@ -87,11 +98,23 @@ class Horizon(Search):
     name, title, button = "horizon", "Horizon", "Find the horizon"
     picture = "Accuracy against length, with each horizon and its 95% interval"
 
+    accuracy: Annotated[
+        float | None,
+        Setting(
+            "Accuracy",
+            "Find where accuracy falls to this, such as 0.95, in place of halfway.",
+            LOWEST_TARGET,
+            HIGHEST_TARGET,
+        ),
+    ] = None
+
     @property
     def label(self) -> str:
         family = " ".join(as_flags(self.grid.family)).replace("--", "")
         tiers = " + ".join(self.grid.tiers) if len(self.grid.tiers) <= 2 else f"{len(self.grid.tiers)} tiers"
-        return ", ".join(filter(None, ["horizon", tiers, family]))
+        return ", ".join(
+            filter(None, ["horizon", f"{100 * self.accuracy:g}% right" if self.accuracy else "", tiers, family])
+        )
 
     def identity(self, setups: Sequence[Setup]) -> str:
         """The first round depends on the budget and the store, and the run must not."""
@@ -113,11 +136,12 @@ class Horizon(Search):
 
     def curves(self, setup: Setup) -> list[Curve]:
         grid, lengths = self.grid, self.lengths(setup)
-        return [Curve(grid, tier, format, lengths) for tier, format in product(grid.tiers, grid.formats)]
+        return [Curve(grid, tier, format, lengths, self.accuracy) for tier, format in product(grid.tiers, grid.formats)]
 
-    def rounds(self, progress: Progress, subject: int = 0) -> Iterator[Round]:
-        asked = progress.subjects[subject]
-        curves, prompt_of = self.curves(asked.setup()), lru_cache(maxsize=256)(_prompt)
+    def rounds(self, progress: Progress, curves: list[Curve] | None = None) -> Iterator[Round]:
+        """A study that nests this one gives its own `curves`, to read them afterwards."""
+        [asked] = progress.subjects
+        curves, prompt_of = curves or self.curves(asked.setup()), lru_cache(maxsize=256)(_prompt)
         while asks := [
             _Ask(curve.effort + place * curve.expected_effort, curve, prompt_of(spec, curve.format))
             for curve in curves
@@ -126,8 +150,8 @@ class Horizon(Search):
             # The curve that has had least goes first, so that easy tiers cannot use up the budget on long problems.
             asks.sort(key=lambda ask: (ask.effort, -TIERS.index(ask.curve.tier)))
             if progress.limit != NO_LIMIT:
-                asks = _affordable(asks, curves, progress, subject)
-            yield Round([Batch([ask.prompt for ask in asks])], subject)
+                asks = _affordable(asks, curves, progress)
+            yield Round([Batch([ask.prompt for ask in asks])])
             answers = progress.answers()
             for curve in curves:
                 curve.catch_up(answers, asked.settings.repeats)
@@ -151,7 +175,7 @@ class Horizon(Search):
         frame = frame[frame["trial_id"].isin([trial.trial_id for curve in curves for trial in curve.trials])]
         if frame.empty:
             raise WorkbenchError("The search has had no reply yet. Run it again to go on.")
-        table = horizon_table(curves, frame, BUDGET if evidence.ending == OUT_OF_BUDGET else STOPPED)
+        table = horizon_table(curves, frame, BUDGET if evidence.ending == OUT_OF_BUDGET else STOPPED, self.accuracy)
         answer = search_sentence(table, frame)
         if spent := evidence.run.account.text:
             answer += f"\nThe search has spent {spent}."
@@ -164,9 +188,9 @@ def _prompt(spec: Spec, format: Format) -> Prompt:
     return render(make_problem(spec), format)
 
 
-def _affordable(asks: list[_Ask], curves: list[Curve], progress: Progress, subject: int) -> list[_Ask]:
+def _affordable(asks: list[_Ask], curves: list[Curve], progress: Progress) -> list[_Ask]:
     """Use stored replies first, since they cost nothing. Otherwise the curves that have had least go on."""
-    quotes = [progress.quote(Round([Batch([ask.prompt])], subject)) for ask in asks]
+    quotes = [progress.quote(Round([Batch([ask.prompt])])) for ask in asks]
     if stored := [ask for ask, quote in zip(asks, quotes, strict=True) if not quote.new_calls]:
         return stored
     # Replies that another run paid for count too, so that the same search under a new name costs nothing.
@@ -186,10 +210,12 @@ def _affordable(asks: list[_Ask], curves: list[Curve], progress: Progress, subje
     return chosen
 
 
-def horizon_table(curves: Sequence[Curve], trials: pd.DataFrame, unfinished: str) -> pd.DataFrame:
+def horizon_table(
+    curves: Sequence[Curve], trials: pd.DataFrame, unfinished: str, accuracy: float | None
+) -> pd.DataFrame:
     """The scorecard of the trials, with a row for every curve and the limit that each one met."""
     limits = [(curve.tier, curve.format.name, unfinished if curve.waiting else curve.limit) for curve in curves]
-    table = pd.DataFrame(limits, columns=["tier", "format", "met"]).merge(scorecard(trials), how="left")
+    table = pd.DataFrame(limits, columns=["tier", "format", "met"]).merge(scorecard(trials, accuracy), how="left")
     shared = ["model", "mode", "setup", "family", "kind", "variables", "values"]
     table[shared] = table[shared].ffill().bfill()
     counts = dict.fromkeys(("calls", "input_tokens", "unscored"), 0)
@@ -197,4 +223,5 @@ def horizon_table(curves: Sequence[Curve], trials: pd.DataFrame, unfinished: str
     table = table.fillna(counts | blanks | {"status": TOO_FEW, "spread_is_a_bound": False})
     fitted = table["limit"].replace(LONGEST_TESTED, "")
     table["limit"] = fitted.where((fitted == OUTPUT_CAP) | (table["met"] == ""), table["met"])
-    return table.astype(dict.fromkeys([*counts, "variables", "values"], int) | {"spread_is_a_bound": bool})[COLUMNS]
+    table = table.astype(dict.fromkeys([*counts, "variables", "values"], int) | {"spread_is_a_bound": bool})[COLUMNS]
+    return table if accuracy is None else table.assign(at_accuracy=accuracy)

@@ -9,11 +9,9 @@ from statebench_core.analysis.accuracy import who_answered
 from statebench_core.models.pricing import dollars
 from statebench_core.problems.spec import Spec
 from statebench_core.studies.horizon.fit import BELOW, BEYOND, FOUND, TOO_FEW
-from statebench_core.studies.horizon.scorecard import LONGEST_TESTED, WINDOW
+from statebench_core.studies.horizon.scorecard import LONGEST_TESTED, WINDOW, target_of
 
 MAX_LENGTH, BUDGET, ERRORS, FLAT, STOPPED = "max-length", "budget", "errors", "flat curve", "stopped"
-DEFINITION = "A horizon is the length at which accuracy falls halfway from 100% to chance, here with a 95% interval."
-
 # With this many replies at a single length, it is other lengths that are missing.
 _PLENTY = 20
 _LIMITS = {
@@ -30,6 +28,11 @@ _FAILURES = {
     "unparsed": "most failures there are replies with no readable answer, which says little about tracking",
     "refused": "most failures there are refusals, which say nothing about tracking",
 }
+
+
+def _definition(table: pd.DataFrame) -> str:
+    level = f"to {100 * target:.3g}%" if (target := target_of(table)) else "halfway from 100% to chance"
+    return f"A horizon is the length at which accuracy falls {level}, here with a 95% interval."
 
 
 def reading(row: Any) -> str:
@@ -98,7 +101,7 @@ def search_sentence(table: pd.DataFrame, trials: pd.DataFrame) -> str:
         lines.append("; ".join(filter(None, [f"{row.tier} in {row.format}: {reading(row)}", remarks(row)])) + ".")
     if (table["limit"] == BUDGET).any():
         lines.append("A larger budget goes on from here, and pays for nothing twice.")
-    return "\n".join([*lines, DEFINITION])
+    return "\n".join([*lines, _definition(table)])
 
 
 def scorecard_sentence(table: pd.DataFrame) -> str:
@@ -110,7 +113,7 @@ def scorecard_sentence(table: pd.DataFrame) -> str:
         TOO_FEW: "with too few trials to say",
     }
     statuses = ", ".join(f"{counts[status]:,} {meaning}" for status, meaning in meanings.items() if status in counts)
-    said = [DEFINITION, f"Of {len(table):,} {'horizon' if len(table) == 1 else 'horizons'}: {statuses}."]
+    said = [_definition(table), f"Of {len(table):,} {'horizon' if len(table) == 1 else 'horizons'}: {statuses}."]
     if capped := (table["failing_by"] == "cut-off").sum():
         said.append(f"For {capped:,}, the output cap is the limit, and not the model's tracking.")
     if guessable := (table["shortcut_name"] != "").sum():

@@ -37,11 +37,17 @@ _ACCESS = ("timeout", "concurrency", "context_window")
 
 
 def model_controls(
-    several: bool = False, mode: str | None = None, defaults: Mapping[str, Any] = {}, without: Collection[str] = ()
+    several: bool = False,
+    mode: str | None = None,
+    defaults: Mapping[str, Any] = {},
+    without: Collection[str] = (),
+    rival: bool = False,
+    more_settings: Callable[[], None] = lambda: None,
 ) -> list[Order]:
     """The chosen model, then with `several` any others to ask beside it. A given `mode` is not asked for.
 
     A study may have `defaults` of its own, and ask for some settings itself, which are then left out here.
+    With `rival`, one other model may be chosen. `more_settings` draws a study's own controls under Settings.
     """
     provider_column, model_column = st.columns([1, 2.2])
     with provider_column:
@@ -53,17 +59,19 @@ def model_controls(
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if not mode:
             mode = bound.select("Mode", [_DEFAULT, *MODES], key="mode", help=MODE_HELP, width=200)
-        if several:
+        if several or rival:
             names += bound.multiselect(
-                "Also ask, side by side",
+                "Compare it with" if rival else "Also ask, side by side",
                 known_models(),
                 key="other_models",
-                max_selections=MAX_SIDE_BY_SIDE - 1,
+                max_selections=1 if rival else MAX_SIDE_BY_SIDE - 1,
                 accept_new_options=not is_demo(),
                 placeholder="Choose, or type any PROVIDER/ID",
             )
         mode = defaults.get("mode") if mode == _DEFAULT else mode
-        orders = _orders(list(dict.fromkeys(names)), mode, lambda name: name not in without, defaults)
+        orders = _orders(
+            list(dict.fromkeys(names)), mode, lambda name: name not in without, defaults, more_settings=more_settings
+        )
     if not model:
         raise Unfinished("Type the model's id under Model. Settings takes the server's address, and lists its models.")
     if is_algorithm(names[0]):
@@ -94,9 +102,11 @@ def _orders(
     is_asked: Callable[[str], bool],
     defaults: Mapping[str, Any] = {},
     with_listing: bool = True,
+    more_settings: Callable[[], None] = lambda: None,
 ) -> list[Order]:
     """Draws Settings, and gives each model those that apply to it."""
     if is_demo():
+        more_settings()
         return [Order(name, RunSettings(**{**defaults, "mode": mode})) for name in names]
     providers = {name: split_name(name)[0] for name in names}
     fields = {
@@ -104,6 +114,7 @@ def _orders(
     }
     with st.popover("Settings", icon=":material/tune:"):
         access = {provider: _provider_access(provider) for provider in fields}
+        more_settings()
         chosen = {}
         for field, column in zip(dict.fromkeys(chain(*fields.values())), cycle(st.columns(2))):
             with column:

@@ -3,7 +3,8 @@
 import math
 from typing import Any
 
-from statebench_core.settings import Offered
+from statebench_core.settings import Offered, offered
+from statebench_core.studies.horizon.study import Horizon
 from statebench_core.ui.shell import bound
 
 _DEFAULT = "default"
@@ -15,6 +16,8 @@ def setting_control(field: Offered, copy: str = "", label: str | None = None, **
     options = {"help": setting.help, "key": field.name, "copy": copy} | options
     if field.type is bool:
         return bound.toggle(label, field.default, **options)
+    if setting.each:
+        return bound.multiselect(label, setting.choices, field.default, accept_new_options=True, **options)
     if setting.choices:
         choice = bound.select(label, [_DEFAULT, *setting.choices], **options)
         return field.default if choice == _DEFAULT else choice
@@ -25,3 +28,9 @@ def setting_control(field: Offered, copy: str = "", label: str | None = None, **
     if not (text := bound.text(label, **options)):
         return field.default
     return setting.parse(text) if setting.parse else text
+
+
+def accuracy_control() -> float | None:
+    field = next(field for field in offered(Horizon) if field.name == "accuracy")
+    target: float | None = setting_control(field, label="Horizon at accuracy", placeholder="halfway", width=170)
+    return target

@@ -23,6 +23,7 @@ from statebench_core.analysis.results import stable_ids
 from statebench_core.formats.asking.modes import GENERATE
 from statebench_core.ui.curves.comparing import compare_panel
 from statebench_core.ui.curves.scorecard import scorecard_panel
+from statebench_core.ui.curves.studies import slips_panel
 from statebench_core.ui.curves.trials import trial_list
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.address import address
@@ -138,4 +139,5 @@ VIEWS: dict[str, Callable[[pd.DataFrame, Layout], None]] = {
     "Effective length": _effective_length,
     "Two models": compare_panel,
     "Diagnosis": _diagnosis,
+    "Slips": slips_panel,
 }

@@ -10,6 +10,7 @@ from statebench_core.analysis.accuracy import counts_text, who_answered
 from statebench_core.analysis.curves import Layout
 from statebench_core.studies.horizon.scorecard import LINE, scorecard, trials_of
 from statebench_core.studies.horizon.wording import scorecard_sentence, search_sentence, worded
+from statebench_core.ui.controls.settings import accuracy_control
 from statebench_core.ui.curves.trials import trial_names
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.address import Given, address
@@ -28,7 +29,7 @@ _CELL = [*LINE, "tier"]
 def scorecard_panel(frame: pd.DataFrame, layout: Layout) -> None:
     if asked := address().get("cell"):
         return _opened(frame, asked)
-    table = scorecard(frame)
+    table = scorecard(frame, accuracy_control())
     sentence = scorecard_sentence(table)
     st.markdown(f"{plain(sentence)} Click a cell to open its curve.")
     # The table is of use even if the picture is too large to draw.
@@ -65,7 +66,7 @@ def _opened(frame: pd.DataFrame, asked: str) -> None:
         raise bound.NotHere("cell", "the cell", asked)
     cell = named.iloc[0]
     trials = trials_of(frame, cell, _CELL)
-    table = scorecard(trials)
+    table = scorecard(trials, accuracy_control())
     sentence = search_sentence(table, trials)
     filters = {"models": "setup", "tiers": "tier", "variable-counts": "variables", "conditions": "family"}
     on_curves: dict[str, Given] = {name: str(cell[column]) for name, column in filters.items()}

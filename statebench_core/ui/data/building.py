@@ -96,6 +96,7 @@ def build_panel(prompts: Grid | test_set.PublishedPrompts) -> None:
         help = "Any Hugging Face tokenizer, such as allenai/Olmo-3-1025-7B."
         tokenizer = bound.text("Tokenizer", key="build_tokenizer", placeholder="none: estimate", help=help).strip()
         parquet = bound.select("Files", ["JSONL", "Parquet"], key="build_files") == "Parquet"
+        chat = bound.select("Chat rows", ["none", "answers", "with logs"], key="build_chat", help="For fine-tuning.")
         help = "To spread one dataset over several machines."
         shards = bound.number("Shards", 1, 10_000, 1, key="build_shards", resets=("build_shard",), help=help)
         shard = bound.number("Build shard", 1, shards, 1, key="build_shard") if shards > 1 else 1
@@ -103,7 +104,9 @@ def build_panel(prompts: Grid | test_set.PublishedPrompts) -> None:
         folder = bound.text("Folder", str(home() / "datasets" / "my-dataset"), key="build_folder")
         overwrite = bound.toggle("Replace a dataset that is there", key="build_overwrite")
     out = user_path(folder.strip().strip('"') or ".")
-    rendering = Rendering(tuple(prompts.tiers), tuple(prompts.formats), tokenizer or None)
+    rendering = Rendering(
+        tuple(prompts.tiers), tuple(prompts.formats), tokenizer or None, chat != "none", chat == "with logs"
+    )
 
     def build(progress: Callable[[int, int], None]) -> None:
         sources, settings = _sources(prompts, size, tokenizer or None)
@@ -118,5 +121,5 @@ def build_panel(prompts: Grid | test_set.PublishedPrompts) -> None:
             progress=progress,
         )
 
-    inputs = prompts, size, tokenizer, parquet, shard, shards, out, overwrite
+    inputs = prompts, size, tokenizer, chat, parquet, shard, shards, out, overwrite
     task_panel("building", "Build the dataset", inputs, lambda: _Build(out, build), _show_build, every=0.5)

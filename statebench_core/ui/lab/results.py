@@ -104,7 +104,11 @@ def results_panel() -> None:
     if is_demo() or not has_local():
         link("Lab", "See the signed GDN's recorded belief map", lab="At a swap")
     else:
-        link("Probe", "Open the signed GDN, with its belief map", **on_probe(example, recipe, test.sealed))
+        link(
+            "Probe",
+            "Open the signed GDN, with its belief map",
+            **{"probe": "One problem"} | on_probe(example, recipe, test.sealed),
+        )
     # The general tier comes first because it is where the architectures part ways.
     for tier in reversed(TIERS):
         _tier_panel(points, tier, test)

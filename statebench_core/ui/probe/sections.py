@@ -16,6 +16,7 @@ from statebench_core.problems.tiers import TIERS
 from statebench_core.registry import STUDIES, study_class
 from statebench_core.settings import offered, part_of
 from statebench_core.store.run import RUNNING
+from statebench_core.studies.checkup.study import Checkup
 from statebench_core.studies.finding import Evidence
 from statebench_core.studies.horizon.study import Horizon
 from statebench_core.studies.remedies.study import REMEDIES, Remedies
@@ -24,9 +25,11 @@ from statebench_core.ui.controls.grid import formats_control, grid_controls
 from statebench_core.ui.controls.lab_model import fit_button
 from statebench_core.ui.controls.model import model_controls
 from statebench_core.ui.controls.problem import Choice, problem_controls, search_controls
-from statebench_core.ui.controls.settings import setting_control
+from statebench_core.ui.controls.settings import accuracy_control, setting_control
+from statebench_core.ui.probe.checkup import checkup_section
 from statebench_core.ui.probe.panels import ask_panel, sweep_panel
 from statebench_core.ui.shell import bound
+from statebench_core.ui.shell.address import address
 from statebench_core.ui.shell.display import plain, show
 from statebench_core.ui.shell.findings import show_finding
 from statebench_core.ui.shell.jobs import run_panel
@@ -36,6 +39,7 @@ from statebench_core.ui.shell.workspace import is_demo, longest_length
 from statebench_core.ui.why.maps import problem_map_panel
 from statebench_core.views.html.problem import options_table, prompt_block
 
+ONE_PROBLEM = "One problem"
 MAX_PROBLEMS, DEMO_PROBLEMS = 1_000, 50
 
 
@@ -93,7 +97,9 @@ def _horizon() -> None:
             "Longest length", shortest_length(spec.family), longest_length(), usual, key="max_length"
         )
     problems: dict[str, Any] = vars(spec.family) | {"seed": spec.seed, "values": spec.values}
-    study = Horizon(tiers=tiers, formats=formats, variables=variables, max_length=longest, **problems)
+    study = Horizon(
+        tiers=tiers, formats=formats, variables=variables, max_length=longest, accuracy=accuracy_control(), **problems
+    )
     run_panel("horizon", orders, study, _with_links)
 
 
@@ -128,11 +134,18 @@ def _from_options(kind: type[GridStudy]) -> None:
 
 
 def probe_sections() -> dict[str, Callable[[], None]]:
-    """By title. Anatomy has its section on Formats."""
+    """By title. Anatomy has its section on Formats, and a gate needs a file."""
     own = {"beliefs": _beliefs, "run": _sweep, "horizon": _horizon, "remedies": _remedies}
     kinds = {name: study_class(name) for name in dict.fromkeys([*own, *STUDIES])}
-    return {"One problem": _one_problem} | {
+    return {Checkup.title: checkup_section, ONE_PROBLEM: _one_problem} | {
         kind.title: own.get(name) or partial(_from_options, kind)
         for name, kind in kinds.items()
         if name in own or issubclass(kind, GridStudy)
     }
+
+
+def section_control(titles: list[str]) -> str:
+    # Earlier releases opened on one problem, and their addresses say so only by describing it.
+    if not address().get("probe") and address().choices:
+        address().pin({"probe": ONE_PROBLEM})
+    return bound.select("Study", titles, key="probe", pin=True, width=220)

@@ -7,11 +7,24 @@ from typing import Any
 import streamlit as st
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.store.run import FINISHED, RUNNING
+from statebench_core.store.run import FINISHED, RECORDED, RUNNING
+from statebench_core.studies.checkup.study import USUAL_PAGE
 from statebench_core.studies.finding import Evidence, Finding
 from statebench_core.ui.shell.display import plain, show, show_chart, show_table
+from statebench_core.ui.shell.links import link
 from statebench_core.ui.shell.wording import in_the_apps_words
+from statebench_core.views.html.checkup import answer_row, checkup_page, closing
 from statebench_core.views.html.markup import tag
+
+# Where each of a check-up's answers can be looked into.
+_VIEWS: dict[str, tuple[str, dict[str, str]]] = {
+    "choice": ("The pair", {"view": "Two models", "by": "models"}),
+    "tracking": ("The trials", {"view": "Curves"}),
+    "horizon": ("The horizons", {"view": "Scorecard"}),
+    "format": ("The wordings", {"view": "Curves", "color": "format", "panels": "tier"}),
+    "slips": ("The slips", {"view": "Slips"}),
+    "remedy": ("The remedy", {"view": "Two models"}),
+}
 
 
 @lru_cache(maxsize=8)
@@ -32,6 +45,8 @@ def show_caveat(finding: Finding) -> None:
 
 def show_finding(evidence: Evidence, name: str = "", with_table: bool = True) -> None:
     """While the run goes on, only the picture shows: stopping at the first small p would make it meaningless."""
+    if evidence.study.name == "checkup":
+        return show_checkup(evidence)
     finding, name = evidence.finding, name or evidence.study.name
     is_over, sentence = finding.status != RUNNING, in_the_apps_words(finding.answer)
     show_caveat(finding)
@@ -42,3 +57,23 @@ def show_finding(evidence: Evidence, name: str = "", with_table: bool = True) ->
         show_chart(chart, name, description, finding.table, trials=finding.sources, finding=sentence if is_over else "")
     if is_over and with_table and finding.shown is not None:
         show_table(finding.shown, f"{name}-table", trials=finding.sources)
+    return None
+
+
+def show_checkup(evidence: Evidence) -> None:
+    """Its tests hold wherever they stop, so its answers show as they arrive."""
+    finding = evidence.finding
+    for line in finding.detail.lines:
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+            show(answer_row(line))
+            with st.container(width=130):
+                label, view = _VIEWS[line.question]
+                run = f"Recorded: {evidence.run.name}" if evidence.run.origin == RECORDED else evidence.run.run_id
+                link("Curves", label, show=run, **view)
+    show_caveat(finding)
+    if finding.status != RUNNING:
+        show(closing(finding))
+        page_file = checkup_page(finding).encode()
+        st.download_button(
+            "Save the page", page_file, USUAL_PAGE, "text/html", on_click="ignore", icon=":material/print:"
+        )

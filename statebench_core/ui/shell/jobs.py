@@ -50,6 +50,7 @@ class _Offer(NamedTuple):
 
     started: Started
     orders: list[Order]
+    terms: object
     run_ids: set[str]
 
 
@@ -61,6 +62,7 @@ def run_panel(
     *,
     label: str = "",
     is_small: bool = False,
+    with_check: bool = True,
     at_once: bool = False,
     every: float = 2.0,
 ) -> None:
@@ -70,13 +72,16 @@ def run_panel(
     `at_once` starts it without waiting for the button.
     """
     inputs = [request_id(order, study) for order in orders]
+    # A check-up's second model has a key and a price of its own, which are no part of the request.
+    rival = getattr(study, "other", None)
+    rival_terms = rival, getattr(study, "other_price", None)
     offers: dict[str, _Offer] = st.session_state.setdefault("offers", {})
 
     def request(ask_first: bool) -> None:
         if place in offers:
             _withdraw(offers.pop(place).started)
         started = begin(place, inputs, lambda: _start(orders, study, ask_first))
-        offers[place] = _Offer(started, list(orders), _run_ids())
+        offers[place] = _Offer(started, list(orders), rival_terms, _run_ids())
         st.rerun()
 
     shown = find(place, inputs)
@@ -84,18 +89,22 @@ def run_panel(
     state = _state(shown) if shown else (False, [])
     is_busy = state[0]
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        orders = _with_terms(orders, place, is_locked=is_busy, with_minutes=not is_small)
+        orders = _with_terms(orders, place, is_busy, not is_small, [rival.name] if rival else [])
         run = st.button(
             label or study.button, type="primary", icon=":material/play_arrow:", disabled=is_busy, key=f"run-{place}"
         )
-        check = not is_small and st.button("Check size and cost first", disabled=is_busy, key=f"check-{place}")
+        check = (
+            with_check
+            and not is_small
+            and st.button("Check size and cost first", disabled=is_busy, key=f"check-{place}")
+        )
     if not is_small:
         size = f"{len(study.prompts):,} trials. " if isinstance(study, Sweep) else ""
         st.caption(f"{size}A paid run always asks first.")
     if run or check or (at_once and not shown and not is_demo()):
         request(ask_first=check)
     if offer := offers.get(place):
-        has_changed = (offer.started.inputs, offer.orders) != (inputs, list(orders))
+        has_changed = (offer.started.inputs, offer.orders, offer.terms) != (inputs, list(orders), rival_terms)
         if shown and shown is not offer.started and any(map(has_begun, shown.jobs)):
             # These settings have been run already, and a new plan would hide their result.
             _withdraw(offers.pop(place).started)
@@ -143,7 +152,9 @@ def _show_stored(run: Run, study: Study, draw: Callable[[Evidence], None]) -> No
     draw(Evidence.of_run(workspace().store, run, study))
 
 
-def _with_terms(orders: Sequence[Order], place: str, is_locked: bool, with_minutes: bool) -> list[Order]:
+def _with_terms(
+    orders: Sequence[Order], place: str, is_locked: bool, with_minutes: bool, rivals: list[str]
+) -> list[Order]:
     """The budget and the prices are asked for beside the cost that they bear on. A job keeps those it began with."""
     fields = {field.name: field for field in offered(RunSettings)}
     remote = [order.name for order in orders if is_remote(order.name) and not is_demo()]
@@ -156,9 +167,9 @@ def _with_terms(orders: Sequence[Order], place: str, is_locked: bool, with_minut
     if price := address().get("price"):
         address().pin({"price": None, price_key(orders[0].name): price})
     terms = {}
-    if remote:
+    if remote or any(map(is_remote, rivals)):
         terms["budget"] = control("budget", "Budget for each model, $" if len(orders) > 1 else "Budget, $")
-    if with_minutes and not all(is_algorithm(order.name) for order in orders):
+    if with_minutes and not all(map(is_algorithm, [*rivals, *(order.name for order in orders)])):
         terms["minutes"] = control("minutes", width=110)
     prices = {
         name: control("price", f"Price of {name}" if len(orders) > 1 else None, key=price_key(name), placeholder="list")

@@ -25,7 +25,9 @@ GROUPS = {
 
 def link(page: str, label: str | None = None, **view: Given) -> None:
     """It carries the problem and the model. With no `view`, it opens the page as this tab left it."""
-    link_to(page, address().for_link(page, view), label or page)
+    # An address of Probe that names no study is one of an earlier release, which opened on one problem.
+    usual = {"probe": ["Check-up"]} if page == "Probe" else {}
+    link_to(page, usual | address().for_link(page, view), label or page)
 
 
 def link_to(page: str, choices: Choices, label: str, key: str | None = None) -> None:

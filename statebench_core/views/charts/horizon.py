@@ -5,7 +5,7 @@ import pandas as pd
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.studies.finding import Finding
-from statebench_core.studies.horizon.scorecard import CURVE, fitted_bands, length_cells, position
+from statebench_core.studies.horizon.scorecard import CURVE, fitted_bands, length_cells, position, target_of
 from statebench_core.studies.horizon.wording import reading
 from statebench_core.views.charts.curves import cell_tooltips, with_scores
 from statebench_core.views.charts.style import Chart, base_chart, finished, series_scales, share_axis
@@ -40,7 +40,10 @@ def horizon_chart(trials: pd.DataFrame, horizons: pd.DataFrame) -> Chart:
     names = horizons["tier"] + (" · " + horizons["format"] if horizons["format"].nunique() > 1 else "")
     panels = horizons[CURVE].assign(panel=names + ": " + list(map(reading, horizons.itertuples())))
     # A faceted chart takes one table, so each layer picks its own rows.
-    parts = {"band": fitted_bands(cells), "point": points, "horizon": marks.assign(halfway=(1 + marks["chance"]) / 2)}
+    target = target_of(horizons)
+    sought = "target" if target else "halfway"
+    marks[sought] = target or (1 + marks["chance"]) / 2
+    parts = {"band": fitted_bands(cells, target), "point": points, "horizon": marks}
     table = pd.concat([rows.assign(part=part) for part, rows in parts.items() if len(rows)]).merge(panels)
     base = base_chart(table.drop(columns=["setup", "family"]))
     x = length_axis("length", points["length"].min(), points["length"].max(), 7)
@@ -54,11 +57,11 @@ def horizon_chart(trials: pd.DataFrame, horizons: pd.DataFrame) -> Chart:
         return [layer("horizon", column).mark_rule(color=MUTED, strokeDash=dashes), label]
 
     size = alt.Size("problems:Q", scale=alt.Scale(range=[20, 320], zero=True), legend=None)
-    found = layer("horizon", "halfway").transform_filter("isValid(datum.start)")
+    found = layer("horizon", sought).transform_filter("isValid(datum.start)")
     chart = alt.layer(
         layer("band", "low").mark_area(opacity=0.18).encode(x, color, y2="high:Q"),
         *level("chance", [5, 5]),
-        *level("halfway", [1, 3]),
+        *level(sought, [1, 3]),
         layer("band", "accuracy").mark_line(strokeWidth=2.5).encode(x, color),
         layer("point", "accuracy").mark_circle(opacity=0.75).encode(x, color, size, tooltip=cell_tooltips("length:Q")),
         found.mark_rule(strokeWidth=4, color=MUTED).encode(x="start:Q", x2="end:Q"),

@@ -136,13 +136,16 @@ def report_html(results: Results, figures: Sequence[Figure] = ()) -> str:
         raise WorkbenchError(
             "There are no trials to report. Run a model first, or report the recorded runs with --samples."
         )
+    sizes = _runs_behind(results, figures) if figures else results.runs()
+    # Beside a user's own results, Ai2's figures would read as if they were of the same test.
+    reported = REPORTED if all(run.origin == RECORDED for run in sizes) else ()
     runs = [
         [run.name, run.origin, f"{size:,}", tag("code", run.command), note(in_words(run.environment))]
-        for run, size in (_runs_behind(results, figures) if figures else results.runs()).items()
+        for run, size in sizes.items()
     ]
     sections = [figure.html() for figure in figures] or _handout(results)
     return str(
         from_template(
-            "report.html", date=now()[:10], sections=sections, reported=REPORTED, citation=CITATION, runs=runs
+            "report.html", date=now()[:10], sections=sections, reported=reported, citation=CITATION, runs=runs
         )
     )

@@ -7,9 +7,8 @@ from statebench_core.analysis.accuracy import accuracy_by
 from statebench_core.analysis.statistics import wilson
 from statebench_core.models.base import is_algorithm
 from statebench_core.models.baselines import BASELINES
-from statebench_core.problems.tiers import TIERS
+from statebench_core.problems.tiers import TIER_WORDS, TIERS
 from statebench_core.views.html.markup import note, stack, tag
-from statebench_core.views.plain_words import TIER_WORDS
 
 # Among dozens of cells, a 95% interval would shade one or two by luck.
 _Z_99 = 2.576

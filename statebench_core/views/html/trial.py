@@ -13,6 +13,8 @@ from statebench_core.models.pricing import dollars
 from statebench_core.running.plan import Plan
 from statebench_core.scoring.reply_text import split_reasoning
 from statebench_core.store.trial import Trial
+from statebench_core.studies.slips.rates import log_of
+from statebench_core.views.html.logs import log_view
 from statebench_core.views.html.markup import badge, facts, folded, note, stack, table, tag
 from statebench_core.views.html.messages import drift_table, sent_messages
 from statebench_core.views.html.problem import compact_prompt_block, text_block, value_cell
@@ -79,7 +81,7 @@ def _usage(trial: Trial) -> str:
     if trial.call:
         reply = trial.call.reply
         if trial.call.earlier and reply.input_tokens:
-            parts.append(f"over all {len(trial.call.earlier) + 1} turns: {reply.input_tokens:,} input tokens")
+            parts.append(f"over all {len(trial.earlier_turns) + 1} turns: {reply.input_tokens:,} input tokens")
         parts.append(f"{reply.output_tokens:,} output tokens" if reply.output_tokens else "")
         effort = orjson.loads(trial.settings).get("effort")
         if effort or reply.reasoning_tokens:
@@ -93,12 +95,14 @@ def _usage(trial: Trial) -> str:
 
 
 def answer_card(trial: Trial, with_messages: bool = False, word: Callable[[str], str] = str) -> Markup:
-    reply = trial.call.reply if trial.call else None
+    reply, log = trial.call.reply if trial.call else None, log_view(trial)
+    written = reply_block(reply.text, reply.reasoning) if reply and (reply.text or reply.reasoning) else ""
     return stack(
         tag("div", badge(trial.outcome), trial.model, css="heading"),
         note(ALGORITHM_NOTE) if is_algorithm(trial.model) else "",
         tag("div", word(trial.score.detail)) if trial.score.detail else "",
-        reply_block(reply.text, reply.reasoning) if reply and (reply.text or reply.reasoning) else "",
+        log,
+        folded("The reply as it came", written) if log and log_of(trial).checked else written,
         _reading_table(trial),
         _option_scores(trial),
         drift_table(trial),

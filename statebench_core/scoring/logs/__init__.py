@@ -1,0 +1,1 @@
+"""Step-by-step replies, read line by line."""

@@ -1,0 +1,1 @@
+"""The other studies' questions under one budget, with answers that anyone can read."""

@@ -1,0 +1,1 @@
+"""A check for CI: has the model behind this name got worse?"""

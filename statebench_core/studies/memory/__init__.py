@@ -1,0 +1,1 @@
+"""What a memory loses, against the full history."""

@@ -1,0 +1,176 @@
+"""The same problems with the full history, and with each memory."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Annotated, Any, ClassVar
+
+import pandas as pd
+
+from statebench_core.analysis.drift import rewrites
+from statebench_core.analysis.paired.comparison import QUESTION, Comparison
+from statebench_core.analysis.paired.pairs import Pair
+from statebench_core.analysis.statistics import clustered_rate, points
+from statebench_core.errors import WorkbenchError
+from statebench_core.formats.asking.memory import BUILT_IN
+from statebench_core.formats.asking.protocol import Protocol
+from statebench_core.models.pricing import dollars
+from statebench_core.running.rounds import Batch, Progress, Round
+from statebench_core.settings import Setting, part_of
+from statebench_core.store.trial import Trial
+from statebench_core.studies.finding import Evidence, Finding, in_words
+from statebench_core.studies.memory.usage import Usage, usage_of
+from statebench_core.studies.study import GridStudy
+
+FULL = "full"
+_ENDS = ("", "_low", "_high")
+
+
+@dataclass(frozen=True)
+class Memories(GridStudy):
+    """Measure what a memory loses. The same conversations are held with the full history, and with each memory.
+
+    Around each rewrite the model is asked for the values, on a side branch that never enters the history.
+    """
+
+    name, title, button = "memory", "Memory", "Test the memories"
+    picture = "The share of values that the model still has right, after each rewrite"
+    default_settings: ClassVar = {"mode": "generate", "turns": 4, "quiet_turns": True}
+    usual_grid: ClassVar = {"tiers": "aperiodic", "lengths": 32, "problems": 20}
+
+    _: KW_ONLY
+    memory: Annotated[
+        str | Iterable[Any],
+        Setting(
+            "Memories", "last:K, summary, notes or FILE.py:FUNCTION, with commas between.", choices=BUILT_IN, each=str
+        ),
+    ] = ("summary",)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        given: Any = self.memory if isinstance(self.memory, list | tuple) else [self.memory]
+        named = (Protocol(memory=each).memory for each in given if each != FULL)
+        self._set(memory=tuple(dict.fromkeys(filter(None, named))))
+        if not self.memory:
+            raise WorkbenchError("No memory is named. Give one, such as summary.")
+
+    def rounds(self, progress: Progress) -> Iterator[Round]:
+        own = replace(part_of(progress.subjects[0].settings, Protocol), quiet_turns=True, side_questions=True)
+        sides = [replace(own, memory=memory) for memory in (*self.memory, None)]
+        # One problem in every way before the next, so that a run which stops early is still paired.
+        yield Round([Batch([prompt], protocol) for prompt in self.grid for protocol in sides])
+
+    def _labels(self) -> dict[str | None, str]:
+        """A function's name is enough, unless two have the same."""
+        names = [memory.partition("#")[0] for memory in self.memory]
+        short = zip(self.memory, names, strict=True)
+        return {None: FULL} | {memory: name if [FULL, *names].count(name) == 1 else memory for memory, name in short}
+
+    def finding(self, evidence: Evidence) -> Finding:
+        labels = self._labels()
+        trials = {each.trial_id: each for each in evidence.trials if each.call and each.protocol.memory in labels}
+        side_of = {key: labels[trial.protocol.memory] for key, trial in trials.items()}
+        frame = evidence.frame.assign(side=evidence.frame["trial_id"].map(side_of)).dropna(subset="side")
+        if FULL not in side_of.values() or frame["side"].nunique() < 2:
+            raise WorkbenchError(
+                f"No problem has been answered both with a memory and without yet. {evidence.unanswered}"
+            )
+        comparison = Comparison(frame, "side", "memory", FULL)
+        paired = comparison.paired
+        table = comparison.gaps().set_index("side").rename_axis("memory")
+        table = table.loc[[label for label in labels.values() if label in table.index]]
+        table.loc[FULL, ["low", "high"]] = 0.0
+        values = _side_answers([trials[each] for each in paired["trial_id"]], side_of)
+        usage = pd.DataFrame([usage_of(trials[each]) for each in paired["trial_id"]], paired.index, Usage._fields)
+        table = table.join(
+            [_per_variable(paired, trials), _survival(values), usage.astype(float).groupby(paired["side"]).mean()]
+        )
+        pairs = {pair.first: pair for pair in comparison.pairs}
+        lines = [
+            line
+            for label in table.index.drop(FULL)
+            # A test that is read half-way, and again later, finds gaps that are not there.
+            for line in (
+                f"So far: {pairs[label].scores}." if evidence.is_partial else pairs[label].verdict,
+                _cost_and_loss(label, table),
+            )
+        ]
+        table = table.drop(columns="is_counted").reset_index()
+        return Finding(evidence, table, "\n".join(lines), evidence.unanswered, _worded(table), detail=values)
+
+
+def _side_answers(trials: list[Trial], side_of: dict[str, str]) -> pd.DataFrame:
+    """A row for each rewrite, with counts of values."""
+    rows = [
+        (
+            side_of[trial.trial_id],
+            trial.problem_id,
+            number,
+            len(each.names),
+            sum(each.before),
+            sum(each.after),
+            len(each.lost),
+        )
+        for trial in trials
+        for number, each in enumerate(rewrites(trial), 1)
+    ]
+    return pd.DataFrame(rows, columns=["memory", "problem_id", "rewrites", "values", "before", "after", "lost"])
+
+
+def _survival(values: pd.DataFrame) -> pd.DataFrame:
+    """`survival` is of values that were right before a rewrite. `spoiled` is of rewrites that began with all right."""
+    is_whole = values["before"] == values["values"]
+    counts = (
+        values.assign(whole=is_whole, spoiled=is_whole & (values["lost"] > 0)).groupby(["memory", "problem_id"]).sum()
+    )
+    rows = {}
+    for memory, each in counts.drop(FULL, errors="ignore").groupby("memory"):
+        lost, least, most = clustered_rate(each["lost"], each["before"])
+        rows[memory] = [1 - lost, 1 - most, 1 - least, *clustered_rate(each["spoiled"], each["whole"])]
+    columns = [name + end for name in ("survival", "spoiled") for end in _ENDS]
+    return pd.DataFrame.from_dict(rows, orient="index", columns=columns, dtype=float)
+
+
+def _per_variable(paired: pd.DataFrame, trials: dict[str, Trial]) -> pd.DataFrame:
+    """The same test as for whole answers, with each variable as a question of its problem."""
+    rows = [
+        (*(getattr(row, key) for key in QUESTION), register, row.side, float(given == true))
+        for row in paired.itertuples()
+        for trial in [trials[str(row.trial_id)]]
+        for register, (given, true) in enumerate(
+            zip(trial.score.reading or [None] * len(trial.answer), trial.key.spelled(trial.answer), strict=True)
+        )
+    ]
+    keys = [*QUESTION, "register"]
+    right = pd.DataFrame(rows, columns=[*keys, "side", "right"]).pivot(index=keys, columns="side", values="right")
+    pairs = {side: Pair.of(right, side, FULL) for side in right.columns.drop(FULL)}
+    gaps = {FULL: (0.0, 0.0, 0.0)} | {side: (pair.gap, *pair.interval) for side, pair in pairs.items()}
+    table = pd.DataFrame.from_dict(gaps, orient="index", columns=["variable_gap", "variable_low", "variable_high"])
+    return table.assign(variable_accuracy=right.mean())
+
+
+def _cost_and_loss(label: str, table: pd.DataFrame) -> str:
+    row, full = (table.loc[[each]].iloc[0] for each in (label, FULL))
+    extra = row[["input_tokens", "output_tokens", "cost"]] - full[["input_tokens", "output_tokens", "cost"]]
+    said = (
+        f"Per variable, the gap is {points(row['variable_gap'])} points ({points(row['variable_low'])} to "
+        f"{points(row['variable_high'])}). A conversation with {label} takes "
+        f"{'' if row['is_counted'] == 1 else 'about '}"
+        f"{extra['input_tokens']:+,.0f} input and {extra['output_tokens']:+,.0f} output tokens"
+    )
+    if not math.isnan(extra["cost"]):
+        said += f", and {'saves' if extra['cost'] < 0 else 'adds'} {dollars(abs(extra['cost']))}"
+    for name, words in (
+        ("survival", "Of the values that were right, {} survive a rewrite"),
+        ("spoiled", "From a state that was all right, {} of rewrites lose some"),
+    ):
+        if not math.isnan(row[name]):
+            said += ". " + words.format("{:.0%} ({:.0%} to {:.0%})".format(*(row[name + end] for end in _ENDS)))
+    return f"{said}."
+
+
+def _worded(table: pd.DataFrame) -> pd.DataFrame:
+    shown = table[["memory", "accuracy", "gap", "low", "high", "variable_gap", "survival", "input_tokens", "cost"]]
+    shown = in_words(shown, ("gap", "low", "high", "variable_gap"), points)
+    shown = in_words(in_words(shown, ("accuracy", "survival"), "{:.0%}".format), ["input_tokens"], "{:,.0f}".format)
+    return in_words(shown, ["cost"], dollars).rename(columns=lambda name: name.replace("_", " "))

@@ -1,0 +1,1 @@
+"""Where a step-by-step log goes wrong, and how long a task that allows."""

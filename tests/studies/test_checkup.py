@@ -1,0 +1,103 @@
+"""The check-up, on planted models and the loopback stand-in."""
+
+from pathlib import Path
+
+import pytest
+
+import statebench_core as sb
+from statebench_core.formats.tokens import estimate_tokens
+from statebench_core.models.pricing import dollars
+from statebench_core.store.store import Store
+from tests.models.stand_in import Script, StandIn
+from tests.planted import fading, slipping
+
+pytestmark = pytest.mark.slow
+SMALL = {"tiers": ["aperiodic", "general"], "max_length": 256, "version": "1"}
+
+
+def statuses(finding):
+    return dict(finding.table[["question", "status"]].to_numpy())
+
+
+def test_one_model_gets_five_answers_and_a_page_and_the_same_call_asks_nothing():
+    model = slipping(lambda luck, format, line: 0.01 if format.name == "python" else 0.1)
+    found = sb.checkup(model, out="page.html", **SMALL)
+    answers = dict(found.table[["question", "answer"]].to_numpy())
+    assert set(statuses(found).values()) == {"finished"} and len(answers) == 5
+    assert "follows changing values" in answers["tracking"] and "when values swap places" in answers["horizon"]
+    assert "better as python than as spreadsheet" in answers["format"] and "not shown to help" in answers["remedy"]
+    page = Path("page.html").read_text()
+    assert "By the log so far" in page and "They do not measure" in page
+    assert not any(word in page.partition("<body>")[2] for word in ("aperiodic", "Ai2", "<script", "http"))
+    again = sb.checkup(model, **SMALL)
+    assert (again.sentence, again.evidence.run.calls) == (found.sentence, found.evidence.run.calls)
+    assert sb.finding(found.evidence.run.run_id).sentence == found.sentence
+
+
+def test_the_better_of_two_is_named_on_fresh_problems_and_of_equals_neither():
+    found = sb.checkup(fading(30, "weak"), fading(120, "strong", 1), **SMALL)
+    choice = found.table.iloc[0]
+    assert (choice["question"], choice["model"]) == ("choice", "function/strong") and choice["low"] > 0
+    assert len(found.sentence.splitlines()) == 6
+    equals = sb.checkup(fading(60, "one", 2), fading(60, "two", 3), **SMALL).table.iloc[0]
+    assert equals["model"] == "" and equals["answer"].startswith("No difference was shown")
+
+
+def test_models_that_cannot_answer_or_fail_at_once_are_told_so():
+    def base(text):
+        return "and so on and so on"
+
+    unreadable = sb.checkup(base, **SMALL)
+    assert list(statuses(unreadable).values()) == ["finished", *["skipped"] * 4]
+    assert "cannot follow instructions" in unreadable.sentence
+    failing = sb.checkup("baseline/random")
+    assert statuses(failing)["horizon"] == "skipped" and "fails the shortest tasks" in failing.sentence
+
+
+def test_any_budget_gives_a_page_and_a_larger_one_goes_on_from_there(cli):
+    with StandIn(Script(fading(60))) as first, StandIn(Script(fading(20, seed=1))) as second:
+        flags = ["checkup", "server/tiny", "server/tiny", "--base-url", first.url, "--other-base-url", second.url]
+        flags += [
+            "--other-variant",
+            "q4",
+            "--price",
+            "2,10",
+            "--other-price",
+            "1,5",
+            "--max-output-tokens",
+            300,
+            "--yes",
+        ]
+
+        def billed():
+            calls = [
+                (call, price)
+                for server, price in ((first, 2), (second, 1))
+                for call in server.calls
+                for price in [price]
+            ]
+            return (
+                sum(
+                    price * (estimate_tokens("\n\n".join(text for _, text in call.messages)) + 5 * 30)
+                    for call, price in calls
+                )
+                / 1e6
+            )
+
+        assert "Even the first call could cost" in cli(*flags, "--budget", 0.0001).err and not first.calls
+        for budget in (0.05, 0.3):
+            result = cli(*flags, "--budget", budget)
+            assert result.code == 0 and 0.7 * budget < billed() <= budget
+            with Store() as store:
+                assert [run.account.dollars for run in store.runs()] == [pytest.approx(billed())]
+            assert f"Spent: {dollars(billed())}," in Path("checkup.html").read_text()
+            assert "To finish would take roughly" in Path("checkup.html").read_text()
+        assert "a right answer costs $" in result.err
+        for server in (first, second):
+            assert len({str(call.body) for call in server.calls}) == len(server.calls)
+
+
+def test_two_namesakes_need_a_variant_and_the_users_own_file_is_kept(cli):
+    assert "--other-variant" in cli("checkup", "baseline/exact", "baseline/exact").err
+    Path("checkup.html").write_text("mine")
+    assert "would be lost" in cli("checkup", "baseline/exact").err
