@@ -49,9 +49,7 @@ def slips(runs):
             intervals = (
                 clustered_rate(rng.binomial(38, np.minimum(1, rate * spread())), [38] * 20) for _ in range(DRAWS)
             )
-            print(
-                f"Rate {rate}, problems {name}: covered in {mean(low <= rate <= high for _, low, high in intervals):.1%}"
-            )
+            print(f"Rate {rate}, {name}: covered in {mean(low <= rate <= high for _, low, high in intervals):.1%}")
     # The truth, with no use of the estimate: how often long programs come out right.
     lengths, ratios, savings = (512, 1024, 2048), [], []
     trials = sb.run(slipping(0.001), sb.Grid(**PYTHON, lengths=lengths, problems=400), **KEPT_NOWHERE)

@@ -54,7 +54,7 @@ def grid(seed: int = 1, **settings: Any) -> Grid:
     return Grid(seed=seed, **settings)
 
 
-FORMATS = grid(tiers=["r-trivial", "aperiodic"], formats=BUILTIN_FORMATS, variables=4, lengths=16, problems=60)
+FORMATS = grid(tiers=["r-trivial", "aperiodic"], formats=BUILTIN_FORMATS[:7], variables=4, lengths=16, problems=60)
 FILLED: dict[str, Any] = {"tiers": "aperiodic", "variables": 4, "lengths": 16, "problems": 20}
 PUBLISHED = {
     # The contrast was fixed before recording, and its seed is used nowhere else.

@@ -183,6 +183,11 @@ class Trial:
         return self.condition.setup.protocol
 
     @property
+    def index(self) -> int:
+        """Which of its seed's problems this is; -1 if it was not generated."""
+        return int(orjson.loads(self.recipe).get("spec", {}).get("index", -1))
+
+    @property
     def journal(self) -> tuple[Call, ...]:
         """A conversation's earlier turns, with what its memory did between them."""
         return self.call.earlier if self.call else self.turns_so_far

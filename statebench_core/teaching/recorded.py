@@ -36,7 +36,8 @@ def recorded_run(name: str) -> pd.DataFrame:
     return read_frame(bundled_runs(), _runs()[name].run_id)
 
 
-def _trials(name: str) -> list[Trial]:
+@cache
+def recorded_trials(name: str) -> list[Trial]:
     return list(bundled_runs().trials(_runs()[name].run_id))
 
 
@@ -49,7 +50,9 @@ def _compares_formats(name: str) -> bool:
 def recorded_runs() -> dict[str, pd.DataFrame]:
     """Those that compare formats, by name, the demo's and the headline first."""
     names = sorted(_runs(), key=lambda name: (name != DEMO_RUN, name != HEADLINE_RUN, name))
-    return {name: recorded_run(name) for name in names if _compares_formats(name)}
+    return {
+        name: recorded_run(name) for name in names if _runs()[name].study in (None, "run") and _compares_formats(name)
+    }
 
 
 @cache
@@ -59,7 +62,7 @@ def recorded_comparison(name: str) -> FormatComparison:
 
 @cache
 def recorded_maps(name: str) -> list[BeliefMap]:
-    return belief_maps(_trials(name))
+    return belief_maps(recorded_trials(name))
 
 
 def map_of(trial: Trial) -> BeliefMap | None:
@@ -70,17 +73,6 @@ def map_of(trial: Trial) -> BeliefMap | None:
         if (setup.model, each.condition.family, each.problem_id, each.tier, each.format, setup.protocol) == wanted:
             return each
     return None
-
-
-@cache
-def opening_flip() -> dict[str, Trial]:
-    """The first problem that is right in the better format alone, by format."""
-    comparison = recorded_comparison(DEMO_RUN)
-    trials = comparison.attempted.set_index("trial_id")
-    flip = next(
-        flip for flip in comparison.flips(comparison.formats) if trials["correct"][flip[comparison.formats[0]]] == 1
-    )
-    return {name: trial for name, trial_id in flip.items() if (trial := bundled_runs().trial(trial_id))}
 
 
 def models_and_ladder() -> pd.DataFrame:

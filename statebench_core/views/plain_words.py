@@ -1,6 +1,8 @@
 """The recorded findings, for people who have not met the benchmark or its statistics."""
 
 from statebench_core.analysis.paired.comparison import FormatComparison
+from statebench_core.analysis.paired.pairs import Pair
+from statebench_core.analysis.statistics import SIGNIFICANCE
 from statebench_core.problems.tiers import TIER_WORDS
 
 GLOSSARY = {
@@ -8,6 +10,7 @@ GLOSSARY = {
     + "; ".join(f"{tier} ({words.lower()})" for tier, words in TIER_WORDS.items())
     + ".",
     "Flip": "A problem that the model gets right in one wording and wrong in the other.",
+    "Slip": "A line of a step-by-step log that does not follow from the model's own lines before it.",
     "Length": "How many updates follow the starting values.",
     "Likelihood": "The model is not asked to write. Of five possible endings, we take the one that it finds likeliest.",
     "Shortcut": "A way to the right answer without following the program, such as reading only its last lines.",
@@ -22,15 +25,6 @@ def _scores(comparison: FormatComparison) -> str:
     return " and ".join(map("{:.0%} as {}".format, cells["accuracy"], cells["format"]))
 
 
-def gap_sentence(comparison: FormatComparison) -> str:
-    cells = comparison.accuracy
-    (first, second), (better, worse) = cells["format"], cells["accuracy"]
-    return (
-        f"Same programs, different words: a small language model gets {better:.0%} right as {first}, "
-        f"and {worse:.0%} as {second} edits."
-    )
-
-
 def tracking_sentence(comparison: FormatComparison) -> str:
     """Whether any wording does better than a guess."""
     cells = comparison.accuracy
@@ -39,3 +33,9 @@ def tracking_sentence(comparison: FormatComparison) -> str:
     if above.empty:
         verdict = "it does no better"
     return f"{comparison.setup} gets {_scores(comparison)}. Guessing gets {cells['chance'].iloc[0]:.0%}, and {verdict}."
+
+
+def slips_sentence(model: str, pair: Pair) -> str:
+    worse, better = (f"{slips / pair.pairs:.0%}" for slips in (pair.first_right, pair.second_right))
+    verdict = "" if pair.p < SIGNIFICANCE else " That gap could be luck."
+    return f"{model} follows most changes, but slips on {better} of lines as {pair.second} and {worse} as {pair.first}.{verdict}"

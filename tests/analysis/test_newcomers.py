@@ -27,7 +27,7 @@ KINDS = [{}, {"sealed": True}, {"upfront": True, "strict": True}]
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_exact_baseline_is_always_right(store, kind, mode):
     grid = Grid(**SMALL | kind | {"problems": 1}, formats=sb.FORMATS, filler=0.2, filler_level="hard")
-    assert record(store, "baseline/exact", grid, mode=mode).outcomes == {"correct": 28}
+    assert record(store, "baseline/exact", grid, mode=mode).outcomes == {"correct": len(grid)}
 
 
 @pytest.mark.parametrize("format", sb.FORMATS)

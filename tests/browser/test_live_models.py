@@ -16,7 +16,7 @@ def test_a_typed_key_pays_for_a_streamed_reply_that_stays_text(provider, page, c
     monkeypatch.delenv("OPENAI_API_KEY")
     provider.queue(Script(text=HOSTILE * 2 + "ANSWER: a = 1", reasoning="Let me see.", pause=0.5))
     with served(tmp_path) as url:
-        page.goto(f"{url}/probe")
+        page.goto(f"{url}/probe?probe=One+problem")
         choose(page, "Provider", "OpenAI")
         choose(page, "Model", "gpt-6-luna")
         press(page, "Settings")

@@ -25,7 +25,7 @@ def run(name, mode=None, **grid):
 
 @pytest.mark.parametrize("mode", ["generate", "choice", "likelihood"])
 def test_the_shipped_signed_gdn_tracks_swaps_in_every_format_and_mode(mode):
-    assert run(SHIPPED, mode, formats=BUILTIN_FORMATS, filler=0.25).outcomes == {"correct": 14}
+    assert run(SHIPPED, mode, formats=BUILTIN_FORMATS, filler=0.25).outcomes == {"correct": 2 * len(BUILTIN_FORMATS)}
 
 
 @pytest.mark.parametrize(

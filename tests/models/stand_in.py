@@ -214,6 +214,23 @@ class StandIn:
         return {"choices": choices}
 
 
+def _ill_formed(provider, request):
+    """What providers and chat templates refuse in a history, above all in one that was rewritten."""
+    if "prompt" in request.body:
+        return None
+    roles = [role for role, _ in request.messages]
+    dialogue = roles[1:] if roles[0] == "system" else roles
+    is_in_turn = dialogue == ["user", "assistant"] * (len(dialogue) // 2) + ["user"]
+    # OpenAI may give one turn several messages.
+    if not (is_in_turn or provider == "openai") or not all(text.strip() for _, text in request.messages):
+        return 400, {"error": {"type": "invalid_request_error", "message": "Roles must alternate, with no empty one."}}
+    opening = next(text for role, text in request.messages if role == "user")
+    has_reasoning = re.search(r"'(signature|encrypted_content)'", str(request.body))
+    if has_reasoning and not any(opening.startswith(load_format(name).instruction) for name in BUILTIN_FORMATS):
+        return 400, {"error": {"type": "invalid_request_error", "message": "Reasoning follows an edited history."}}
+    return None
+
+
 class _Server(ThreadingHTTPServer):
     request_queue_size = 256
     block_on_close = False
@@ -239,7 +256,7 @@ class _Handler(BaseHTTPRequestHandler):
         key = headers.get("x-goog-api-key") or headers.get("authorization", "").removeprefix("Bearer ")
         if provider := _CALL_PATHS.get(request.path):
             with server.answering(request) as script:
-                if fault := server.objects(body) or script.fault:
+                if fault := server.objects(body) or _ill_formed(provider, request) or script.fault:
                     self._send_json(*fault_body(provider, fault, key), script.headers)
                 elif request.path == "/v1/completions":
                     self._send_json(200, server.echo(request.prompt))

@@ -26,7 +26,9 @@ def test_each_baseline_solves_one_tier_more_in_every_format(rung, name):
 
 @pytest.mark.parametrize("mode", ["choice", "likelihood"])
 def test_the_nearest_option_is_picked(mode):
-    assert outcomes("exact", problems(tiers=TIERS, formats=BUILTIN_FORMATS), mode) == {"correct": 28}
+    assert outcomes("exact", problems(tiers=TIERS, formats=BUILTIN_FORMATS), mode) == {
+        "correct": 4 * len(BUILTIN_FORMATS)
+    }
 
 
 def test_a_window_sees_only_the_last_lines():
@@ -39,7 +41,7 @@ def test_guessing_is_seeded_and_near_chance():
     guessed = outcomes("random", problems(200), "choice")
     assert guessed == outcomes("random", problems(200), "choice")
     assert 25 <= guessed["correct"] <= 55
-    assert outcomes("random", problems(formats=BUILTIN_FORMATS)) == {"wrong": 7}
+    assert outcomes("random", problems(formats=BUILTIN_FORMATS)) == {"wrong": len(BUILTIN_FORMATS)}
 
 
 def test_a_model_is_given_neither_the_trace_nor_the_answer():
@@ -51,6 +53,7 @@ def test_a_model_is_given_neither_the_trace_nor_the_answer():
         "options",
         "format",
         "names",
+        "preamble",
         "repeat",
         "temperature",
         "in_conversation",

@@ -1,5 +1,6 @@
 import pytest
 
+import statebench_core as sb
 from statebench_core.analysis.curves import Layout, curve_points, placed
 from statebench_core.analysis.results import Results
 from statebench_core.formats.grid import Grid
@@ -10,6 +11,7 @@ from statebench_core.ui.curves.panels import VIEWS
 from statebench_core.ui.curves.tours import TOURS
 from statebench_core.views.charts.curves import curve_layers
 from tests.helpers import page_text, record, widget
+from tests.planted import slipping
 
 GRID = Grid(lengths=[8, 128], variables=[3, 5], problems=3)
 
@@ -33,6 +35,8 @@ def test_every_tour_has_real_content(open_page, tour):
 def test_every_view_draws_the_users_own_trials(open_page, store, view):
     record(store, "baseline/last-write", GRID)
     record(store, "baseline/exact", GRID)
+    if view == "Slips":
+        sb.slips(slipping(0.1), GRID, version="1")
     app = open_page("curves", view=view)
     assert app.selectbox("show").value == "Your trials"
     assert not app.error
@@ -44,7 +48,10 @@ def test_every_view_copes_with_nothing_but_errors(open_page, store, view):
     record(store, lambda prompt: "", Grid(tiers="general", lengths=8, problems=2))
     app = open_page("curves", view=view)
     assert not app.error
-    assert any(words in page_text(app) for words in ("2 errors", "2 trials", "all of one model", "needs wrong answers"))
+    assert any(
+        words in page_text(app)
+        for words in ("2 errors", "2 trials", "all of one model", "needs wrong answers", "has a step")
+    )
 
 
 @pytest.mark.parametrize("axis", ["tokens", "variables", "filler", "dependency", "sensitivity"])

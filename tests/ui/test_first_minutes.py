@@ -9,7 +9,8 @@ import pytest
 from statebench_core.analysis.paired.comparison import FormatComparison
 from statebench_core.analysis.results import labelled
 from statebench_core.locations import app_folder
-from statebench_core.teaching.recorded import HEADLINE_RUN, map_of, opening_flip, recorded_comparison, recorded_run
+from statebench_core.store.recorded import bundled_runs
+from statebench_core.teaching.recorded import DEMO_RUN, HEADLINE_RUN, map_of, recorded_comparison, recorded_run
 from statebench_core.ui.formats.demo import STEPS
 from statebench_core.views.html.beliefs import recorded_beliefs
 from statebench_core.views.plain_words import tracking_sentence
@@ -37,12 +38,17 @@ def test_home_needs_no_altair_and_the_demo_no_torch():
     assert finished.stdout.splitlines() == ["False False", *(f"{step} False" for step in STEPS)], finished.stderr
 
 
+def opening_flip():
+    flip = recorded_comparison(DEMO_RUN).flips(["python", "spreadsheet"])[0]
+    return {name: bundled_runs().trial(trial_id) for name, trial_id in flip.items()}
+
+
 def test_home_keeps_its_jargon_behind_the_gloss(open_page):
     app = open_page("home")
     [gloss] = app.expander
     hidden = {element.value for element in gloss.markdown}
     in_sight = " ".join(element.value for element in app.markdown if element.value not in hidden)
-    assert "% right as python" in in_sight
+    assert "follows most changes, but slips on" in in_sight
     assert not re.search("McNemar|likelihood", in_sight)
     assert all(word in " ".join(hidden) for word in ("Exact McNemar", "aperiodic", "Likelihood"))
 

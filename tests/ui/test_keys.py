@@ -56,4 +56,4 @@ def test_a_typed_address_outlives_a_reload_and_neither_a_key_nor_a_password_is_k
     again = open_page("probe", **app.query_params)
     assert widget(again.text_input, "Address for server/").value == server.url
     assert not widget(again.text_input, "Key for server/").value
-    assert set(app.query_params) == {"model", "base_url_server"}
+    assert set(app.query_params) == {"model", "base_url_server", "probe"}

@@ -89,6 +89,7 @@ def test_every_flag_in_a_message_that_the_app_can_show_has_a_control():
         "notebook",
         "harnesses",
         "lab",
+        "gate",
         "wording.py",
         "choices.py",
         "choosing.py",
@@ -157,10 +158,12 @@ def test_a_saved_format_can_be_deleted(open_page, store):
     assert (store.texts.named("format"), list(app.error), list(app.exception)) == ([], [], [])
 
 
-@pytest.mark.parametrize("section", ["Results", "Beliefs", "Luck", "Words", "Help", "Tracking"])
+@pytest.mark.parametrize(
+    "section", ["Slip", "Chance", "Safer", "Remedy", "Results", "Beliefs", "Luck", "Words", "Help", "Tracking"]
+)
 def test_every_figure_of_the_demo_names_its_sources(open_page, section):
     figures = open_page("formats", section=section).session_state["figures"].values()
-    assert figures and all("Model: SmolLM" in figure.caption for figure in figures)
+    assert figures and all(re.match("Models?: SmolLM", figure.caption) for figure in figures)
 
 
 def test_a_price_belongs_to_one_model(server, open_page, settle):

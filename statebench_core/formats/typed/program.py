@@ -48,9 +48,12 @@ def parse_program(text: str) -> Prompt:
 
 def _written_in(lines: list[str]) -> Format | None:
     """The built-in format whose instruction or statements are among the lines."""
-    distinct = list(filter(None, dict.fromkeys(lines)))
     for format in map(load_format, BUILTIN_FORMATS):
-        if format.instruction in distinct or (
+        height = format.constant.count("\n") + 1
+        distinct = list(
+            filter(None, dict.fromkeys("\n".join(lines[start : start + height]) for start in range(len(lines))))
+        )
+        if format.instruction in lines or (
             format.name not in _CODE_FORMATS and any(opens_with_statement(line, format) for line in distinct)
         ):
             return format

@@ -22,6 +22,7 @@ from statebench_core.models.hf.packing import has_bfloat16, pack
 
 # The rest is for activations, the cache and everything else on the machine.
 _WEIGHTS_SHARE = 0.8
+_PAIR_SHARE = 0.45
 _LARGE = 10**9
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "as-published": "auto"}
 # transformers changes process-wide settings while it builds a network. No download happens under this lock.
@@ -55,6 +56,11 @@ class Weights:
     def would_gain_from_bfloat16(self) -> bool:
         return self.precision == "float32" and has_bfloat16() and _parameters(self.source) >= _LARGE
 
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return (4 if self.precision == "float32" else 2) * _parameters(self.source)
+
     @contextmanager
     def in_use(self, channel: Channel) -> Iterator[Loaded]:
         """Keep nothing of what this yields: the next model to load needs the memory."""
@@ -70,12 +76,9 @@ class Weights:
 
     def _load(self, channel: Channel) -> None:
         location = self.source.location
-        if (
-            self.device == "cpu"
-            and (needed := (4 if self.precision == "float32" else 2) * _parameters(self.source)) > main_memory()
-        ):
+        if self.device == "cpu" and self.size > main_memory():
             raise WorkbenchError(
-                f"{location} needs {needed / 1e9:,.0f} GB, and this machine has {main_memory() / 1e9:,.0f}. "
+                f"{location} needs {self.size / 1e9:,.0f} GB, and this machine has {main_memory() / 1e9:,.0f}. "
                 "Use --precision bfloat16 or a smaller model, or serve a quantised one and use server/."
             )
         dtype = _DTYPES[self.precision]
@@ -84,7 +87,7 @@ class Weights:
         with _building:
             if self in _resident:
                 return
-            _unload_idle()
+            _unload_idle(self)
             network, report = self.source.open(AutoModelForCausalLM, dtype=dtype, output_loading_info=True)
             # transformers fills the gaps with random numbers, and the results would carry this model's name.
             if missing := report["missing_keys"]:
@@ -103,9 +106,14 @@ _users: Counter[Weights] = Counter()
 _counting = Lock()
 
 
-def _unload_idle() -> None:
+def _unload_idle(coming: Weights) -> None:
+    """The latest model stays if both are small for this machine, since a check-up of two asks them by turns."""
+    two = [coming, *list(_resident)[-1:]]
+    have_room = (
+        all(each.device == "cpu" for each in two) and sum(each.size for each in two) <= _PAIR_SHARE * main_memory()
+    )
     with _counting:
-        idle = [weights for weights in _resident if not _users[weights]]
+        idle = [weights for weights in _resident if not _users[weights] and not (have_room and weights in two)]
         for weights in idle:
             del _resident[weights]
     if idle:

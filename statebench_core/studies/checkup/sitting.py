@@ -9,8 +9,6 @@ from dataclasses import replace
 from statistics import geometric_mean
 from typing import Any, NamedTuple
 
-import orjson
-
 from statebench_core.analysis.paired.betting import Flips
 from statebench_core.analysis.statistics import SIGNIFICANCE
 from statebench_core.formats.asking.protocol import Protocol
@@ -88,7 +86,7 @@ class Sitting:
     def take(self, trials: Iterable[Trial]) -> None:
         who = [replace(setup, protocol=self.setups[0].protocol) for setup in self.setups]
         for trial in trials:
-            setup, index = replace(trial.condition.setup, protocol=who[0].protocol), _index(trial)
+            setup, index = replace(trial.condition.setup, protocol=who[0].protocol), trial.index
             spec = self.grid.spec(trial.tier, self.grid.variables[0], trial.length, index) if index >= 0 else None
             # A run that has a name may hold trials of other commands.
             if setup not in who or not spec or spec.problem_id != trial.problem_id or trial.repeat:
@@ -232,7 +230,3 @@ class Sitting:
 
 def _turn_of(curve: Curve) -> tuple[float, int]:
     return curve.effort + (len(curve.waiting) * curve.expected_effort if curve.waiting else 0), -TIERS.index(curve.tier)
-
-
-def _index(trial: Trial) -> int:
-    return int(orjson.loads(trial.recipe).get("spec", {}).get("index", -1))

@@ -1,4 +1,4 @@
-"""The steps of the five-minute demo. Each fits one screen, and the recorded ones need no model."""
+"""A closer look at smaller models, where the wording decides whether a value is read at all. It needs no model."""
 
 from collections.abc import Callable
 
@@ -15,6 +15,7 @@ from statebench_core.teaching.recorded import (
 )
 from statebench_core.ui.formats.comparison import choose_comparison, choose_flip, flip_panel, gap_panel
 from statebench_core.ui.shell import bound
+from statebench_core.ui.shell.address import address
 from statebench_core.ui.shell.display import plain, show_chart, show_in_report
 from statebench_core.ui.shell.findings import show_finding
 from statebench_core.ui.shell.workspace import workspace
@@ -100,10 +101,20 @@ def _tracking() -> None:
 
 # By the id that an address holds.
 STEPS: dict[str, tuple[str, Callable[[], None]]] = {
-    "Results": ("1. A flip", _flip),
-    "Beliefs": ("2. What it believes", _beliefs),
-    "Luck": ("3. Is it luck?", _luck),
-    "Words": ("4. Which words?", _words),
-    "Help": ("5. What helps?", _help),
-    "Tracking": ("6. Is it tracking?", _tracking),
+    "Results": ("A flip", _flip),
+    "Beliefs": ("What it believes", _beliefs),
+    "Luck": ("Is it luck?", _luck),
+    "Words": ("Which words?", _words),
+    "Help": ("What helps?", _help),
+    "Tracking": ("Is it tracking?", _tracking),
 }
+
+
+def closer_look_step() -> str:
+    """The step that the address names, or else the first, which is what an address with no section has always shown."""
+    return asked if (asked := address().get("section") or "") in STEPS else next(iter(STEPS))
+
+
+def closer_look_panel() -> None:
+    labels = {step: label for step, (label, _) in STEPS.items()}
+    STEPS[bound.segments("Step", labels, key="section", copy="closer", label_visibility="collapsed")][1]()

@@ -3,47 +3,48 @@
 import streamlit as st
 
 from statebench_core.analysis.provenance import describe_problems
+from statebench_core.store.condition import short_name
+from statebench_core.studies.slips.report import pair_sentence
+from statebench_core.teaching.logged import WORDINGS, logs_in, planned_pair, side_by_side
 from statebench_core.teaching.recorded import (
-    DEMO_RUN,
     SCORECARD_RUN,
     models_and_ladder,
-    opening_flip,
-    recorded_comparison,
     recorded_run,
 )
 from statebench_core.ui.shell.display import plain, show
 from statebench_core.ui.shell.links import link
 from statebench_core.views.ai2_findings import CITATION, REPORTED
-from statebench_core.views.html.beliefs import recorded_beliefs
+from statebench_core.views.html.logs import logs_side_by_side
 from statebench_core.views.html.tiles import accuracy_tiles
-from statebench_core.views.plain_words import GLOSSARY, gap_sentence
+from statebench_core.views.plain_words import GLOSSARY, slips_sentence
 
 
 def headline_sentence() -> None:
-    st.markdown(f"### {plain(gap_sentence(recorded_comparison(DEMO_RUN)))}", anchors=False)
+    model = short_name(logs_in(*WORDINGS).frame["model"].iloc[0])
+    st.markdown(f"#### {plain(slips_sentence(model, planned_pair()))}", anchors=False)
 
 
 def headline_picture() -> None:
-    show(recorded_beliefs(opening_flip()))
+    show(logs_side_by_side(side_by_side()[0]))
 
 
 def ways_in() -> None:
     with st.container(border=True, gap="xsmall"):
-        st.markdown("**Present**  \nSee which words did it, and that it is not luck. No key needed.")
-        link("Formats", "Open the five-minute demo", section="Results")
+        st.markdown("**Present**  \nSee where a real model slips, and what helps. No key needed.")
+        link("Formats", "Open the five-minute demo", section="Slip")
     with st.container(border=True, gap="xsmall"):
-        st.markdown("**Probe a model**  \nFind where yours breaks, why, and what helps, within a budget.")
-        link("Probe", "Probe a model")
+        st.markdown("**Check a model**  \nOne budget, one page: how far can yours be trusted?")
+        link("Probe", "Check a model", probe="Check-up")
     with st.container(border=True, gap="xsmall"):
         st.markdown("**Teach**  \nSeven short steps on why some state is harder to follow.")
         link("Learn", "Start the lesson", step=None)
 
 
 def scorecard_panel() -> None:
-    st.subheader("And when the values really change?", anchor=False)
+    st.subheader("And with no log to lean on?", anchor=False)
     st.markdown(
-        "The program above is of the easiest kind: its later lines only repeat the first values. Here are four small "
-        "models on all four kinds, in problems that we **sealed** against shortcuts such as reading only the last "
+        "The model above writes down each step. Here are four smaller models that must answer at once, "
+        "on all four kinds of change, in problems that we **sealed** against shortcuts such as reading only the last "
         "third. Under them are four simple algorithms, each of which handles one kind more."
     )
     show(accuracy_tiles(models_and_ladder()))
@@ -51,12 +52,12 @@ def scorecard_panel() -> None:
 
 
 def method_panel() -> None:
-    demo = recorded_comparison(DEMO_RUN)
+    logs = logs_in(*WORDINGS).frame
     with st.expander("How we measured this, and what the words mean"):
         st.markdown(
             plain(
-                f"The picture is the first flip of {demo.setup}, on sealed problems "
-                f"({describe_problems(demo.attempted)}). {demo.sentence} "
+                f"The picture is the first problem on which both logs of {logs['who'].iloc[0]} keep their place. The "
+                f"problems are sealed ({describe_problems(logs)}). {pair_sentence(planned_pair())} "
                 f"The table is of sealed problems too ({describe_problems(recorded_run(SCORECARD_RUN))})."
             )
         )

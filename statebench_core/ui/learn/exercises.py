@@ -9,12 +9,16 @@ from statebench_core.formats.loading import load_format
 from statebench_core.formats.statements import statement_lines
 from statebench_core.problems.problem import make_problem
 from statebench_core.problems.tiers import TIERS
+from statebench_core.store.condition import short_name
+from statebench_core.studies.slips.rates import log_of
 from statebench_core.teaching import lessons, remarks
 from statebench_core.teaching.feedback import feedback
+from statebench_core.teaching.logged import exercises
 from statebench_core.ui.learn.parts import ANSWERS, CHECKED, GUESS, example_control, tier_control
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.address import address
 from statebench_core.ui.shell.display import hint, plain, show
+from statebench_core.views.html.logs import log_table
 from statebench_core.views.html.problem import numbered_lines
 from statebench_core.views.html.stepper import stepper
 from statebench_core.views.html.worksheet import worksheet
@@ -34,6 +38,28 @@ def try_it() -> None:
         _solve(tier, seed)
     with right:
         _name_the_tier(seed)
+    with st.container(border=True):
+        _find_the_slip()
+
+
+def _find_the_slip() -> None:
+    st.markdown("**Where did a real model first slip?** It wrote down the value that each line gives.")
+    logs, (picture, controls) = exercises(), st.columns([2, 1])
+    with controls:
+        trial = logs[bound.number("Log", 1, len(logs), 1, key="log", resets=("slip_line",)) - 1]
+        first = log_of(trial).slips[0]
+        guess = bound.number("The first wrong line", 1, log_of(trial).statements, None, key="slip_line")
+        if is_right := guess == (first.line or 0) + 1:
+            st.success(plain(f"Yes. {first.sentence}"))
+        elif guess:
+            st.warning(
+                "No, that line is right. Look further down."
+                if guess <= (first.line or 0)
+                else "No, it goes wrong before that."
+            )
+        st.caption(plain(f"Recorded from {short_name(trial.model)}."))
+    with picture:
+        show(log_table(trial, marked=is_right))
 
 
 # A download button on the page itself would be clicked before a number that was just typed had reached the server.

@@ -23,11 +23,13 @@ GROUPS = {
 }
 
 
+# An address that names no section keeps the meaning that it was released with, so links name today's first section.
+_OPENINGS = {"Probe": {"probe": ["Check-up"]}, "Formats": {"section": ["Slip"]}}
+
+
 def link(page: str, label: str | None = None, **view: Given) -> None:
     """It carries the problem and the model. With no `view`, it opens the page as this tab left it."""
-    # An address of Probe that names no study is one of an earlier release, which opened on one problem.
-    usual = {"probe": ["Check-up"]} if page == "Probe" else {}
-    link_to(page, usual | address().for_link(page, view), label or page)
+    link_to(page, _OPENINGS.get(page, {}) | address().for_link(page, view), label or page)
 
 
 def link_to(page: str, choices: Choices, label: str, key: str | None = None) -> None:

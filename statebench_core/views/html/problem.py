@@ -64,9 +64,13 @@ def _marked(text: str, prompt: Prompt | None) -> Markup:
         has_filler = bool(prompt.problem.family.filler) and (
             not format.foreign or any(_kind(line, format) == "statement" for line in lines)
         )
+        filler: set[int] = set()
+        height = getattr(format, prompt.problem.family.filler_level or "easy").count("\n") + 1
+        if has_filler:
+            starts = (at for at in range(len(lines)) if _kind("\n".join(lines[at : at + height]), format) == "filler")
+            filler.update(at for start in starts for at in range(start, start + height))
         return Markup("\n").join(
-            tag("span", line, css="filler") if has_filler and _kind(line, format) == "filler" else _unbroken(line)
-            for line in lines
+            tag("span", line, css="filler") if at in filler else _unbroken(line) for at, line in enumerate(lines)
         )
 
     return Markup("\n\n").join(map(marked, text.split("\n\n")))

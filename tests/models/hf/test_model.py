@@ -96,21 +96,22 @@ def test_a_chat_model_generates_what_transformers_does_up_to_the_cap(tmp_path):
 
 def speak(monkeypatch, tokenizer, texts):
     """Make the network write each of `texts` in turn."""
-    texts = iter(texts)
-    monkeypatch.setattr(f"{HF}.network.Continuation.write", lambda *_: iter(tokenizer.encode(next(texts))))
+    tokens = (token for text in texts for token in tokenizer.encode(text))
+    monkeypatch.setattr(f"{HF}.writing.Writer._pick", lambda *_: next(tokens))
 
 
 def test_reasoning_that_the_template_opens_is_not_read_as_the_answer(folder, monkeypatch):
     tokenizer = save_tokenizer(folder, chat_template=f"{TEMPLATE}<think>")
-    speak(monkeypatch, tokenizer, ["ANSWER: A</think>B</s>ANSWER: C", "ANSWER: A</s>"])
+    speak(monkeypatch, tokenizer, ["ANSWER: A</think>B</s>ANSWER: C"])
     assert ask(local(folder), mode="choice").score.letter == "B"
+    speak(monkeypatch, tokenizer, ["ANSWER: A</s>"])
     assert ask(local(folder), mode="choice").outcome == "unparsed"
 
 
 def test_a_base_model_fills_in_each_formats_own_answer(folder, monkeypatch):
     tokenizer = save_tokenizer(folder, chat_template=TEMPLATE)
     for prompt in problems(formats=BUILTIN_FORMATS, variables=3, lengths=3):
-        speak(monkeypatch, tokenizer, (f" {prompt.format.spell(value)}\nmore" for value in prompt.problem.answer))
+        speak(monkeypatch, tokenizer, (f" {prompt.format.spell(value)}\n" for value in prompt.problem.answer))
         trial = ask(local(folder, chat=False), [prompt], mode="generate")
         assert (trial.reply, trial.outcome) == (prompt.completion, "correct")
     speak(monkeypatch, tokenizer, repeat(" D\n\nANSWER: A"))
@@ -180,7 +181,18 @@ def test_a_bos_that_only_the_template_writes_begins_the_text_unless_it_marks_tur
     assert ("bos" in trial.settings) == is_added
 
 
-def test_the_previous_model_is_unloaded_unless_it_is_answering(folder, tmp_path):
+def test_two_models_stay_loaded_if_they_are_small_for_the_machine(folder, tmp_path):
+    first = loaded(folder)
+    with first.weights.in_use(Channel()) as held:
+        network = weakref.ref(held.network)
+        del held
+    for name, is_kept in (("2", True), ("3", False)):
+        ask(local(shutil.copytree(folder, tmp_path / name)))
+        assert bool(network()) == is_kept
+
+
+def test_the_previous_model_is_unloaded_unless_it_is_answering(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(f"{HF}.weights._PAIR_SHARE", 0)
     second, third = (local(shutil.copytree(folder, tmp_path / name)) for name in "23")
     first = loaded(folder)
     with first.weights.in_use(Channel()) as held:
@@ -200,7 +212,7 @@ def test_a_cpu_takes_half_precision_where_float32_would_not_fit(folder, monkeypa
         monkeypatch.setattr(f"{HF}.weights.main_memory", lambda: bytes_for_each * parameters)
         return run(local(folder))
 
-    assert "Choose a smaller model" in on_a_machine_with(1).failure
+    assert "or a smaller model" in on_a_machine_with(1).failure
     job = on_a_machine_with(3)
     assert '"precision":"bfloat16"' in job.tally.latest.settings
     with job.plan.model.weights.in_use(Channel()) as held:

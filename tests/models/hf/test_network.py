@@ -60,12 +60,13 @@ def test_networks_with_ways_of_their_own_score_and_write_as_a_plain_pass_does(ki
         assert Scorer(network).score(context, options, Channel()) == pytest.approx(expected, abs=2e-3)
 
     state, written = Continuation(network, Channel()), tokens[:30]
-    state.feed([written])
-    for token in state.write(5):
+    logits = state.after(written)
+    for _ in range(5):
         with torch.no_grad():
             expected = network(input_ids=torch.tensor([written])).logits[0, -1]
-        assert torch.allclose(state.logits[0, -1], expected, atol=2e-3)
-        written.append(token)
+        assert torch.allclose(logits, expected, atol=2e-3)
+        written.append(int(logits.argmax()))
+        logits = state.after(written[-1:])
 
 
 @pytest.mark.parametrize("kind", ["olmo3", "olmo_hybrid"])
