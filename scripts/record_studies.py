@@ -11,20 +11,24 @@ Python against spreadsheet, on the general tier and on the problems of a new see
 
 import os
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from statebench_core.formats.grid import Grid
 from statebench_core.running.lookup import DEFAULT_MODEL
 from statebench_core.running.run_settings import Order, RunSettings
 from statebench_core.running.runner import Job
-from statebench_core.store.exchange.export import entries, export_trials
+from statebench_core.store.exchange.export import export_trials
+from statebench_core.store.selection import entries
 from statebench_core.store.store import Store
 from statebench_core.studies.checkup.study import Checkup
 from statebench_core.studies.finding import Evidence
 from statebench_core.studies.gate.study import Gate
 from statebench_core.studies.memory.study import Memories
 from statebench_core.studies.slips.study import Slips
+from statebench_core.studies.study import Study
 from statebench_core.studies.sweep.study import Sweep
 
 MODEL, RIVAL = "hf/HuggingFaceTB/SmolLM3-3B", "hf/HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -35,37 +39,40 @@ FORMATS = ["python", "spreadsheet", "shell", "sql"]
 GATE_FILE, ROUNDED = ".recording/gate.json", ".recording/SmolLM2-135M-Instruct-3-bit"
 
 
-def grid(**settings):
-    return Grid(**{"sealed": True, "seed": 10, "variables": 4, "lengths": 16} | settings)
+Recording = tuple[str, Study, RunSettings]
 
 
-def logs():
+def grid(seed: int = 10, **settings: Any) -> Grid:
+    return Grid(sealed=True, seed=seed, variables=4, lengths=16, **settings)
+
+
+def logs() -> Recording:
     general = grid(tiers="general", formats=FORMATS, problems=16)
     others = grid(tiers=["aperiodic", "solvable"], formats=FORMATS, problems=3)
     return MODEL, Slips([*general, *others]), replace(WRITING, short_log=True, shots=1)
 
 
-def no_log():
+def no_log() -> Recording:
     return MODEL, Sweep(grid(tiers="general", formats="python", problems=16)), WRITING
 
 
-def memory():
+def memory() -> Recording:
     study = Memories(grid(tiers="aperiodic", formats="python", problems=6, seed=11), memory="notes")
     return MODEL, study, replace(BRIEFLY, turns=3, max_output_tokens=100)
 
 
-def checkup():
+def checkup() -> Recording:
     rival = Order(RIVAL, replace(BRIEFLY, effort=None))
     study = Checkup(rival, tiers=["aperiodic", "general"], variables=4, seed=12, max_length=32)
     return MODEL, study, replace(BRIEFLY, minutes=15)
 
 
-def rounded_copy():
+def rounded_copy() -> str:
     """Each group of 32 weights of each layer's matrices is rounded to seven levels."""
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     source = DEFAULT_MODEL.removeprefix("hf/")
-    network = AutoModelForCausalLM.from_pretrained(source, dtype="float32")
+    network: Any = AutoModelForCausalLM.from_pretrained(source, dtype="float32")
     for weight in network.model.layers.parameters():
         if weight.ndim == 2:
             groups = weight.data.view(-1, 32)
@@ -76,12 +83,12 @@ def rounded_copy():
     return f"hf/{ROUNDED}"
 
 
-def gate_recording():
+def gate_recording() -> Recording:
     study = Gate(record=GATE_FILE, tiers="r-trivial", formats="python", variables=4, max_length=16, margin=0.2, seed=13)
     return DEFAULT_MODEL, study, RunSettings()
 
 
-RECORDINGS = {
+RECORDINGS: dict[str, Callable[[], Recording]] = {
     "slips-3b": logs,
     "no-log-3b": no_log,
     "memory-3b": memory,
@@ -92,7 +99,7 @@ RECORDINGS = {
 }
 
 
-def record(name, store):
+def record(name: str, store: Store) -> None:
     model, study, settings = RECORDINGS[name]()
     job = Job(model, study, store, replace(settings, name=name), command=f"python scripts/record_studies.py {name}")
     job.start()
@@ -100,7 +107,7 @@ def record(name, store):
         print(f"{name}: {job.done} trials, {job.standing().text}", flush=True)
     study.deliver(finding := Evidence.of_job(job).finding)
     print(f"{name}: {job.status}. {job.failure}\n{finding.sentence}", flush=True)
-    export_trials(Path("sample_data", f"{name}.parquet"), entries(store, [store.run(job.run.run_id)]))
+    export_trials(Path("sample_data", f"{name}.parquet"), entries(store, [finding.evidence.run]))
 
 
 if __name__ == "__main__":

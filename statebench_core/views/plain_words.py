@@ -38,4 +38,5 @@ def tracking_sentence(comparison: FormatComparison) -> str:
 def slips_sentence(model: str, pair: Pair) -> str:
     worse, better = (f"{slips / pair.pairs:.0%}" for slips in (pair.first_right, pair.second_right))
     verdict = "" if pair.p < SIGNIFICANCE else " That gap could be luck."
-    return f"{model} follows most changes, but slips on {better} of lines as {pair.second} and {worse} as {pair.first}.{verdict}"
+    rates = f"{better} of lines as {pair.second} and {worse} as {pair.first}"
+    return f"{model} follows most changes, but slips on {rates}.{verdict}"

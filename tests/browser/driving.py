@@ -58,7 +58,7 @@ def visit_every_page(page, url):
         settled(page)
         expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
         expect(page).to_have_title(re.compile("StateBench Workbench"))
-    sees(page, "right as python")
+    sees(page, "follows most changes")
 
 
 def go(page, name):

@@ -181,7 +181,7 @@ def test_a_student_at_a_demo_under_another_name_keeps_their_own_work(page, conte
         sees(page, "ANSWER: apples =")
 
         go(page, "Probe")
-        press(page, "Sweep")
+        choose(page, "Study", "Sweep")
         press(page, "Run the sweep")
         page.get_by_role("link", name="Explore these trials on Curves").click()
         sees(page, "60 attempted")

@@ -5,6 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from statebench_core.ui.formats.demo import STEPS
+from statebench_core.ui.formats.tour import TOUR
 from tests.browser.driving import choose, enter, field, go, goes_back, marks, press, query, saved, sees, settled
 
 
@@ -18,13 +19,14 @@ def test_a_prober_builds_a_problem_sweeps_a_real_model_and_sees_its_curve(page, 
 
     go(page, "Home")
     go(page, "Probe")
+    choose(page, "Study", "One problem")
     expect(page).to_have_url(re.compile("tier=aperiodic"))
     expect(field(page, "Length")).to_have_value("8")
     press(page, "Ask")
     sees(page, "← picked")
     settled(page, "probe-one")
 
-    press(page, "Sweep")
+    choose(page, "Study", "Sweep")
     enter(page, "Problems a cell", 1)
     page.get_by_text("Run the sweep").click()
     sees(page, "of 12 trials")
@@ -41,20 +43,27 @@ def test_a_prober_builds_a_problem_sweeps_a_real_model_and_sees_its_curve(page, 
 
 def test_a_presenter_plays_the_five_minute_demo_on_an_empty_store(page, app_url):
     page.goto(app_url)
-    sees(page, "right as python")
+    sees(page, "follows most changes")
     settled(page, "home")
     page.get_by_role("link", name="Open the five-minute demo").click()
+    page.set_viewport_size({"width": 1366, "height": 768})
+    for label, _ in TOUR.values():
+        press(page, label)
+        last = page.locator(".sb .card, .sb .answer, [data-testid=stVegaLiteChart] svg.marks").last
+        expect(last).to_be_in_viewport(ratio=1)
+        settled(page, f"demo-{label[0]}")
+    assert "Check-up of SmolLM3-3B" in saved(page, "Save the page").read_text()
+    press(page, "6. Smaller models")
     sees(page, "Below is flip 1")
     assert sorted(page.locator(".sb .badge").all_inner_texts()) == ["✓ correct", "✗ wrong"]
-    page.set_viewport_size({"width": 1366, "height": 768})
+    page.set_viewport_size({"width": 1366, "height": 830})
     for label, _ in STEPS.values():
         press(page, label)
         last = page.locator(".sb .card, [data-testid=stVegaLiteChart] svg.marks").last
         expect(last).to_be_in_viewport(ratio=1)
-        settled(page, f"demo-{label[0]}")
     page.set_viewport_size({"width": 1366, "height": 1100})
 
-    press(page, "3. Is it luck?")
+    press(page, "Is it luck?")
     assert saved(page, "PNG").read_bytes().startswith(b"\x89PNG")
     choose(page, "Model and problems", "formats-135m")
     page.get_by_text("The tests behind that sentence").click()

@@ -39,7 +39,7 @@ def test_no_heading_or_legend_is_lost_on_a_phone(page, module_url):
         settled(page, picture)
         assert clipped(chart) == [], path
     page.goto(module_url)
-    sees(page, "right as python")
+    sees(page, "follows most changes")
     settled(page, "phone-home")
     assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth")
 

@@ -50,8 +50,9 @@ def _luck() -> None:
     slips, guess = rate_of(copies), 1 / report.frame["variables"].iloc[0]
     right = {"value": 1 - slips["rate"], "low": 1 - slips["high"], "high": 1 - slips["low"]}
     sentence = (
-        f"It is {'no luck' if right['low'] > guess else 'not shown to be more than luck'}: the model makes {percent(right['value'])} of "
-        f"{len(copies):,} copies rightly, where picking among the values in play gets about {percent(guess)}."
+        f"It is {'no luck' if right['low'] > guess else 'not shown to be more than luck'}: the model makes "
+        f"{percent(right['value'])} of {len(copies):,} copies rightly, "
+        f"where picking among the values in play gets about {percent(guess)}."
     )
     _say(sentence)
     table = pd.DataFrame([{"label": "copies made rightly", **right}])
@@ -65,9 +66,7 @@ def _luck() -> None:
     )
     st.markdown(f"Its slips, by kind: {told}.")
     st.caption(
-        plain(
-            f"{describe_problems(report.frame)}. Copying its own lines is all that a log asks, and is easier than tracking in silence."
-        )
+        plain(f"{describe_problems(report.frame)}. A log lets it look values up, which is easier than keeping them.")
     )
 
 
