@@ -106,7 +106,7 @@ class _Follower:
             held_by = f"{self._names[source]} held until line {older[given] + 1:,}"
             cause, told = OLDER, f"uses {self._spell(given)}, which {held_by}"
         else:
-            cause, told = ARITHMETIC if kind == INCREMENT else OTHER, f"gives {name} {self._spell(given)}"
+            cause, told = ARITHMETIC if kind == INCREMENT else OTHER, f"sets {name} to {self._spell(given)}"
         sentence = f"{opening} {told}. By the log so far, it should be {self._spell(due)}."
         return Step(line, SLIP, entry.text, cause, self._chances(kind, due, before, older), sentence)
 

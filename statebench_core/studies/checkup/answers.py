@@ -95,9 +95,6 @@ class Answers:
         answer = {TRACKING: self._tracking, HORIZON: self._horizon, SLIPS: self._slips}[question](subject, rows, trials)
         return answer and replace(answer, problems=len(trials))
 
-    def _label(self, subject: int, label: str) -> str:
-        return f"{self._names[subject]}, {label}" if len(self._names) > 1 else label
-
     def _tracking(self, subject: int, rows: pd.DataFrame, trials: list[Trial]) -> Answer:
         name, cell = self._names[subject], accuracy_by(rows, ["setup"]).iloc[0]
         guess = max(cell["chance"], 0 if pd.isna(cell["shortcut"]) else cell["shortcut"])
@@ -113,7 +110,7 @@ class Answers:
         elif cell["cut_off"] > cell["scored"] / 4:
             text += f", and {cell['cut_off']:,} of its replies were cut off at the output cap"
         figures = cell["accuracy"], cell["low"], cell["high"]
-        return Answer(text, *figures, [Mark(self._label(subject, "short tasks"), *figures, f"{figures[0]:.0%} right")])
+        return Answer(text, *figures, [Mark(name, *figures, f"{figures[0]:.0%} right")])
 
     def _horizon(self, subject: int, rows: pd.DataFrame, trials: list[Trial]) -> Answer | None:
         table = scorecard(rows)
@@ -125,7 +122,7 @@ class Answers:
 
         marks = [
             Mark(
-                self._label(subject, TIER_WORDS[row["tier"]].lower()),
+                TIER_WORDS[row["tier"]].lower(),
                 place(row["at"], 0),
                 place(row["low"], 0),
                 place(row["high"], 1),
@@ -143,7 +140,7 @@ class Answers:
         text = {
             FOUND: f"is down to half right after {reading(weakest).replace(' (', ' steps (')}, {when}",
             BELOW: f"is under half right by {weakest['at']:,.0f} steps, {when}",
-            BEYOND: f"stays above half right for at least {weakest['at']:,.0f} steps",
+            BEYOND: f"stays above half right for at least {weakest['at']:,.0f} steps, {when}",
         }[weakest["status"]]
         text += ", mostly because its replies were cut off" if weakest["failing_by"] == "cut-off" else ""
         return Answer(f"{self._names[subject]} {text}", weakest["horizon"], weakest["low"], weakest["high"], marks)
@@ -154,21 +151,21 @@ class Answers:
             return Answer(f"{name} was asked to show its work, and wrote none that could be checked")
         figures = rates.overall["rate"], rates.overall["low"], rates.overall["high"]
         estimate, least, most = (each.length_at(0.95) for each in rates.predictions)
-        trust = f"about {estimate:,.0f} steps ({least:,.0f} to {most:,.0f})"
+        trust = f"about {estimate:,.0f} {'step' if estimate == 1 else 'steps'} ({least:,.0f} to {most:,.0f})"
         if least == math.inf or rates.is_bound:
             trust = "any length" if least == math.inf else f"at least {least:,.0f} steps"
         if most < 1:
             trust = "no task of any length"
         text = (
-            f"showing its work {_when([trials[0].tier])}, {name} slips on {percent(figures[0])} of steps "
+            f"{name} slips on {percent(figures[0])} of the steps that it writes out "
             f"({percent(figures[1])} to {percent(figures[2])}), "
-            f"so by our estimate it is right 19 times in 20 for {trust}"
+            f"so we estimate that it is right 19 times in 20 for {trust}, {_when([trials[0].tier])}"
         )
         if len(rates.steps) < 0.9 * rates.statements:
             text += f", though only {len(rates.steps) / rates.statements:.0%} of the steps could be checked"
         elif rates.grows or any(rates.disagreeing["is_too_kind"]):
             text += ", and its answers suggest that this estimate is too kind"
-        return Answer(text, *figures, [Mark(self._label(subject, "steps that slip"), *figures, percent(figures[0]))])
+        return Answer(text, *figures, [Mark(name, *figures, f"{percent(figures[0])} slip")])
 
     def _gap(self, paired: Paired, labels: Sequence[str], shown: str, unshown: str) -> Answer:
         """The templates may use {better}, {worse} and {gap}."""
@@ -176,7 +173,9 @@ class Answers:
         (low, high), gap = paired.flips.interval(paired.level), paired.flips.gap
         worse, better = labels if gap >= 0 else labels[::-1]
         size = abs(gap), *((low, high) if gap >= 0 else (-high, -low))
-        amount = "{} points ({} to {})".format(*map(points, size))
+        amount = "{} points ({} to {})".format(
+            *(points(each) if paired.is_shown else round(100 * each) for each in size)
+        )
         text = (
             (shown if paired.is_shown else unshown)
             .replace("{gap}", amount)
@@ -184,7 +183,7 @@ class Answers:
             .replace("{worse}", worse)
         )
         marks = [_share_right(label, trials) for label, trials in zip(labels, sides, strict=True)]
-        text += f", on {len(paired.pairs):,} fresh tasks {_where(sides[0])}"
+        text += f", on {len(paired.pairs):,} new tasks {_where(sides[0])}"
         return Answer(text, gap, low, high, marks, better if paired.is_shown else "", len(paired.pairs))
 
     def _choice(self, subject: int, paired: Paired) -> Answer:
@@ -198,8 +197,7 @@ class Answers:
         return replace(answer, text=answer.text + f", and a right answer costs {' and '.join(prices)}" * bool(prices))
 
     def _own(self, subject: int, answer: Answer) -> Answer:
-        marks = [mark._replace(label=self._label(subject, mark.label)) for mark in answer.marks]
-        return replace(answer, text=f"for {self._names[subject]}, {answer.text}", marks=marks, winner="")
+        return replace(answer, text=f"for {self._names[subject]}, {answer.text}", winner="")
 
     def _wording(self, subject: int, paired: Paired) -> Answer:
         formats = [trial.format.name for trial in paired.pairs[0]]
@@ -213,4 +211,4 @@ class Answers:
         remedy = self._sitting.facts[REMEDY]
         shown = f"{remedy} {'helps' if paired.flips.gap > 0 else 'does harm'}, by {{gap}}"
         unshown = f"{remedy} was not shown to help: {{better}} leads by {{gap}}"
-        return self._own(subject, self._gap(paired, ["asking plainly", "the remedy"], shown, unshown))
+        return self._own(subject, self._gap(paired, ["plain asking", "the remedy"], shown, unshown))

@@ -27,7 +27,7 @@ _OVERHEAD, _USUAL_SEARCH = 16, 100
 class Line(NamedTuple):
     question: str
     sentence: str
-    marks: list[Mark]
+    marks: list[Mark | str]
 
 
 class Sheet:
@@ -58,11 +58,22 @@ class Sheet:
                         "who": who,
                     }
                 )
-            self.lines.append(Line(question, self._sentence(given), [mark for each in given for mark in each.marks]))
+            self.lines.append(Line(question, self._sentence(given), self._marks(given)))
         self.table = pd.DataFrame(rows)
+
+    def _marks(self, answers: list[Answer]) -> list[Mark | str]:
+        """Where two models have several rows each, a name heads its own."""
+        marks: list[Mark | str] = []
+        for name, answer in zip(self.names, answers, strict=False):
+            marks += [
+                *[name] * (len(answers) > 1 and len(answer.marks) > 0 and answer.marks[0].label != name),
+                *answer.marks,
+            ]
+        return marks
 
     def _sentence(self, answers: list[Answer]) -> str:
         text = "; ".join(dict.fromkeys(answer.text for answer in answers))
+        text = text.replace("; so far, ", "; ") if text.startswith("so far") else text
         return f"{text if text.startswith(tuple(self.names)) else text[0].upper() + text[1:]}."
 
     def _answer(self, answers: Answers, question: str, subject: int) -> tuple[Answer, str]:
@@ -123,7 +134,7 @@ class Sheet:
     @property
     def spending(self) -> str:
         account = self.evidence.run.account
-        minutes = f"{account.seconds / 60:,.1f} minutes" if account.seconds >= 60 else f"{account.seconds:.0f} seconds"
+        minutes = f"{account.seconds / 60:,.1f} minutes" if account.seconds >= 60 else f"{account.seconds:.1f} seconds"
         return f"Spent: {account.text + ', in ' if account.text else ''}{account.calls:,} calls and {minutes}."
 
     @property

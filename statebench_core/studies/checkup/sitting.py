@@ -27,7 +27,7 @@ SHARES = {TRACKING: 1, HORIZON: 4, CHOICE: 3, FORMAT: 1.5, SLIPS: 1.5, REMEDY: 1
 PROBLEMS = {TRACKING: 36, CHOICE: 300, FORMAT: 60, SLIPS: 20, REMEDY: 60}
 # Each question numbers its problems from a start of its own, so what one has chosen is tested on fresh ones.
 _STARTS = {HORIZON: 0} | {question: 10_000 * place for place, question in enumerate(PROBLEMS, 1)}
-_LONGEST_SIDE_TEST, _LOG_LENGTH = 512, 32
+_LONGEST_SIDE_TEST, _LOG_LENGTH, _FEWEST_PAIRS = 512, 32, 24
 UNREADABLE, FAILS_AT_ONCE, NO_LOG, ONE_FORMAT, NEVER_BROKE = (
     "most of its replies had no readable answer",
     "it fails the shortest tasks",
@@ -65,6 +65,11 @@ class Paired(NamedTuple):
     pairs: list[tuple[Trial, Trial]]
     flips: Flips
     level: float
+
+    @property
+    def is_settled(self) -> bool:
+        """A gap that is shown on a handful of problems has too wide an interval to be of use."""
+        return len(self.pairs) >= _FEWEST_PAIRS and self.is_shown
 
     @property
     def is_shown(self) -> bool:
@@ -134,7 +139,7 @@ class Sitting:
             result, counts = Paired([], Flips(0, 0, 0), SIGNIFICANCE / 2 / len(others)), [0, 0, 0]
             for index in self._indexes(question):
                 first, second = self._trial(index, reference), self._trial(index, side)
-                if first and second and first.call and second.call and not result.is_shown:
+                if first and second and first.call and second.call and not result.is_settled:
                     counts[1 + (second.outcome == "correct") - (first.outcome == "correct")] += 1
                     result = Paired([*result.pairs, (first, second)], Flips(*counts), result.level)
             results.append(result)
@@ -213,7 +218,7 @@ class Sitting:
             for curve in sorted(self.curves[subject], key=_turn_of):
                 yield from ([Ask(sides[0], spec)] for spec in curve.waiting)
             return
-        if any(each.is_shown for each in self.paired(question, subject)):
+        if any(each.is_settled for each in self.paired(question, subject)):
             return
         cell = None
         for index in self._indexes(question):

@@ -145,18 +145,16 @@ class Checkup(Search):
         names, settings = [subject.model.name for subject in subjects], subjects[0].settings
         if any(name.startswith("function/") for name in names):
             return f"sb.checkup({', '.join(name.removeprefix('function/') for name in names)}), with the same keywords"
-        lists = ["--tiers", ",".join(self.grid.tiers), "--formats", ",".join(each.name for each in self.grid.formats)]
-        words = [
-            *lists,
-            "--variables",
-            str(self.grid.variables[0]),
-            "--values",
-            str(self.values),
-            "--seed",
-            str(self.seed),
-        ]
-        words += ["--max-length", str(self.max_length), *(as_flags(replace(self.grid.family, sealed=False)))]
-        words += [] if self.sealed else ["--no-sealed"]
+
+        def flags(study: Checkup) -> dict[str, str]:
+            grid = study.grid
+            lists = {"tiers": grid.tiers, "formats": [each.name for each in grid.formats], "variables": grid.variables}
+            numbers = {"values": [grid.values], "seed": [grid.seed], "max-length": [study.max_length]}
+            return {f"--{name}": ",".join(map(str, items)) for name, items in (lists | numbers).items()}
+
+        usual = flags(Checkup()).items()
+        words = [word for flag in flags(self).items() if flag not in usual for word in flag]
+        words += [*as_flags(replace(self.grid.family, sealed=False)), *["--no-sealed"] * (not self.sealed)]
         for subject, prefix in zip(subjects, ("--", "--other-"), strict=False):
             own = subject.settings
             given = {
@@ -165,7 +163,14 @@ class Checkup(Search):
                 "price": own.price and ",".join(map(str, own.price)),
             }
             words += chain.from_iterable((prefix + name, value) for name, value in given.items() if value)
-        shared = replace(settings, base_url=None, variant=None, price=None, name=None)
+        shared = replace(
+            settings,
+            base_url=None,
+            variant=None,
+            price=None,
+            name=None,
+            mode=None if settings.mode == "generate" else settings.mode,
+        )
         return shlex.join(["statebench", "checkup", *names, *as_flags(shared), *words])
 
     def rounds(self, progress: Progress) -> Iterator[Round]:

@@ -1,5 +1,7 @@
 """A check-up as one sheet."""
 
+from collections.abc import Sequence
+
 from markupsafe import Markup
 
 from statebench_core.formats.statements import statement_lines
@@ -15,10 +17,13 @@ from statebench_core.views.html.problem import numbered_lines
 _BAR = Markup('<div class="range"><i style="left:{:.1%};right:{:.1%}"></i><b style="left:{:.1%}"></b></div>')
 
 
-def ranges(marks: list[Mark]) -> Markup:
+def ranges(marks: Sequence[Mark | str]) -> Markup:
     """Drawn with no chart library, so that it is small, prints sharply and can be on Home."""
     cells = []
     for mark in marks:
+        if isinstance(mark, str):
+            cells.append(tag("strong", mark))
+            continue
         low, high, value = (min(1.0, max(0.0, place)) for place in (mark.low, mark.high, mark.value))
         cells += [tag("span", mark.label), _BAR.format(low, 1 - high, value), tag("span", mark.text)]
     return tag("div", *cells, css="ranges")
