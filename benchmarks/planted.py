@@ -62,7 +62,7 @@ def slips(runs):
         sb.horizon(metered(model, searched), **PYTHON, seed=seed, short_log=True, shots=1, **KEPT_NOWHERE)
         ratios.append(found.table["predicted_horizon"].iloc[-1] / horizon)
         savings.append(sum(logged) / sum(searched))
-    close = mean(0.5 <= ratio <= 2 for ratio in ratios)
+    close = mean(0.5 <= float(ratio) <= 2 for ratio in ratios)
     print(f"One slip in 1,000, horizon {horizon:,.0f}: within 2× in {close:.0%} of {runs} runs,", end=" ")
     print(f"for a median {median(savings):.2f} of the tokens of a search that asks in the same way.")
     seconds = {}

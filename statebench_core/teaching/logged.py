@@ -45,7 +45,7 @@ def side_by_side() -> list[dict[str, Trial]]:
 def exercises() -> list[Trial]:
     """Logs that slip, and follow the whole program."""
     trials = sorted(logs_in(*WORDINGS).curves[WORDINGS[0]].trials, key=lambda trial: trial.index)
-    return [trial for trial in trials if log_of(trial).slips and _is_clean(trial)]
+    return [trial for trial in trials if log_of(trial).slips and len(log_of(trial).checked) == log_of(trial).statements]
 
 
 @cache

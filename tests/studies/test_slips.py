@@ -5,6 +5,9 @@ import math
 import pytest
 
 import statebench_core as sb
+from statebench_core.studies.slips.rates import log_of
+from statebench_core.teaching.logged import exercises
+from tests.helpers import page_text
 from tests.planted import fading, slipping
 
 
@@ -65,3 +68,10 @@ def test_a_horizon_at_another_accuracy(cli):
     assert "falls to 90%" in cli("scorecard", "--accuracy", 0.9).err
     with pytest.raises(sb.WorkbenchError, match="Accuracy must be"):
         sb.scorecard(sb.results(), accuracy=95)
+
+
+def test_learn_asks_where_a_real_model_first_slipped(open_page):
+    line = log_of(exercises()[0]).slips[0].line + 1
+    wrong, right = (open_page("learn", step="6. Try it", slip_line=str(guess)) for guess in (line - 1, line))
+    assert "Look further down" in wrong.warning[-1].value and "By the log so far" not in page_text(wrong)
+    assert right.success[-1].value.startswith("Yes") and "By the log so far" in page_text(right)

@@ -31,6 +31,8 @@ class Step(NamedTuple):
     chances: Mapping[str, float] = MappingProxyType({})
     """How often a wrong value that is drawn from those in play would be put down to each cause."""
     sentence: str = ""
+    luck: float = 0.0
+    """How often the value of a variable that is picked at random would have been right."""
 
 
 @dataclass
@@ -69,6 +71,9 @@ class _Follower:
         if target not in self.state:
             return None
         return (self.state[target] + operand) % self._modulus if self._modulus else self.state[target] + operand
+
+    def luck(self, statement: Line) -> float:
+        return list(self.state.values()).count(self._result(statement)) / max(1, len(self.state))  # type: ignore[arg-type]
 
     def take(self, entry: Entry, line: int) -> None:
         kind, target, operand = entry.statement
@@ -129,7 +134,8 @@ def read_log(reply: str, trace: Trace, format: Format) -> Log:
     for position, line in aligned([entry.statement for entry in entries], program):
         if position is not None:
             entry, latest = entries[position], latest if line is None else line
-            log.steps.append(Step(None, EXTRA, entry.text) if line is None else follower.check(entry, line))
+            step = Step(None, EXTRA, entry.text) if line is None else follower.check(entry, line)
+            log.steps.append(step._replace(luck=follower.luck(entry.statement)))
             follower.take(entry, latest)
         elif line is not None and line < opening and (target := program[line][1]) in follower.state:
             # Many logs give the first values together, and in an order of their own.

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -101,13 +102,14 @@ class Baseline(BaseModel, extra="forbid"):
             document = json.loads(text)
             if not isinstance(document, dict) or MARK not in document:
                 raise WorkbenchError(f"{path} is no gate file. Give one that --record wrote.")
-            if document[MARK] > VERSION:
+            if isinstance(document[MARK], int) and document[MARK] > VERSION:
                 raise WorkbenchError(
                     f"{path} is of version {document[MARK]}, which is newer than this workbench. Upgrade it."
                 )
             baseline = cls.model_validate(document)
-            if baseline.checksum == baseline._checksum():
-                return baseline
+            with suppress(WorkbenchError):
+                if baseline.checksum == baseline._checksum():
+                    return baseline
             cause = "its contents no longer match its checksum"
         except ValidationError as error:
             first = error.errors()[0]

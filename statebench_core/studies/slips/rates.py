@@ -19,7 +19,15 @@ from statebench_core.studies.slips.prediction import TRUSTED_ACCURACY, Predictio
 
 KINDS = ("constant", "copy", "add")
 ALL = "all"
-_STEP_COLUMNS = {"line": int, "kind": str, "slipped": bool, "cause": str, "place": float, "is_after_a_slip": bool}
+_STEP_COLUMNS = {
+    "line": int,
+    "kind": str,
+    "slipped": bool,
+    "cause": str,
+    "place": float,
+    "is_after_a_slip": bool,
+    "luck": float,
+}
 
 
 @lru_cache(maxsize=512)
@@ -37,7 +45,7 @@ def _steps(trial: Trial, log: Log) -> Iterator[tuple[Any, ...]]:
         line = step.line or 0
         # The first values are easy to copy out, and would make any rate seem to grow along the log.
         place = (line - opening + 0.5) / (len(kinds) - opening) if line >= opening else math.nan
-        own = line, KINDS[kinds[line]], step.verdict == SLIP, step.cause, place, has_slipped
+        own = line, KINDS[kinds[line]], step.verdict == SLIP, step.cause, place, has_slipped, step.luck
         yield trial.problem_id, trial.repeat, *own
         has_slipped |= step.verdict == SLIP
 

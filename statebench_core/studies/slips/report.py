@@ -34,8 +34,10 @@ def length_reading(row: Any, name: str) -> str:
     if pd.isna(row[name]):
         return "–"
     if low == "no limit" or high == "0":
-        return low
-    return f"at least {low}" if row["is_bound"] else f"{estimate} ({low} to {high})"
+        return low if low != "0" else "none"
+    if row["is_bound"]:
+        return "unknown" if low == "0" else f"at least {low}"
+    return f"{estimate} ({low} to {high})"
 
 
 class SlipReport:

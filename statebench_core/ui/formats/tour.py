@@ -47,16 +47,16 @@ def _two_wordings() -> None:
 def _luck() -> None:
     report = logs_in(*WORDINGS)
     copies = pd.concat([rates.steps for rates in report.curves.values()]).query("kind == 'copy'")
-    slips, guess = rate_of(copies), 1 / report.frame["variables"].iloc[0]
+    slips, guess = rate_of(copies), copies["luck"].mean()
     right = {"value": 1 - slips["rate"], "low": 1 - slips["high"], "high": 1 - slips["low"]}
     sentence = (
         f"It is {'no luck' if right['low'] > guess else 'not shown to be more than luck'}: the model makes "
         f"{percent(right['value'])} of {len(copies):,} copies rightly, "
-        f"where picking among the values in play gets about {percent(guess)}."
+        f"where copying from a variable picked at random gets {percent(guess)}."
     )
     _say(sentence)
     table = pd.DataFrame([{"label": "copies made rightly", **right}])
-    chart = interval_chart(table, "With 95% interval; dashed: picking a value in play", (0, guess, 1))
+    chart = interval_chart(table, "With 95% interval; dashed: a variable picked at random", (guess,), is_whole=True)
     show_chart(chart, "copies", "Copies made rightly", table, trials=report.frame, finding=sentence)
     causes = (
         pd.DataFrame([cause for rates in report.curves.values() for cause in rates.causes]).groupby(0, sort=False).sum()
@@ -73,7 +73,7 @@ def _luck() -> None:
 def _safer() -> None:
     pair, report = planned_pair(), logs_in()
     _say(
-        f"The {pair.second} wording is safer than {pair.first}."
+        f"The model slips less as {pair.second} than as {pair.first}."
         if pair.p < SIGNIFICANCE
         else f"Neither {pair.first} nor {pair.second} is shown to be safer."
     )
@@ -83,7 +83,8 @@ def _safer() -> None:
     chart = interval_chart(table, "Lines that slip, with 95% interval")
     show_chart(chart, "slip-rates", "Slips in each wording", table, trials=report.frame, finding=pair_sentence(pair))
     lost = ", ".join(f"{rates.lost_places} as {name}" for name, rates in report.curves.items())
-    st.caption(plain(f"Times that a log lost its place, which is counted apart: {lost}."))
+    right = ", ".join(f"{rates.frame['correct'].sum():.0f} as {name}" for name, rates in report.curves.items())
+    st.markdown(plain(f"Losing its place is counted apart: {lost}. Final answers that were right: {right}."))
 
 
 def _what_helps() -> None:

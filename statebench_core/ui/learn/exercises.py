@@ -59,7 +59,7 @@ def _find_the_slip() -> None:
             )
         st.caption(plain(f"Recorded from {short_name(trial.model)}."))
     with picture:
-        show(log_table(trial, marked=is_right))
+        show(log_table(trial, log_of(trial).checked, marked=is_right))
 
 
 # A download button on the page itself would be clicked before a number that was just typed had reached the server.

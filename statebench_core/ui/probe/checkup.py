@@ -48,4 +48,5 @@ def checkup_section() -> None:
         options["other_price"] = setting_control(
             fields["other_price"], label=f"Price of {other.name}", placeholder="list", width=300
         )
+    st.markdown("One budget, one page: whether it follows changing values, where it breaks, and what helps.")
     run_panel("checkup", orders[:1], Checkup(other, **options), show_checkup, with_check=False)

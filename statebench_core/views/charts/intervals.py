@@ -12,8 +12,11 @@ from statebench_core.views.colors import ACCENT, BLUE, MUTED, VERMILION
 _VERDICTS = {"pass": BLUE, "fail": VERMILION, "inconclusive": MUTED}
 
 
-def interval_chart(table: pd.DataFrame, title: str, marks: tuple[float, ...] = (0,)) -> Chart:
-    """`table` has `label`, `value`, `low` and `high` as shares, and perhaps a `verdict`. `marks` are dashed lines."""
+def interval_chart(table: pd.DataFrame, title: str, marks: tuple[float, ...] = (0,), is_whole: bool = False) -> Chart:
+    """`table` has `label`, `value`, `low` and `high` as shares, and perhaps a `verdict`.
+
+    `marks` are dashed lines. The axis of a chart that `is_whole` runs from 0 to 100%.
+    """
     if (table := table.dropna(subset="value")).empty:
         raise WorkbenchError("There is no estimate to draw yet.")
     labels = alt.Axis(labelFontSize=on_a_phone(11, 14), labelLimit=on_a_phone(130, 420), labelOverlap=False)
@@ -21,7 +24,13 @@ def interval_chart(table: pd.DataFrame, title: str, marks: tuple[float, ...] = (
     verdicts = alt.Scale(domain=list(_VERDICTS), range=list(_VERDICTS.values()))
     color = alt.Color("verdict:N", scale=verdicts, title=None) if "verdict" in table else alt.value(ACCENT)
     low, value = (
-        alt.X(f"{name}:Q", title=title, axis=alt.Axis(format=".0%", tickCount=6)) for name in ("low", "value")
+        alt.X(
+            f"{name}:Q",
+            title=title,
+            scale=alt.Scale(domain=[0, 1]) if is_whole else alt.Scale(),
+            axis=alt.Axis(format=".0%", tickCount=6),
+        )
+        for name in ("low", "value")
     )
     layers = alt.layer(
         *(base_chart(table).mark_rule(color=MUTED, strokeDash=[5, 5]).encode(x=alt.datum(mark)) for mark in marks),
@@ -50,5 +59,5 @@ def checkup_chart(finding: Finding) -> Chart:
     shares = finding.table[finding.table["question"].isin(["tracking", "slips"])]
     words = shares["question"].map({"tracking": "right on short tasks", "slips": "steps that slip"})
     return interval_chart(
-        shares.assign(label=shares["model"].map(short_name) + ": " + words), "With 95% interval", (0, 1)
+        shares.assign(label=shares["model"].map(short_name) + ": " + words), "With 95% interval", (), is_whole=True
     )
