@@ -51,7 +51,9 @@ def test_models_that_cannot_answer_or_fail_at_once_are_told_so():
     assert list(statuses(unreadable).values()) == ["finished", *["skipped"] * 4]
     assert "cannot follow instructions" in unreadable.sentence
     failing = sb.checkup("baseline/random")
-    assert statuses(failing)["horizon"] == "skipped" and "fails the shortest tasks" in failing.sentence
+    assert statuses(failing)["horizon"] == "skipped" and "fails even the shortest tasks" in failing.sentence
+    both = sb.checkup("baseline/random", "baseline/first-write", system="Be exact.")
+    assert both.sentence.startswith("No difference was shown, since both fail") and "Be exact" not in both.sentence
 
 
 def test_any_budget_gives_a_page_and_a_larger_one_goes_on_from_there(cli):

@@ -59,6 +59,9 @@ class HuggingFaceModel(Model):
         self.reads_format = mode is BELIEFS or not (mode.has_options or self.chats)
         self.max_output_tokens = self._options.max_output_tokens or min(GENEROUS_CAP, self.window // 4)
         self.concurrency = MOST_REPLIES if mode.has_reply and can_batch(self._config) else 1
+        if self._thinks is False and mode.has_reply and self.chats and not self.tokenizer.can_think:
+            # There is nothing to turn off, so it asks the very same as no effort does.
+            self._thinks = None
         if self._thinks is not None and not (mode.has_reply and self.chats and self.tokenizer.has_thinking_switch):
             raise WorkbenchError(
                 f"--effort turns thinking on or off in a chat template, and {self.name} has no such switch in the "
@@ -78,7 +81,7 @@ class HuggingFaceModel(Model):
             settings["chat"] = self.chats
             if self.chats:
                 settings["max_output_tokens"] = self.max_output_tokens
-            if self._options.effort:
+            if self._thinks is not None:
                 # The switch has two positions, so every effort but none asks the very same thing.
                 settings["effort"] = "on" if self._thinks else "none"
         # These two set results apart from stored ones that were computed without regard to them.

@@ -82,6 +82,11 @@ class Tokenizer:
     def has_thinking_switch(self) -> bool:
         return self.chat_text(_HELLO, thinks=True) != self.chat_text(_HELLO, thinks=False)
 
+    @property
+    def can_think(self) -> bool:
+        """Some templates think always, and have no switch."""
+        return bool(re.search("think|reason|channel", self._tokenizer.get_chat_template(), re.IGNORECASE))
+
     @cached_property
     def thinks_less_with_a_system_prompt(self) -> bool:
         instructed = self.chat_text([{"role": "system", "content": "a"}, *_HELLO])

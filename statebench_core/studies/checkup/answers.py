@@ -14,6 +14,7 @@ from statebench_core.problems.tiers import TIER_WORDS
 from statebench_core.store.trial import Trial
 from statebench_core.studies.checkup.sitting import (
     CHOICE,
+    FAILS_AT_ONCE,
     FORMAT,
     HORIZON,
     REMEDY,
@@ -29,6 +30,8 @@ from statebench_core.studies.horizon.wording import reading
 from statebench_core.studies.slips.rates import Rates
 from statebench_core.studies.slips.report import percent
 
+# Where a guess is almost never right, one lucky answer would otherwise count as following.
+_CLEARLY = 0.05
 HEADINGS = {
     CHOICE: "Which is better?",
     TRACKING: "Does it follow changing values at all?",
@@ -58,6 +61,8 @@ class Answer:
     marks: list[Mark] = field(default_factory=list)
     winner: str = ""
     problems: int = 0
+    is_unnamed: bool = False
+    """Its text does not say which model it is about."""
 
 
 def _when(tiers: Sequence[str]) -> str:
@@ -98,7 +103,8 @@ class Answers:
     def _tracking(self, subject: int, rows: pd.DataFrame, trials: list[Trial]) -> Answer:
         name, cell = self._names[subject], accuracy_by(rows, ["setup"]).iloc[0]
         guess = max(cell["chance"], 0 if pd.isna(cell["shortcut"]) else cell["shortcut"])
-        does = "follows changing values" if cell["low"] > guess else "is not shown to follow changing values"
+        does = "follows changing values" if cell["low"] > guess + _CLEARLY else "is not shown to follow changing values"
+        does = "fails even the shortest tasks" if self._sitting.trouble(subject) == FAILS_AT_ONCE else does
         if set(rows["tier"]) == {"r-trivial"}:
             does = "was given only values that never change"
         text = (
@@ -154,12 +160,11 @@ class Answers:
         trust = f"about {estimate:,.0f} {'step' if estimate == 1 else 'steps'} ({least:,.0f} to {most:,.0f})"
         if least == math.inf or rates.is_bound:
             trust = "any length" if least == math.inf else f"at least {least:,.0f} steps"
-        if most < 1:
-            trust = "no task of any length"
+        trust = f"it is right 19 times in 20 for {trust}" if most >= 1 else "no task is short enough to trust it with"
         text = (
             f"{name} slips on {percent(figures[0])} of the steps that it writes out "
             f"({percent(figures[1])} to {percent(figures[2])}), "
-            f"so we estimate that it is right 19 times in 20 for {trust}, {_when([trials[0].tier])}"
+            f"so we estimate that {trust}, {_when([trials[0].tier])}"
         )
         if len(rates.steps) < 0.9 * rates.statements:
             text += f", though only {len(rates.steps) / rates.statements:.0%} of the steps could be checked"

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from statebench_core.formats.asking.protocol import PLAIN_PROMPT
 from statebench_core.models.pricing import dollars
 from statebench_core.store.condition import setup_labels
 from statebench_core.store.run import FINISHED, OUT_OF_BUDGET, RUNNING, STOPPED
@@ -33,7 +34,7 @@ class Line(NamedTuple):
 class Sheet:
     def __init__(self, sitting: Sitting, evidence: Evidence) -> None:
         self.evidence, self._sitting = evidence, sitting
-        self.names = setup_labels(sitting.setups, with_mode=False)
+        self.names = setup_labels([replace(each, protocol=PLAIN_PROMPT) for each in sitting.setups], with_mode=False)
         answers, rows = Answers(sitting, evidence.frame, self.names), list[dict[str, Any]]()
         self.lines: list[Line] = []
         self.unfinished: dict[str, float] = {}
@@ -72,15 +73,22 @@ class Sheet:
         return marks
 
     def _sentence(self, answers: list[Answer]) -> str:
-        text = "; ".join(dict.fromkeys(answer.text for answer in answers))
+        texts = list(dict.fromkeys(answer.text for answer in answers))
+        if len(texts) > 1:
+            texts = [
+                f"for {name}, " * each.is_unnamed + each.text for name, each in zip(self.names, answers, strict=True)
+            ]
+        text = "; ".join(texts)
         text = text.replace("; so far, ", "; ") if text.startswith("so far") else text
         return f"{text if text.startswith(tuple(self.names)) else text[0].upper() + text[1:]}."
 
     def _answer(self, answers: Answers, question: str, subject: int) -> tuple[Answer, str]:
         sitting, ending = self._sitting, self.evidence.ending
-        if reason := sitting.why_skipped(question, subject):
-            return Answer(f"not asked of {self.names[subject]}, since {reason}"), SKIPPED
         answer = answers.to(question, subject)
+        if (reason := sitting.why_skipped(question, subject)) and not answer:
+            return Answer(
+                f"{'no difference was shown' if question == CHOICE else 'not asked'}, since {reason}", is_unnamed=True
+            ), SKIPPED
         if not (
             work := sum(ask.spec.length + _OVERHEAD for asks in sitting.waiting(question, subject) for ask in asks)
         ):
@@ -97,11 +105,8 @@ class Sheet:
         status = ending if ending in (RUNNING, OUT_OF_BUDGET) else STOPPED
         if answer:
             return replace(answer, text=f"so far, {answer.text}"), status
-        return Answer(
-            {RUNNING: "waiting for its turn", OUT_OF_BUDGET: "the budget did not reach this far"}.get(
-                status, "not answered yet"
-            )
-        ), status
+        waits = {RUNNING: "waiting for its turn", OUT_OF_BUDGET: "the budget did not reach this far"}
+        return Answer(waits.get(status, "not answered yet"), is_unnamed=True), status
 
     @property
     def missing(self) -> str:

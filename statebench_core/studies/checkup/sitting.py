@@ -30,11 +30,13 @@ _STARTS = {HORIZON: 0} | {question: 10_000 * place for place, question in enumer
 _LONGEST_SIDE_TEST, _LOG_LENGTH, _FEWEST_PAIRS = 512, 32, 24
 UNREADABLE, FAILS_AT_ONCE, NO_LOG, ONE_FORMAT, NEVER_BROKE = (
     "most of its replies had no readable answer",
-    "it fails the shortest tasks",
+    "even the shortest tasks went wrong",
     "it cannot be asked to show its work",
     "only one wording was chosen",
     "it did not break at any length tested",
 )
+
+BOTH_FAIL = "both fail the shortest tasks"
 
 
 def ways(own: Protocol) -> dict[str, Protocol]:
@@ -156,7 +158,7 @@ class Sitting:
 
     def why_skipped(self, question: str, subject: int) -> str:
         if question in (TRACKING, CHOICE):
-            return ""
+            return BOTH_FAIL if question == CHOICE and all(map(self.trouble, self.subjects)) else ""
         # Logs and remedies have most to say about a model that fails at once.
         if (trouble := self.trouble(subject)) == UNREADABLE or (trouble and question in (HORIZON, FORMAT)):
             return trouble

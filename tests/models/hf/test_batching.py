@@ -92,7 +92,8 @@ def test_another_precision_is_another_condition_and_the_default_is_float32(model
 
 def test_effort_sets_a_templates_thinking_switch(model, tmp_path):
     with pytest.raises(WorkbenchError, match="no such switch"):
-        replies(model, effort="none")
+        replies(model, effort="low")
+    assert replies(model, effort="none") == replies(model)
     save_network(tmp_path / "thinker")
     switch = "{% if enable_thinking is defined and not enable_thinking %}(no thought){% endif %}"
     save_tokenizer(tmp_path / "thinker", chat_template=EVERY_TURN + switch)

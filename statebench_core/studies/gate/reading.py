@@ -1,0 +1,171 @@
+"""What a gate's trials say: a file to record, or a verdict, with its sentence."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from itertools import takewhile
+from types import MappingProxyType
+from typing import NamedTuple
+
+from statebench_core.analysis.statistics import SIGNIFICANCE, points
+from statebench_core.formats.format import Format
+from statebench_core.problems.spec import Spec
+from statebench_core.store.run import OUT_OF_BUDGET
+from statebench_core.store.trial import Trial
+from statebench_core.studies.finding import Evidence
+from statebench_core.studies.gate.baseline import (
+    RIGHT,
+    UNSCORED,
+    WRONG,
+    Baseline,
+    Cell,
+    format_entry,
+)
+from statebench_core.studies.gate.verdict import (
+    FAIL,
+    INCONCLUSIVE,
+    PASS,
+    RECORDED,
+    Decision,
+    decide,
+    problems_for,
+)
+from statebench_core.studies.horizon.curve import Curve
+from statebench_core.studies.horizon.fit import BELOW
+
+_LEAST_SCORED = 0.9
+_FLIPS_SHOWN = 3
+_ADVICE = (
+    "Try an easier tier, such as --tiers aperiodic or r-trivial, or help it with --stepwise, --shots or --mode choice."
+)
+
+
+class Reading(NamedTuple):
+    verdict: str
+    sentence: str
+    figures: Mapping[str, float] = MappingProxyType({})
+    flips: str = ""
+    """A few problems that were right and now are not."""
+    file: str = ""
+
+
+def as_recorded(evidence: Evidence, curves: list[Curve], baseline_of: Callable[[list[Cell]], Baseline]) -> Reading:
+    setup = evidence.setups[0]
+    unfinished = f"Nothing was recorded: {_why_unanswered(evidence)} Record it again."
+    if any(curve.waiting for curve in curves):
+        return Reading(INCONCLUSIVE, unfinished)
+    if not (cells := cells_of(curves)):
+        never = f"Nothing was recorded: {setup.model} is not right two times in three at any length. {_ADVICE}"
+        return Reading(INCONCLUSIVE, never if evidence.frame["scored"].any() else unfinished)
+    baseline = baseline_of(cells)
+    outcomes = {
+        trial.problem_id: RIGHT if trial.outcome == "correct" else WRONG for trial in evidence.trials if trial.call
+    }
+    marks = "".join(
+        outcomes.get(spec.problem_id, UNSCORED) for spec, _ in baseline.specs(problems_for(baseline.margin))
+    )
+    right, scored = marks.count(RIGHT), len(marks) - marks.count(UNSCORED)
+    if evidence.is_partial or scored < _LEAST_SCORED * len(marks):
+        return Reading(INCONCLUSIVE, unfinished)
+    if right < scored / 3:
+        return Reading(
+            INCONCLUSIVE,
+            f"Nothing was recorded: only {right:,} of {scored:,} were right, too few to show a drop. {_ADVICE}",
+        )
+    answer = f"Recorded {setup.model}: {right:,} of {scored:,} right ({right / scored:.0%}) on {_listed(cells)}."
+    if left_out := [f"{curve.tier} in {curve.format.name}" for curve in curves if not cells_of([curve])]:
+        answer += f" Left out, as it is never right two times in three there: {'; '.join(left_out)}."
+    figures = {"problems": scored, "accuracy": right / scored, "margin": baseline.margin}
+    return Reading(RECORDED, answer, figures, file=baseline.text(marks))
+
+
+def as_tested(evidence: Evidence) -> Reading:
+    baseline = Baseline.model_validate(evidence.facts["baseline"])
+    asked, margin = scored_before(baseline), baseline.margin
+    decision, worse = decision_on(margin, asked, evidence.trials)
+    verdict, flips = decision
+    low, high = flips.interval(SIGNIFICANCE)
+    model, then = evidence.setups[0].model, f"its recording of {baseline.recorded_on}"
+    then = then if model == baseline.model else f"the recording of {baseline.model}"
+    answer = {
+        PASS: f"Pass: against {then}, any drop of {model} is under {points(margin)} points",
+        FAIL: f"Fail: {model} is worse than {then}",
+        INCONCLUSIVE: f"Cannot tell whether {model} is worse than {then}",
+    }[verdict]
+    if decision.pairs:
+        answer += f"; the gap is {points(flips.gap)} points (90% interval {_exactly(low)} to {_exactly(high)})"
+        answer += f" on {decision.pairs:,} problems"
+    answer += "."
+    if causes := Counter(trial.outcome for trial in worse if trial.outcome != "wrong"):
+        words = {"cut-off": "cut off", "unparsed": "unreadable", "refused": "refused"}
+        told = " and ".join(f"{count:,} are {words[outcome]}" for outcome, count in causes.most_common())
+        answer += f" Of the {len(worse):,} replies that got worse, {told}."
+    if verdict == INCONCLUSIVE and decision.pairs < len(asked):
+        answer += f" It could not go on: {_why_unanswered(evidence)}"
+    if verdict == INCONCLUSIVE and (needed := decision.pairs_needed(margin)):
+        answer += f" At this rate it would take about {needed:,} problems, and the file has {len(asked):,}."
+        answer += " A recording with a smaller --margin has more." if needed > len(asked) else ""
+    listing = "\n".join(map(_flip, worse[:_FLIPS_SHOWN]))
+    figures = {"gap": flips.gap, "low": low, "high": high, "problems": decision.pairs, "margin": margin}
+    return Reading(verdict, answer, figures, listing)
+
+
+def cells_of(curves: list[Curve]) -> list[Cell]:
+    """Each curve's length for the gate. Where accuracy never falls that far, it is the longest that was answered."""
+    fits = ((curve, curve.fit) for curve in curves)
+    return [
+        Cell(
+            tier=curve.tier,
+            format=format_entry(curve.format),
+            length=min(max(round(fit.quantiles[1]), fit.shortest), fit.longest),
+        )
+        for curve, fit in fits
+        if fit and fit.estimate.status != BELOW
+    ]
+
+
+def _listed(cells: list[Cell]) -> str:
+    return "; ".join(map(str, cells))
+
+
+def scored_before(baseline: Baseline) -> list[tuple[Spec, Format, bool]]:
+    specs = zip(baseline.specs(len(baseline.marks)), baseline.marks, strict=True)
+    return [(*each, mark == RIGHT) for each, mark in specs if mark != UNSCORED]
+
+
+def decision_on(
+    margin: float, asked: list[tuple[Spec, Format, bool]], trials: list[Trial]
+) -> tuple[Decision, list[Trial]]:
+    """With the trials that got worse. It reads in the file's order, and ends at the first problem with no reply:
+    passing over those would let a model pass by failing to answer the hard ones.
+    """
+    answered = {trial.problem_id: trial for trial in trials if trial.call}
+    pairs = [
+        (answered[spec.problem_id], was_right)
+        for spec, _, was_right in takewhile(lambda each: each[0].problem_id in answered, asked)
+    ]
+    decision = decide(((trial.outcome == "correct") - was_right for trial, was_right in pairs), margin)
+    if decision.verdict == PASS and len(answered) < len(trials):
+        decision = decision._replace(verdict=INCONCLUSIVE)
+    return decision, [trial for trial, was_right in pairs[: decision.pairs] if was_right and trial.outcome != "correct"]
+
+
+def _exactly(share: float) -> str:
+    """An end that has only just cleared the margin must not be rounded onto it."""
+    return f"{100 * share:.1f}" if abs(share) >= 0.005 else points(share)
+
+
+def _why_unanswered(evidence: Evidence) -> str:
+    if failed := next((trial for trial in evidence.trials if not trial.call), None):
+        return f"{'prompts do not fit' if failed.outcome == 'too-long' else 'calls failed'}. {failed.reason}"
+    return "the budget ran out." if evidence.ending == OUT_OF_BUDGET else "the run did not finish."
+
+
+def _flip(trial: Trial) -> str:
+    truth = trial.key.spelled(trial.answer)
+    wrong = [
+        f"{name} = {given or '?'}, not {true}"
+        for name, given, true in zip(trial.key.names, trial.score.reading or (), truth, strict=False)
+        if given != true
+    ]
+    which = f"trial {trial.trial_id} ({trial.tier}, length {trial.length:,})"
+    return f"Right before, now {trial.outcome}: {which}. {'; '.join(wrong[:3])}".strip()
