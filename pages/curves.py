@@ -23,7 +23,7 @@ with page("Curves", "Where accuracy falls, and why. Choose the trials in the sid
     if view == "Runs":
         runs_panel()
     elif view == "Gates":
-        gates_panel()
+        gates_panel(evidence)
     elif evidence and (view == FINDING or frame.empty):
         show_finding(evidence)
     elif frame.empty:

@@ -102,6 +102,7 @@ def test_a_point_and_a_trial_of_recorded_curves_stay_put_when_the_store_grows(pa
     expect(page.locator("h1")).to_have_text("Learn")
 
     go(page, "Formats")
+    press(page, "6. Smaller models")
     press(page, "Another flip")
     sees(page, "Below is flip 2")
     flip = page.locator(".sb pre").first.text_content()
@@ -148,7 +149,8 @@ def test_a_run_keeps_its_identity_through_a_rename_and_is_named_once_deleted(pag
     choose(page, "Run", "Yours: older")
     enter(page, "Name", "renamed")
     expect(field(page, "Run")).to_have_value("Yours: renamed")
-    choose(page, "Colour", "format")
+    choose(page, "Tiers", "general")
+    page.keyboard.press("Escape")
     assert len(saved(page, "Export JSONL").read_text().splitlines()) == 12
     reloads(page)
     expect(field(page, "Run")).to_have_value("Yours: renamed")

@@ -111,7 +111,7 @@ def test_what_is_saved_is_the_view_on_screen_and_says_so(page, module_url):
     page.goto(f"{module_url}/formats")
     choose(page, "Model and problems", "formats-135m")
     choose(page, "Tier", "aperiodic")
-    press(page, "3. Is it luck?")
+    press(page, "Is it luck?")
     with saved(page, "CSV").open(encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
     assert {(row["model"], row["tier"]) for row in rows} == {("SmolLM2-135M-Instruct", "aperiodic")}

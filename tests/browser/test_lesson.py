@@ -33,7 +33,7 @@ def test_no_heading_or_legend_is_lost_on_a_phone(page, module_url):
     }
     for picture, path in paths.items():
         page.goto(f"{module_url}/{path}")
-        chart = page.locator('[data-testid="stVegaLiteChart"] svg.marks').first
+        chart = page.locator('[data-testid="stVegaLiteChart"] svg.marks:visible').first
         expect(chart.locator("text").first).to_be_attached()
         chart.scroll_into_view_if_needed()
         settled(page, picture)

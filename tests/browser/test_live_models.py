@@ -39,7 +39,6 @@ def test_a_typed_key_pays_for_a_streamed_reply_that_stays_text(provider, page, c
         other = context.new_page()
         other.goto(f"{page.url}&seed=1")
         press(other, "Ask")
-        press(other, "Yes, spend it")
         sees(other, "needs a key")
     assert len(provider.calls) == 1
     assert TYPED_KEY not in page.url

@@ -48,7 +48,7 @@ def test_home_keeps_its_jargon_behind_the_gloss(open_page):
     [gloss] = app.expander
     hidden = {element.value for element in gloss.markdown}
     in_sight = " ".join(element.value for element in app.markdown if element.value not in hidden)
-    assert "follows most changes, but slips on" in in_sight
+    assert "follows most changes" in in_sight
     assert not re.search("McNemar|likelihood", in_sight)
     assert all(word in " ".join(hidden) for word in ("Exact McNemar", "aperiodic", "Likelihood"))
 

@@ -5,7 +5,7 @@ from statebench_core.ui.shell.display import plain
 from tests.helpers import choose_model, page_text, widget
 
 DEEP_LINKS = [
-    ("home", {}, "right as python"),
+    ("home", {}, "follows most changes"),
     ("build", {}, "The answer and its distractors"),
     ("build", {"source": "Ai2's test set"}, "d &lt;- 73; c &lt;- 86; a &lt;- 64; b &lt;- 61; TMP &lt;- 29;"),
     ("build", {"variables": "2", "values": "2"}, "Five different options cannot exist"),

@@ -44,11 +44,12 @@ def has_gates() -> bool:
     return any(run.study == "gate" for run in workspace().results.runs())
 
 
-def gates_panel() -> None:
+def gates_panel(evidence: Evidence | None) -> None:
     results = workspace().results
     gates = [Evidence.of_run(results.source_of(run), run) for run in results.runs() if run.study == "gate"]
     models = {gate.setups[0].model: short_name(gate.setups[0].model) for gate in gates}
-    model = bound.select("Model", models, key="gated", pin=True, width=400)
+    in_sidebar = evidence.setups[0].model if evidence and evidence.setups[0].model in models else None
+    model = bound.select("Model", models, in_sidebar, key="gated", pin=True, width=400)
     findings = [gate.finding for gate in gates if gate.setups[0].model == model][:_LATEST_GATES]
     table = pd.concat([finding.table for finding in findings], ignore_index=True)
     with explained():

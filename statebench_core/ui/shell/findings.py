@@ -63,13 +63,17 @@ def show_finding(evidence: Evidence, name: str = "", with_table: bool = True) ->
 def show_checkup(evidence: Evidence) -> None:
     """Its tests hold wherever they stop, so its answers show as they arrive."""
     finding = evidence.finding
-    for line in finding.detail.lines:
-        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-            show(answer_row(line))
-            with st.container(width=130):
-                label, view = _VIEWS[line.question]
-                run = f"Recorded: {evidence.run.name}" if evidence.run.origin == RECORDED else evidence.run.run_id
-                link("Curves", label, show=run, **view)
+    run = f"Recorded: {evidence.run.name}" if evidence.run.origin == RECORDED else evidence.run.run_id
+    with st.container(gap="xsmall"):
+        for line in finding.detail.lines:
+            answer, way_in = st.columns([8, 1], vertical_alignment="center", gap="xsmall")
+            with answer:
+                show(answer_row(line))
+            # An answer with no picture has no trials to look into.
+            if line.marks:
+                with way_in:
+                    label, view = _VIEWS[line.question]
+                    link("Curves", label, show=run, **view)
     show_caveat(finding)
     if finding.status != RUNNING:
         show(closing(finding))

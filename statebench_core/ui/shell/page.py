@@ -105,7 +105,8 @@ def sections(
 ) -> str:
     """Like tabs, but only the chosen one is computed, and the choice lives in the address."""
     options = {name: labels.get(name, name) for name in names}
-    return bound.segments("Section", options, default, key=key, resets=resets, label_visibility="collapsed")
+    with st.container(key=f"sections-{key}"):
+        return bound.segments("Section", options, default, key=key, resets=resets, label_visibility="collapsed")
 
 
 def next_section_button(label: str, section: str, key: str) -> None:

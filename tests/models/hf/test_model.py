@@ -227,7 +227,7 @@ def test_sampling_is_seeded_by_the_request_and_the_repeat(folder):
 
     def replies(**settings):
         job = run(local(folder, max_output_tokens=12), mode="generate", repeats=2, **settings)
-        return [trial.reply for trial in job.store.trials()]
+        return [trial.reply for trial in sorted(job.store.trials(), key=lambda trial: trial.repeat)]
 
     greedy, sampled = replies(), replies(temperature=1.5)
     assert replies(temperature=0) == replies(temperature=1e-9) == greedy == greedy[::-1]
