@@ -67,6 +67,13 @@ def checkup() -> Recording:
     return MODEL, study, replace(BRIEFLY, minutes=15)
 
 
+def checkup_in_their_own_way() -> Recording:
+    """Added after both models had failed the first check-up's shortest problems. It has problems of its own."""
+    rival = Order(RIVAL, replace(WRITING, effort=None))
+    study = Checkup(rival, tiers=["aperiodic", "general"], variables=4, seed=14, max_length=32)
+    return MODEL, study, replace(WRITING, minutes=50)
+
+
 def rounded_copy() -> str:
     """Each group of 32 weights of each layer's matrices is rounded to seven levels."""
     from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -93,6 +100,7 @@ RECORDINGS: dict[str, Callable[[], Recording]] = {
     "no-log-3b": no_log,
     "memory-3b": memory,
     "checkup-3b": checkup,
+    "checkup-3b-own-way": checkup_in_their_own_way,
     "gate-recording": gate_recording,
     "gate-itself": lambda: (DEFAULT_MODEL, Gate(against=GATE_FILE), RunSettings()),
     "gate-rounded": lambda: (rounded_copy(), Gate(against=GATE_FILE), RunSettings()),

@@ -1,11 +1,13 @@
 """Where in a conversation the model's stated values left the truth."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from statebench_core.formats.asking.modes import MODES
 from statebench_core.formats.asking.turns import Turn, turns_of
+from statebench_core.scoring.reply_text import as_history
 from statebench_core.scoring.score import AnswerKey, Score, score
-from statebench_core.store.trial import AFTER, BEFORE, Call, Trial
+from statebench_core.store.trial import AFTER, BEFORE, REWRITE, Call, Trial
 
 
 class ScoredTurn(NamedTuple):
@@ -19,6 +21,8 @@ class Rewrite(NamedTuple):
     names: tuple[str, ...]
     before: tuple[bool, ...]
     after: tuple[bool, ...]
+    is_idle: bool
+    """The memory gave the history back as it was, as `last:K` does for its first K turns."""
 
     @property
     def lost(self) -> list[str]:
@@ -38,10 +42,20 @@ def rewrites(trial: Trial) -> list[Rewrite]:
 
     before, after = ([call for call in trial.journal if call.purpose == purpose] for purpose in (BEFORE, AFTER))
     turns = turns_of(trial.rebuilt_prompt(), MODES[trial.mode], trial.protocol.turns)
+    idle = set(_idle_rewrites(trial))
     return [
-        Rewrite(turn.names, rights(turn, first), rights(turn, second))
-        for turn, first, second in zip(turns, before or after, after, strict=False)
+        Rewrite(turn.names, rights(turn, first), rights(turn, second), number in idle)
+        for number, (turn, first, second) in enumerate(zip(turns, before or after, after, strict=False))
     ]
+
+
+def _idle_rewrites(trial: Trial) -> Iterator[int]:
+    history = [message[:2] for message in trial.preamble()]
+    rewritten = (list(call.messages) for call in trial.journal if call.purpose == REWRITE)
+    for number, (text, call, kept) in enumerate(zip(trial.turn_texts(), trial.earlier_turns, rewritten, strict=False)):
+        if kept == [*history, ("user", text), ("assistant", as_history(call.reply.text))]:
+            yield number
+        history = kept
 
 
 def scored_turns(trial: Trial) -> list[ScoredTurn]:

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import is_dataclass
 from functools import wraps
 from typing import Annotated, Any, get_args
@@ -15,11 +15,14 @@ from statebench_core.settings import Offered, offered
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
 
 
-def with_flags(command: Callable[..., None], unused: Collection[str] = ()) -> Callable[..., None]:
+def with_flags(
+    command: Callable[..., None], unused: Collection[str] = (), defaults: Mapping[str, Any] = {}
+) -> Callable[..., None]:
     """Typer reads signatures, so a parameter that is a record is spelled out there as a flag for each setting.
 
     `Annotated[dict, Record]` asks for just the settings that were given, in place of the record. Where two parameters
-    have a setting of the same name, it goes to the first. `unused` parameters get no flag.
+    have a setting of the same name, it goes to the first. `unused` parameters get no flag. The help shows `defaults`,
+    which the command applies itself, in place of the records' own.
     """
     own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name not in unused]
     flags: dict[str, inspect.Parameter] = {}
@@ -30,7 +33,7 @@ def with_flags(command: Callable[..., None], unused: Collection[str] = ()) -> Ca
         for field in offered(record) if record else ():
             if field.name not in flags:
                 owners[field] = parameter.name
-                flags |= {flag.name: flag for flag in _flags(field)}
+                flags |= {flag.name: flag for flag in _flags(field, defaults.get(field.name))}
 
     def value(parameter: inspect.Parameter, given: dict[str, Any]) -> Any:
         if not (record := _record(parameter.annotation)):
@@ -53,7 +56,7 @@ def _record(annotation: Any) -> Any:
     return next((kind for kind in candidates if isinstance(kind, type) and is_dataclass(kind)), None)
 
 
-def _flags(field: Offered) -> list[inspect.Parameter]:
+def _flags(field: Offered, usual: object) -> list[inspect.Parameter]:
     def flag(name: str, kind: Any, default: object, option: Any) -> inspect.Parameter:
         return inspect.Parameter(name, _KEYWORD, default=default, annotation=Annotated[kind, option])
 
@@ -62,7 +65,7 @@ def _flags(field: Offered) -> list[inspect.Parameter]:
         on = flag(field.name, bool, False, Option(field.flag, help=setting.help))
         off = flag(f"no_{field.name}", bool, False, Option(f"--no-{field.flag[2:]}", help=f"Turn {field.flag} off."))
         return [on, off] if default is None else [on]
-    shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
+    shown = usual or (",".join(map(str, default)) if isinstance(default, tuple) else default)
     kind: Any = list[str] if setting.each else str if setting.parse else field.type
     return [flag(field.name, kind | None, None, Option(help=setting.help + (f" Default: {shown}." if shown else "")))]
 

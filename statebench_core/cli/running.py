@@ -68,7 +68,7 @@ def study_command(name: str) -> Callable[..., None]:
         "problems": Annotated[dict, kind.ProblemFlags or kind],
     }
     unused = ([] if hasattr(kind, "other") else ["other"]) + ([] if kind.reads_any_run else ["run", "samples"])
-    return with_flags(command, unused)
+    return with_flags(command, unused, kind.default_settings | getattr(kind, "usual_grid", {}))
 
 
 def _read_run(study: Study, name: str, samples: bool, json: bool) -> None:
@@ -95,6 +95,7 @@ def run_study(
             plan = Job(model, study, store, settings, whole_run=whole_run).first_plan()
         print(printable(repr(plan)))
         return
+    study.withdraw()
     command = command or shlex.join(["statebench", *sys.argv[1:]])
     job = Job(model, study, Store(), settings, ask_first=True, command=command, whole_run=whole_run).start()
     is_interrupted = see_through(job, lambda: progress_bar(job.standing), partial(_consent, job, yes), say, say)

@@ -109,6 +109,7 @@ class StudyFunction:
             study, settings = kind(*given, **keywords), RunSettings(**kind.default_settings | chosen)
             if callable(other := getattr(study, "other", None)):
                 study, has_functions = replace(study, other=_answerer(other, version, RunSettings())), True
+            study.withdraw()
             with Store(store) as opened:
                 job = _carried_out(_answerer(model, version, settings, has_functions), study, opened, settings)
                 study.deliver(finding := Evidence.of_job(job).finding)

@@ -256,6 +256,10 @@ class Trial:
             return tuple(starmap(Message, sendable([*rewrites[-1], whole[-1][:2]])))
         return whole
 
+    def preamble(self) -> tuple[Message, ...]:
+        """What comes before a conversation's first turn: the system prompt and the examples."""
+        return self._script(self.prompt())[: 1 - 2 * self.protocol.turns]
+
     def turn_texts(self) -> list[str]:
         """What each turn of a conversation adds."""
         return [message.content for message in self._script(self.prompt())[1 - 2 * self.protocol.turns :: 2]]

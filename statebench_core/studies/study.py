@@ -62,6 +62,9 @@ class Study(Work):
     def finding(self, evidence: "Evidence") -> "Finding":
         """From what is stored, with no model."""
 
+    def withdraw(self) -> None:
+        """Before a run from the command line or Python, replace any earlier file that would pass for its result."""
+
     def deliver(self, finding: "Finding") -> None:
         """Write the files that its options name, once a run from the command line or Python has ended."""
 

@@ -53,7 +53,10 @@ def test_models_that_cannot_answer_or_fail_at_once_are_told_so():
     failing = sb.checkup("baseline/random")
     assert statuses(failing)["horizon"] == "skipped" and "fails even the shortest tasks" in failing.sentence
     both = sb.checkup("baseline/random", "baseline/first-write", system="Be exact.")
-    assert both.sentence.startswith("No difference was shown, since both fail") and "Be exact" not in both.sentence
+    assert (
+        both.sentence.startswith("Which is better? No difference was shown, since both fail")
+        and "Be exact" not in both.sentence
+    )
 
 
 def test_any_budget_gives_a_page_and_a_larger_one_goes_on_from_there(cli):
@@ -95,6 +98,9 @@ def test_any_budget_gives_a_page_and_a_larger_one_goes_on_from_there(cli):
             assert f"Spent: {dollars(billed())}," in Path("checkup.html").read_text()
             assert "To finish would take roughly" in Path("checkup.html").read_text()
         assert "a right answer costs $" in result.err
+        assert "server/tiny · q4" in result.err and "· address" not in result.err
+        unpriced = [flag for flag in flags if flag not in ("--other-price", "1,5")]
+        assert "--other-price 2,10" in cli(*unpriced, "--budget", 1).err
         for server in (first, second):
             assert len({str(call.body) for call in server.calls}) == len(server.calls)
 
@@ -103,3 +109,8 @@ def test_two_namesakes_need_a_variant_and_the_users_own_file_is_kept(cli):
     assert "--other-variant" in cli("checkup", "baseline/exact", "baseline/exact").err
     Path("checkup.html").write_text("mine")
     assert "would be lost" in cli("checkup", "baseline/exact").err
+
+
+def test_a_comparison_in_which_nothing_is_right_says_so():
+    found = sb.checkup("baseline/window-64", tiers="general", max_length=128).table.set_index("question")
+    assert "both sides got them all wrong" in found.loc["format", "answer"]

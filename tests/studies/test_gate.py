@@ -66,10 +66,15 @@ def test_exit_statuses_and_secrets_with_a_server(cli, monkeypatch):
     with StandIn() as server:
         flags = ["server/tiny", "--base-url", server.url, "--price", "1,1", "--yes"]
         recording = ["--record", "gate.json", "--margin", 0.3, "--max-length", 32, "--max-output-tokens", 200]
-        assert cli("gate", *flags, *recording).code == 0
+        recorded = cli("gate", *flags, *recording)
+        assert recorded.code == 0 and "a small loss may not show" in recorded.err
         text = Path("gate.json").read_text()
         assert "127.0.0.1" not in text and json.loads(text)["cells"][0]["length"] == 32
-        assert cli("gate", *flags, "--against", "gate.json").code == 0
+        assert cli("gate", *flags, "--against", "gate.json", "--junit", "gate.xml").code == 0
+        assert 'errors="0"' in Path("gate.xml").read_text()
+        assert cli("gate", *flags, "--against", "missing.json", "--junit", "gate.xml").code == 2
+        assert 'errors="1"' in Path("gate.xml").read_text()
+        assert "would be lost" in cli("gate", *flags, "--against", "gate.json", "--junit", "gate.json").err
         assert cli("gate", *flags, "--against", "gate.json", "--budget", 0.001).code == 4
         server.default = Script(answer_as("last-write"))
         assert cli("gate", *flags, "--against", "gate.json").code == 3

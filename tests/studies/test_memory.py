@@ -128,3 +128,20 @@ def test_a_rewritten_history_is_plain_priced_and_held_to_the_budget(provider, mo
             roles = [role for role, _ in call.messages]
             assert roles[:2] == ["system", "user"] and all(first != second for first, second in pairwise(roles))
             assert "Hm." not in str(call.body) and "signature" not in str(call.body)
+
+
+@pytest.mark.parametrize("system", [None, "Be exact."])
+def test_rewrites_that_change_nothing_do_not_count_as_survived(system):
+    def late(messages, ask):
+        return messages if len(messages) < 6 else [{"role": "user", "content": "Hello."}]
+
+    found = sb.memory(reader, grid(), memory=[late, "last:9"], turns=4, system=system, version="1")
+    table = found.table.set_index("memory")
+    assert table.loc["late", ["survival", "spoiled"]].tolist() == [0, 1]
+    assert table.loc["last:9", ["survival", "spoiled"]].isna().all()
+    assert "0 more input and 0 more output tokens" in found.sentence
+
+
+def test_the_help_shows_the_studys_own_defaults(cli):
+    shown = " ".join(cli("memory", "--help").out.split())
+    assert "Default: aperiodic." in shown and "Default: 32." in shown and "8,16,32" not in shown

@@ -45,7 +45,9 @@ class Imported:
     variants: Sequence[str] = ()
 
     def __str__(self) -> str:
-        text = f"Read {self.rows:,} rows: {self.added:,} new trials, {self.rows - self.added:,} already here."
+        text = (
+            f"Read {self.rows:,} rows: {self.added:,} new trials, {self.rows - self.added:,} already here or repeated."
+        )
         if self.replicated:
             text += (
                 f" {self.replicated:,} of them replicate a trial with another reply, so something else may have been "

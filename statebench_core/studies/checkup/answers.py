@@ -188,7 +188,9 @@ class Answers:
             .replace("{worse}", worse)
         )
         marks = [_share_right(label, trials) for label, trials in zip(labels, sides, strict=True)]
-        text += f", on {len(paired.pairs):,} new tasks {_where(sides[0])}"
+        text += f", on {len(paired.pairs):,} new {'task' if len(paired.pairs) == 1 else 'tasks'} {_where(sides[0])}"
+        if marks[0].value == marks[1].value in (0, 1):
+            text += f", which says little, since both sides got them all {'right' if marks[0].value else 'wrong'}"
         return Answer(text, gap, low, high, marks, better if paired.is_shown else "", len(paired.pairs))
 
     def _choice(self, subject: int, paired: Paired) -> Answer:

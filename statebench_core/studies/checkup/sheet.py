@@ -1,6 +1,7 @@
 """A check-up's answers put together: its table, its sentences, and what it could not afford."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ import pandas as pd
 
 from statebench_core.formats.asking.protocol import PLAIN_PROMPT
 from statebench_core.models.pricing import dollars
-from statebench_core.store.condition import setup_labels
+from statebench_core.store.condition import Setup, setup_labels
 from statebench_core.store.run import FINISHED, OUT_OF_BUDGET, RUNNING, STOPPED
 from statebench_core.store.trial import Trial
 from statebench_core.studies.checkup.answers import HEADINGS, Answer, Answers, Mark
@@ -31,10 +32,17 @@ class Line(NamedTuple):
     marks: list[Mark | str]
 
 
+def names_of(setups: Sequence[Setup]) -> list[str]:
+    """A setting, such as an address, is named only where the models and their variants are the same."""
+    is_told_apart = len({(each.model, each.variant) for each in setups}) == len(setups)
+    plain = [replace(each, protocol=PLAIN_PROMPT, settings="{}" if is_told_apart else each.settings) for each in setups]
+    return setup_labels(plain, with_mode=False)
+
+
 class Sheet:
     def __init__(self, sitting: Sitting, evidence: Evidence) -> None:
         self.evidence, self._sitting = evidence, sitting
-        self.names = setup_labels([replace(each, protocol=PLAIN_PROMPT) for each in sitting.setups], with_mode=False)
+        self.names = names_of(sitting.setups)
         answers, rows = Answers(sitting, evidence.frame, self.names), list[dict[str, Any]]()
         self.lines: list[Line] = []
         self.unfinished: dict[str, float] = {}

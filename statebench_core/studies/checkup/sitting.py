@@ -22,8 +22,9 @@ from statebench_core.studies.horizon.fit import BEYOND, FOUND
 from statebench_core.studies.horizon.study import Search
 
 TRACKING, HORIZON, CHOICE, FORMAT, SLIPS, REMEDY = "tracking", "horizon", "choice", "format", "slips", "remedy"
-# In order of worth, each with its weight in the sharing of a budget.
-SHARES = {TRACKING: 1, HORIZON: 4, CHOICE: 3, FORMAT: 1.5, SLIPS: 1.5, REMEDY: 1.5}
+# In order of worth, each with its weight in the sharing of a budget. The first question needs little, but the
+# others mean little without it, so a small budget goes to it first.
+SHARES = {TRACKING: 5, HORIZON: 4, CHOICE: 3, FORMAT: 1.5, SLIPS: 1.5, REMEDY: 1.5}
 PROBLEMS = {TRACKING: 36, CHOICE: 300, FORMAT: 60, SLIPS: 20, REMEDY: 60}
 # Each question numbers its problems from a start of its own, so what one has chosen is tested on fresh ones.
 _STARTS = {HORIZON: 0} | {question: 10_000 * place for place, question in enumerate(PROBLEMS, 1)}

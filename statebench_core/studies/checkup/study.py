@@ -23,7 +23,8 @@ from statebench_core.running.rounds import Batch, Progress, Round, Subject
 from statebench_core.running.run_settings import Order, parse_price
 from statebench_core.settings import Setting, as_flags
 from statebench_core.store.condition import Setup
-from statebench_core.studies.checkup.sheet import Sheet
+from statebench_core.studies.checkup.answers import HEADINGS
+from statebench_core.studies.checkup.sheet import Sheet, names_of
 from statebench_core.studies.checkup.sitting import PROBLEMS, REMEDY, SHARES, SLIPS, TRACKING, Ask, Sitting, ways
 from statebench_core.studies.finding import Evidence, Finding
 from statebench_core.studies.horizon.choosing import WIDEST_INTERVAL
@@ -114,7 +115,7 @@ class Checkup(Search):
         return digest(*(self.horizon().identity([setup]) for setup in setups), self.max_length)
 
     def notes(self, progress: Progress) -> dict[str, str]:
-        models = " and ".join(subject.model.name for subject in progress.subjects)
+        models = " and ".join(names_of([subject.setup() for subject in progress.subjects]))
         note = (
             f"For {models}. These figures are for the first round, and going ahead covers the later ones. Where the "
             f"budget allows, each horizon is narrowed to {WIDEST_INTERVAL}×, and each other question takes "
@@ -125,6 +126,12 @@ class Checkup(Search):
 
     def facts(self, progress: Progress) -> dict[str, Any]:
         subjects = progress.subjects
+        is_unpriced = [not (each.tariff or each.model.free) for each in subjects]
+        if is_unpriced == [False, True] and subjects[0].settings.budget is not None:
+            raise WorkbenchError(
+                f"No price is known for the second model, {subjects[1].model.name}, so a budget cannot be kept. "
+                "Give it in dollars per million input and output tokens, as in --other-price 2,10."
+            )
         log, *remedies = ways(own := subjects[0].setup().protocol).items()
         usable = (name for name, way in remedies if way != own and all(_can_follow(each, way) for each in subjects))
         first = render(
@@ -204,9 +211,8 @@ class Checkup(Search):
         sitting = Sitting(self, whole.setups, whole.facts)
         sitting.take(trial for trial in whole.trials if not (trial.turns_so_far and whole.is_partial))
         sheet = Sheet(sitting, whole)
-        return Finding(
-            whole, sheet.table, "\n".join(line.sentence for line in sheet.lines), sheet.missing, detail=sheet
-        )
+        answers = "\n".join(f"{HEADINGS[line.question]} {line.sentence}" for line in sheet.lines)
+        return Finding(whole, sheet.table, answers, sheet.missing, detail=sheet)
 
     def deliver(self, finding: Finding) -> None:
         if self.out:

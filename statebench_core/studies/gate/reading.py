@@ -33,6 +33,7 @@ from statebench_core.studies.horizon.curve import Curve
 from statebench_core.studies.horizon.fit import BELOW
 
 _LEAST_SCORED = 0.9
+_TOO_EASY = 0.85
 _FLIPS_SHOWN = 3
 _ADVICE = (
     "Try an easier tier, such as --tiers aperiodic or r-trivial, or help it with --stepwise, --shots or --mode choice."
@@ -72,6 +73,10 @@ def as_recorded(evidence: Evidence, curves: list[Curve], baseline_of: Callable[[
             f"Nothing was recorded: only {right:,} of {scored:,} were right, too few to show a drop. {_ADVICE}",
         )
     answer = f"Recorded {setup.model}: {right:,} of {scored:,} right ({right / scored:.0%}) on {_listed(cells)}."
+    if right > _TOO_EASY * scored:
+        is_held_down = any(trial.outcome == "too-long" for trial in evidence.trials)
+        answer += " That is well above two in three, so a small loss may not show."
+        answer += " Longer prompts did not fit." * is_held_down
     if left_out := [f"{curve.tier} in {curve.format.name}" for curve in curves if not cells_of([curve])]:
         answer += f" Left out, as it is never right two times in three there: {'; '.join(left_out)}."
     figures = {"problems": scored, "accuracy": right / scored, "margin": baseline.margin}

@@ -122,9 +122,8 @@ class Gate(Search):
     def orders(self, order: Order) -> list[Order]:
         if order.settings.repeats > 1:
             raise WorkbenchError("A gate asks each problem once. Drop --repeats.")
-        for path, mark in ((self.record, MARK), (self.junit, "")):
-            if path:
-                check_destination(user_path(path), mark)
+        if self.record:
+            check_destination(user_path(self.record), MARK)
         settings = self._recorded.adopted_by(order.settings) if self.against else order.settings
         return [Order(order.model, replace(settings, variant=f"{(settings.variant or '')[:100]} gate {self.occasion}"))]
 
@@ -181,6 +180,13 @@ class Gate(Search):
         return Finding(
             evidence, table, reading.sentence, listing=reading.flips, detail=reading.file, exit_status=status
         )
+
+    def withdraw(self) -> None:
+        """CI uploads the JUnit file even when the gate could not start, so an earlier pass must not stay in it."""
+        if self.junit:
+            check_destination(user_path(self.junit), "<testsuite")
+            with whole_file(user_path(self.junit)) as file:
+                file.write(junit("The model", INCONCLUSIVE, "The gate reached no verdict. Its output says why.", "", 0))
 
     def deliver(self, finding: Finding) -> None:
         row = finding.table.iloc[0]

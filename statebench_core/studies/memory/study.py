@@ -110,15 +110,22 @@ def _side_answers(trials: list[Trial], side_of: dict[str, str]) -> pd.DataFrame:
             sum(each.before),
             sum(each.after),
             len(each.lost),
+            each.is_idle,
         )
         for trial in trials
         for number, each in enumerate(rewrites(trial), 1)
     ]
-    return pd.DataFrame(rows, columns=["memory", "problem_id", "rewrites", "values", "before", "after", "lost"])
+    return pd.DataFrame(
+        rows, columns=["memory", "problem_id", "rewrites", "values", "before", "after", "lost", "is_idle"]
+    )
 
 
 def _survival(values: pd.DataFrame) -> pd.DataFrame:
-    """`survival` is of values that were right before a rewrite. `spoiled` is of rewrites that began with all right."""
+    """`survival` is of values that were right before a rewrite. `spoiled` is of rewrites that began with all right.
+
+    A rewrite that changed nothing is left out, since it would flatter a memory that waits before it cuts.
+    """
+    values = values[~values["is_idle"].astype(bool)]
     is_whole = values["before"] == values["values"]
     counts = (
         values.assign(whole=is_whole, spoiled=is_whole & (values["lost"] > 0)).groupby(["memory", "problem_id"]).sum()
@@ -149,6 +156,10 @@ def _per_variable(paired: pd.DataFrame, trials: dict[str, Trial]) -> pd.DataFram
     return table.assign(variable_accuracy=right.mean())
 
 
+def _more(tokens: float) -> str:
+    return f"{abs(tokens):,.0f} {'fewer' if round(tokens) < 0 else 'more'}"
+
+
 def _cost_and_loss(label: str, table: pd.DataFrame) -> str:
     row, full = (table.loc[[each]].iloc[0] for each in (label, FULL))
     extra = row[["input_tokens", "output_tokens", "cost"]] - full[["input_tokens", "output_tokens", "cost"]]
@@ -156,10 +167,11 @@ def _cost_and_loss(label: str, table: pd.DataFrame) -> str:
         f"Per variable, the gap is {points(row['variable_gap'])} points ({points(row['variable_low'])} to "
         f"{points(row['variable_high'])}). A conversation with {label} takes "
         f"{'' if row['is_counted'] == 1 else 'about '}"
-        f"{extra['input_tokens']:+,.0f} input and {extra['output_tokens']:+,.0f} output tokens"
+        f"{_more(extra['input_tokens'])} input and {_more(extra['output_tokens'])} output tokens"
     )
-    if not math.isnan(extra["cost"]):
-        said += f", and {'saves' if extra['cost'] < 0 else 'adds'} {dollars(abs(extra['cost']))}"
+    # Subtracting equal costs leaves rounding noise, which `dollars` would spell out.
+    if not math.isnan(cost := round(extra["cost"], 9)):
+        said += f", and {'saves' if cost < 0 else 'adds'} {dollars(abs(cost))}"
     for name, words in (
         ("survival", "Of the values that were right, {} survive a rewrite"),
         ("spoiled", "From a state that was all right, {} of rewrites lose some"),

@@ -21,7 +21,8 @@ def usage_of(trial: Trial) -> Usage:
     if total.input_tokens and total.output_tokens is not None:
         read = total.input_tokens - sum(call.reply.input_tokens or 0 for call in side)
         return Usage(read, total.output_tokens - sum(call.reply.output_tokens or 0 for call in side), cost, True)
-    texts, history, read, written = iter(trial.turn_texts()), 0, 0, 0
+    texts, read, written = iter(trial.turn_texts()), 0, 0
+    history = sum(estimate_tokens(message.content) for message in trial.preamble())
     for call in (*trial.journal, trial.call):
         given, reply = sum(estimate_tokens(content) for _, content in call.messages), estimate_tokens(call.reply.text)
         if call.purpose == REWRITE:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 from statebench_core.formats.statements import statement_lines
+from statebench_core.store.condition import short_name
 from statebench_core.store.trial import Trial
 from statebench_core.studies.checkup.answers import HEADINGS, Mark
 from statebench_core.studies.checkup.sheet import LIMITS, Line
@@ -37,7 +38,8 @@ def answer_row(line: Line) -> Markup:
 def failure_view(trial: Trial | None) -> Markup:
     if not trial:
         return Markup()
-    heading = tag("b", f"One real failure, of {trial.model}")
+    who = " · ".join(filter(None, (short_name(trial.model), trial.condition.setup.variant)))
+    heading = tag("b", f"One real failure, of {who}")
     if trial.protocol.stepwise and log_of(trial).slips:
         return stack(heading, log_table(trial, around_first_slip(trial, 4, 0)), css="failure")
     trace, truth = trial.rebuilt_problem().trace, trial.key.spelled(trial.answer)

@@ -81,7 +81,8 @@ def _usage(trial: Trial) -> str:
     if trial.call:
         reply = trial.call.reply
         if trial.call.earlier and reply.input_tokens:
-            parts.append(f"over all {len(trial.earlier_turns) + 1} turns: {reply.input_tokens:,} input tokens")
+            asides = ", with the side questions" * trial.protocol.side_questions
+            parts.append(f"over all {len(trial.earlier_turns) + 1} turns{asides}: {reply.input_tokens:,} input tokens")
         parts.append(f"{reply.output_tokens:,} output tokens" if reply.output_tokens else "")
         effort = orjson.loads(trial.settings).get("effort")
         if effort or reply.reasoning_tokens:
