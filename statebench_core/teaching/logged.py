@@ -11,7 +11,7 @@ from statebench_core.studies.slips.rates import log_of
 from statebench_core.studies.slips.report import SlipReport
 from statebench_core.teaching.recorded import recorded_run, recorded_trials
 
-LOGS_RUN, NO_LOG_RUN, CHECKUP_RUN = "slips-3b", "no-log-3b", "checkup-3b"
+LOGS_RUN, NO_LOG_RUN, CHECKUP_RUN = "slips-3b", "no-log-3b", "checkup-3b-own-way"
 # This pair, on this tier, was chosen from a pilot before the recording.
 TIER, WORDINGS = "general", ("python", "spreadsheet")
 

@@ -8,6 +8,7 @@ import statebench_core as sb
 from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.models.pricing import dollars
 from statebench_core.store.store import Store
+from statebench_core.teaching.recorded import recorded_finding
 from tests.models.stand_in import Script, StandIn
 from tests.planted import fading, slipping
 
@@ -114,3 +115,10 @@ def test_two_namesakes_need_a_variant_and_the_users_own_file_is_kept(cli):
 def test_a_comparison_in_which_nothing_is_right_says_so():
     found = sb.checkup("baseline/window-64", tiers="general", max_length=128).table.set_index("question")
     assert "both sides got them all wrong" in found.loc["format", "answer"]
+
+
+def test_a_partial_check_up_tells_begun_from_unbegun_and_prices_only_what_is_left():
+    found = recorded_finding("checkup-3b-own-way")
+    answers = found.table.drop_duplicates("question").set_index("question")["answer"]
+    assert "too few replies" in answers["horizon"] and "did not reach" in answers["remedy"]
+    assert found.detail.unfinished["choice"] == 12 * 2 * (16 + 16)

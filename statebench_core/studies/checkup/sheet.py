@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -13,7 +14,7 @@ from statebench_core.store.condition import Setup, setup_labels
 from statebench_core.store.run import FINISHED, OUT_OF_BUDGET, RUNNING, STOPPED
 from statebench_core.store.trial import Trial
 from statebench_core.studies.checkup.answers import HEADINGS, Answer, Answers, Mark
-from statebench_core.studies.checkup.sitting import CHOICE, HORIZON, SLIPS, Sitting
+from statebench_core.studies.checkup.sitting import CHOICE, FEWEST_PAIRS, FORMAT, HORIZON, REMEDY, SLIPS, Sitting
 from statebench_core.studies.finding import Evidence
 from statebench_core.studies.slips.rates import log_of
 
@@ -97,9 +98,13 @@ class Sheet:
             return Answer(
                 f"{'no difference was shown' if question == CHOICE else 'not asked'}, since {reason}", is_unnamed=True
             ), SKIPPED
-        if not (
-            work := sum(ask.spec.length + _OVERHEAD for asks in sitting.waiting(question, subject) for ask in asks)
-        ):
+        # A comparison that has shown its gap stops at the fewest pairs allowed.
+        is_shown = question in (CHOICE, FORMAT, REMEDY) and any(
+            each.is_shown for each in sitting.paired(question, subject)
+        )
+        most = max(1, FEWEST_PAIRS - answer.problems) if answer and is_shown else None
+        waiting = islice(sitting.waiting(question, subject), most)
+        if not (work := sum(ask.spec.length + _OVERHEAD for asks in waiting for ask in asks)):
             failed = next((trial.reason for trial in sitting.trials(question, subject) if not trial.call), "")
             return answer or Answer(
                 f"{self.names[subject]} gave too few replies to say ({failed.rstrip('.') or 'no clear curve'})"
@@ -113,6 +118,8 @@ class Sheet:
         status = ending if ending in (RUNNING, OUT_OF_BUDGET) else STOPPED
         if answer:
             return replace(answer, text=f"so far, {answer.text}"), status
+        if sitting.trials(question, subject):
+            return Answer("there are too few replies to say yet", is_unnamed=True), status
         waits = {RUNNING: "waiting for its turn", OUT_OF_BUDGET: "the budget did not reach this far"}
         return Answer(waits.get(status, "not answered yet"), is_unnamed=True), status
 

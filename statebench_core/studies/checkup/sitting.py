@@ -28,7 +28,7 @@ SHARES = {TRACKING: 5, HORIZON: 4, CHOICE: 3, FORMAT: 1.5, SLIPS: 1.5, REMEDY: 1
 PROBLEMS = {TRACKING: 36, CHOICE: 300, FORMAT: 60, SLIPS: 20, REMEDY: 60}
 # Each question numbers its problems from a start of its own, so what one has chosen is tested on fresh ones.
 _STARTS = {HORIZON: 0} | {question: 10_000 * place for place, question in enumerate(PROBLEMS, 1)}
-_LONGEST_SIDE_TEST, _LOG_LENGTH, _FEWEST_PAIRS = 512, 32, 24
+_LONGEST_SIDE_TEST, _LOG_LENGTH, FEWEST_PAIRS = 512, 32, 24
 UNREADABLE, FAILS_AT_ONCE, NO_LOG, ONE_FORMAT, NEVER_BROKE = (
     "most of its replies had no readable answer",
     "even the shortest tasks went wrong",
@@ -72,7 +72,7 @@ class Paired(NamedTuple):
     @property
     def is_settled(self) -> bool:
         """A gap that is shown on a handful of problems has too wide an interval to be of use."""
-        return len(self.pairs) >= _FEWEST_PAIRS and self.is_shown
+        return len(self.pairs) >= FEWEST_PAIRS and self.is_shown
 
     @property
     def is_shown(self) -> bool:
