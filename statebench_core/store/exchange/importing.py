@@ -45,9 +45,7 @@ class Imported:
     variants: Sequence[str] = ()
 
     def __str__(self) -> str:
-        text = (
-            f"Read {self.rows:,} rows: {self.added:,} new trials, {self.rows - self.added:,} already here or repeated."
-        )
+        text = f"Read {self.rows:,} rows: {self.added:,} new trials, {self.rows - self.added:,} already here."
         if self.replicated:
             text += (
                 f" {self.replicated:,} of them replicate a trial with another reply, so something else may have been "
