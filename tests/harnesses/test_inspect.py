@@ -112,13 +112,13 @@ def test_a_second_log_with_other_replies_is_kept_as_a_replication(server):
 
 
 def test_ai2s_rows_and_every_family_of_problems_travel_whole(server):
-    server.default = whole(text="ANSWER: B")
+    server.default = whole(text="ANSWER: B", read=1_200)
     rows = write(Path("rows.jsonl"), [rendered("people-in-rooms"), rendered("ruler", source="two", filler=True)])
     sb.import_results(evaluate(task_args={"dataset": str(rows), "mode": "choice"}).location)
     assert list(sb.results()["correct"]) == [1, 1]
     family = {"sealed": True, "newcomers": 2}
     asked = {"tiers": "solvable", "formats": "people-in-rooms", "lengths": 32, "problems": 1} | family
-    server.default = whole(text=f"ANSWER: {next(iter(sb.Grid(**asked))).completion}")
+    server.default = whole(text=f"ANSWER: {next(iter(sb.Grid(**asked))).completion}", read=1_200)
     sb.import_results(evaluate(task_args=asked).location, store="family.sqlite")
     assert sb.results(store="family.sqlite").iloc[0][[*family, "correct"]].to_dict() == family | {"correct": 1}
 
