@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from statebench_core.formats.asking.modes import parse_mode
+from statebench_core.formats.asking.modes import GENERATE, Mode, parse_mode
+from statebench_core.formats.asking.protocol import Protocol
 from statebench_core.hashing import digest
-from statebench_core.models.base import Channel
+from statebench_core.models.base import Channel, Model
 from statebench_core.models.keys import redact
 from statebench_core.models.pricing import find_tariff
 from statebench_core.running.calls.ledger import Ledger
@@ -14,7 +15,8 @@ from statebench_core.running.lookup import find_model
 from statebench_core.running.naming import choose_run, default_name, plan_label, request_id, with_line
 from statebench_core.running.plan import Plan, plan_round
 from statebench_core.running.rounds import Progress, Quote, Round, Subject, Work
-from statebench_core.running.run_settings import Order
+from statebench_core.running.run_settings import Order, RunSettings
+from statebench_core.settings import part_of
 from statebench_core.store.run import STOPPED, Account, Run
 from statebench_core.store.store import Store
 from statebench_core.store.trial import Trial, to_json
@@ -34,7 +36,7 @@ class Planner:
         self._channel.status = f"Getting {order.name} ready"
         settings = order.settings
         model = find_model(order.model, settings) if isinstance(order.model, str) else order.model
-        mode = self._work.mode_for(model, settings) or parse_mode(settings.mode or model.modes[0])
+        mode = self._work.mode_for(model, settings) or parse_mode(settings.mode or _usual_mode(model, settings))
         model.connect(mode, self._channel)
         return Subject(model, mode, settings, find_tariff(model, settings.price))
 
@@ -93,3 +95,10 @@ class Planner:
         }
         requests = with_line(self._run.requests, request_id(self._order, self._work))
         return replace(self._run, study=self._work.name, options=to_json(options), requests=requests, ending=STOPPED)
+
+
+def _usual_mode(model: Model, settings: RunSettings) -> Mode:
+    """The model's first, unless that gets no reply and a setting such as --stepwise needs one."""
+    first = model.modes[0]
+    must_write = not first.has_reply and part_of(settings, Protocol).needs_a_reply
+    return GENERATE if must_write and GENERATE in model.modes else first

@@ -32,7 +32,11 @@ class RunSettings(Protocol, ModelOptions):
 
     mode: Annotated[
         str | None,
-        Setting("Mode", f"{', '.join(MODES)}. Default: likelihood for hf/, else generate.", choices=tuple(MODES)),
+        Setting(
+            "Mode",
+            f"{', '.join(MODES)}. Default: generate, or for hf/ likelihood unless a setting needs a reply.",
+            choices=tuple(MODES),
+        ),
     ] = None
     variant: Annotated[
         str | None,

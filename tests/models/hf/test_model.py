@@ -222,6 +222,13 @@ def test_a_cpu_takes_half_precision_where_float32_would_not_fit(folder, monkeypa
 EVERY_ROLE = "{% for message in messages %}{{ message.role }}: {{ message.content }}\n{% endfor %}assistant:"
 
 
+def test_with_no_mode_named_a_setting_that_needs_a_reply_gets_one(folder):
+    save_tokenizer(folder, chat_template=EVERY_ROLE)
+    for settings, mode in (({}, "likelihood"), ({"stepwise": True}, "generate")):
+        job = run(local(folder, max_output_tokens=4), mode=None, **settings)
+        assert {trial.mode for trial in job.store.trials()} == {mode}
+
+
 def test_sampling_is_seeded_by_the_request_and_the_repeat(folder):
     save_tokenizer(folder, chat_template=EVERY_ROLE)
 
