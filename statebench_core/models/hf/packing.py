@@ -22,7 +22,7 @@ def has_bfloat16() -> bool:
 
 
 class PackedLinear(nn.Module):
-    """The same product in float32, by oneDNN, as torch's own compiler does it."""
+    """The same product in the same precision, by oneDNN, as torch's own compiler does it."""
 
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
@@ -52,6 +52,8 @@ class NarrowLinear(nn.Module):
 
 def _packed(linear: nn.Linear) -> nn.Module:
     weight = linear.weight.detach()
+    if weight.dtype == torch.bfloat16 and has_bfloat16():
+        return PackedLinear(linear)
     if "fbgemm" in torch.backends.quantized.supported_engines:
         # A power of two changes no digit.
         scale = 2.0 ** (_TOP_EXPONENT - math.frexp(float(weight.abs().max()))[1])
@@ -64,8 +66,8 @@ def _packed(linear: nn.Linear) -> nn.Module:
 def pack(network: Any) -> None:
     """Only where it has been measured, and only plain architectures: others read their layers' weights directly."""
     is_measured = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in _MEASURED  # type: ignore[no-untyped-call]
-    is_slow = network.dtype == torch.float32 or (network.dtype == torch.bfloat16 and not has_bfloat16())
-    if is_measured and is_slow and network.device.type == "cpu" and is_maskable(network):
+    can_gain = network.dtype in (torch.float32, torch.bfloat16)
+    if is_measured and can_gain and network.device.type == "cpu" and is_maskable(network):
         uses = Counter(weight.data_ptr() for _, weight in network.named_parameters(remove_duplicate=False))
         # By name, so that each old layer is freed before the next is packed. The last is the largest, and goes first.
         for name in reversed([name for name, module in network.named_modules() if type(module) is nn.Linear]):
