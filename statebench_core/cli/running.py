@@ -101,7 +101,8 @@ def run_study(
     is_interrupted = see_through(job, lambda: progress_bar(job.standing), partial(_consent, job, yes), say, say)
     status = _report(job, json)
     if is_interrupted:
-        say(f"{job.failure} Stopped. What had arrived is saved, and the same command goes on from there.".strip())
+        then = "and the same command goes on from there" if study.resumes else "but the same command asks anew"
+        say(f"{job.failure} Stopped. What had arrived is saved, {then}.".strip())
         if not job.settled:
             # A worker still inside torch or a socket read can crash or stall an orderly exit.
             sys.stdout.flush()

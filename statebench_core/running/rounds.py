@@ -88,6 +88,8 @@ class Work(ABC):
     """A study's command, its function, and its name on a run."""
     is_open_ended: ClassVar[bool] = False
     """Its size is not known beforehand, and it gives an answer for any budget: reaching that is no failure."""
+    resumes: ClassVar[bool] = True
+    """Whether a second start goes on from the first. If not, it asks and pays for everything again."""
 
     @property
     @abstractmethod

@@ -47,7 +47,7 @@ class Job(Background):
         self.order = Order(model, settings or RunSettings())
         super().__init__(self.order.name)
         self.study, self.store, self.settings = study, store, self.order.settings
-        self.ledger = Ledger(self.settings.budget, self.settings.minutes, whole_run)
+        self.ledger = Ledger(self.settings.budget, self.settings.minutes, whole_run, study.resumes)
         self.tally = Tally(self.channel)
         self.plan: Plan | None = None
         """The current round's."""

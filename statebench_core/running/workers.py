@@ -100,7 +100,7 @@ class Crew:
         if self._tally.failures_in_a_row >= OUTAGE_FAILURES:
             raise WorkbenchError(
                 f"Stopped after {OUTAGE_FAILURES} calls in a row failed every attempt. {trial.reason} "
-                "Run again later to go on from here."
+                "What had arrived is saved. Run again later."
             )
 
     def _answered(self, trial: Trial, question: Question, channel: Channel) -> Trial:

@@ -75,7 +75,11 @@ def test_exit_statuses_and_secrets_with_a_server(cli, monkeypatch):
         assert cli("gate", *flags, "--against", "missing.json", "--junit", "gate.xml").code == 2
         assert 'errors="1"' in Path("gate.xml").read_text()
         assert "would be lost" in cli("gate", *flags, "--against", "gate.json", "--junit", "gate.json").err
-        assert cli("gate", *flags, "--against", "gate.json", "--budget", 0.001).code == 4
+        assert "replaces" not in recorded.err
+        assert "replaces gate.json" in cli("gate", *flags, *recording, "--dry-run").out
+        for budget, advice in [(0.00001, "--max-output-tokens when you record"), (0.003, "ask everything anew")]:
+            short = cli("gate", *flags, "--against", "gate.json", "--budget", budget)
+            assert short.code == 4 and advice in short.err and "go on from here" not in short.err
         server.default = Script(answer_as("last-write"))
         assert cli("gate", *flags, "--against", "gate.json").code == 3
         server.default = Script(ending="cap")

@@ -206,7 +206,7 @@ def _lasting(fault: Fault, said: str, model: str, key_variable: str) -> Exceptio
     if status == 402 or _NO_MONEY.search(text) or _NO_MONEY_TODAY.search(text):
         return WorkbenchError(
             f"The account for {model} is out of credit or over its limit: {said} Add credit or raise the limit, "
-            "then run again to go on from here."
+            "then run again. What had arrived is saved."
         )
     if BLOCKS & set(fault.codes.lower().split()) or _REFUSED.search(text):
         return Refused(said)

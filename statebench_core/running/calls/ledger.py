@@ -36,10 +36,12 @@ class Ledger:
     The store hears of that amount before the call is sent, so a call that is abandoned or killed stays counted.
     """
 
-    def __init__(self, budget: float | None = None, minutes: float | None = None, whole_run: bool = True) -> None:
+    def __init__(
+        self, budget: float | None = None, minutes: float | None = None, whole_run: bool = True, resumes: bool = True
+    ) -> None:
         """With `whole_run`, the limits cover the run's earlier starts too."""
         self.limit = Limit(math.inf if budget is None else budget, math.inf if minutes is None else 60 * minutes)
-        self.whole_run = whole_run
+        self.whole_run, self._resumes = whole_run, resumes
         self.earlier = Account()
         """What the run had spent before this start."""
         self.save: Callable[[Account], None] = lambda change: None
@@ -129,15 +131,17 @@ class Ledger:
     def reached(self, ceiling: float) -> BudgetReached:
         """Why a call that may cost `ceiling` cannot start, and what to do about it."""
         counted = self.counted
+        then = " to go on from here." if self._resumes else ". It will ask everything anew."
         if self.left.seconds <= 0:
             return BudgetReached(
-                f"Stopped at the limit of {self.limit.seconds / 60:g} minutes. "
-                "Run again with more minutes to go on from here."
+                f"Stopped at the limit of {self.limit.seconds / 60:g} minutes. Run again with more minutes{then}"
             )
         if not counted.dollars:
+            # A study that asks anew is a gate, whose output cap is fixed when it is recorded.
+            when = "" if self._resumes else " when you record"
             return BudgetReached(
                 f"Stopped at the budget of {dollars(self.limit.dollars)}: one call could cost {dollars(ceiling)}. "
-                "Raise the budget, or lower the output cap with --max-output-tokens."
+                f"Raise the budget, or lower the output cap with --max-output-tokens{when}."
             )
         stopped = (
             f"Stopped at the budget of {dollars(self.limit.dollars)}: {dollars(counted.dollars)} is spent and the "
@@ -148,7 +152,5 @@ class Ledger:
                 f"{stopped} Most of it went on attempts that failed, such as dropped connections, and a larger "
                 f"budget would go the same way. {self._last_failure} Check the server and the network first."
             )
-        return BudgetReached(
-            f"{stopped} Run again with a larger budget to go on from here. "
-            "A lower output cap is another setting, and would pay again for every answered prompt."
-        )
+        caution = " A lower output cap is another setting, and would pay again for every answered prompt."
+        return BudgetReached(f"{stopped} Run again with a larger budget{then}{caution if self._resumes else ''}")

@@ -57,6 +57,7 @@ class Gate(Search):
 
     name = "gate"
     picture = "The change in accuracy since the recording"
+    resumes = False
 
     record: Annotated[str | None, Setting("Record", "Write the model's outcomes to this file.")] = None
     against: Annotated[str | None, Setting("Against", "Test the model against this file, and with its settings.")] = (
@@ -135,6 +136,8 @@ class Gate(Search):
             work = (
                 f"It searches up to length {self.max_length:,}, and then asks {count:,} problems at the length found."
             )
+            if user_path(self.record or "").is_file():
+                work += f" A finished recording replaces {self.record}."
         return {"Gate": f"{work} These figures are for one round, and going ahead covers the later ones."}
 
     def facts(self, progress: Progress) -> dict[str, Any]:
