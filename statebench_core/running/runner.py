@@ -24,6 +24,9 @@ from statebench_core.store.run import FINISHED, OUT_OF_BUDGET, RUNNING, STOPPED,
 from statebench_core.store.store import Store
 from statebench_core.store.trial import Trial
 
+# A local network stops between two passes. A call that takes longer to stop is on a silent socket, and is left behind.
+_LONGEST_PASS_SECONDS = 30
+
 
 class Job(Background):
     """It waits for `approve` before its first calls that may cost money, and with `ask_first` before any."""
@@ -149,6 +152,8 @@ class Job(Background):
         text = self.tally.channel.status or self.channel.status or self._time_left()
         if self.is_stopping:
             text = f"Stopping after {self.at_stake}"
+        elif self.ledger.left.seconds <= 0 and self.ledger.in_flight:
+            text = f"The minutes are up. Waiting for {self.at_stake}"
         return Standing(text, self.done, None if self.study.is_open_ended else self.total or None)
 
     def _time_left(self) -> str:
@@ -230,10 +235,23 @@ class Job(Background):
             for worker in self._workers:
                 while worker.is_alive() and not self._is_abandoned_for(background.STOP_GRACE_SECONDS):
                     worker.join(0.05)
+                    self._end_overtime(plan)
         if self.failure or (self._closing.is_set() and self.done < self.total):
             raise Stopped
         if crew.out_of_budget and round.share == NO_LIMIT:
             raise crew.out_of_budget
+
+    def _end_overtime(self, plan: Plan) -> None:
+        """Calls that may have cost money are always waited for."""
+        if plan.tariff or plan.model.asks_first or (late := self.ledger.seconds_past_overtime) <= 0:
+            return
+        if self.ledger.in_flight and not self._closing.is_set():
+            self._ending = OUT_OF_BUDGET
+            dropped = f"It dropped {self.at_stake}, far past the limit. To keep replies short, set --max-output-tokens."
+            self._fail(BudgetReached(f"{self.ledger.reached(0)} {dropped}"))
+            self.channel.stop.set()
+        if late > _LONGEST_PASS_SECONDS and self.channel.stop.is_set():
+            super().stop()
 
     def _guarded(self, work: Callable[[], None]) -> None:
         try:

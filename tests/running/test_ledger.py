@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from threading import Event
+from types import SimpleNamespace
 
 import pytest
 
@@ -22,6 +23,14 @@ BILL, CEILING = 0.05, 0.1
 @pytest.fixture(autouse=True)
 def billing(server):
     server.default = Script(output_tokens=50)
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """The ledger's own, which a test can put forward."""
+    clock = SimpleNamespace(ahead=0, monotonic=lambda: time.monotonic() + clock.ahead)
+    monkeypatch.setattr("statebench_core.running.calls.ledger.time", clock)
+    return clock
 
 
 def test_a_budget_covers_the_whole_run_across_stops(server, store):
@@ -103,15 +112,36 @@ def test_calls_in_flight_are_in_the_store_before_they_are_sent_and_stay_there_if
     assert job.wait(120).account.text == "$0.00 on replies, and at most $0.30 on attempts that gave none"
 
 
-def test_minutes_are_a_budget_that_covers_a_whole_study_and_loses_no_call(server, store):
-    server.default = Script(latency=0.02)
-    sweep = Sweep(problems(200))
-    job = run("ollama/tiny", sweep, store, minutes=0.002)
-    calls = len(server.calls)
-    assert (job.status, job.done) == ("out of budget", calls)
-    assert "limit of 0.002 minutes" in job.failure
-    assert (run("ollama/tiny", sweep, store, minutes=0.002).done, len(server.calls)) == (calls, calls)
-    assert run("ollama/tiny", Sweep(problems(200)), store, minutes=0.02).done > calls
+def test_minutes_are_a_budget_that_covers_a_whole_study_and_loses_no_call(server, store, clock):
+    def in_twenty_seconds(prompt):
+        clock.ahead += 20
+        return right_answer(prompt)
+
+    server.default = Script(in_twenty_seconds)
+    sweep = Sweep(problems(20))
+    job = run("ollama/tiny", sweep, store, minutes=1)
+    assert (job.status, job.done, len(server.calls)) == ("out of budget", 3, 3)
+    assert "limit of 1 minutes" in job.failure
+    assert (run("ollama/tiny", sweep, store, minutes=1).done, len(server.calls)) == (3, 3)
+    assert run("ollama/tiny", Sweep(problems(20)), store, minutes=2).done == 6
+
+
+@pytest.mark.parametrize("is_paid", [False, True])
+def test_a_reply_that_runs_far_past_the_minutes_is_dropped_unless_it_is_paid_for(server, store, clock, is_paid):
+    server.queue(Script(), Script(gate=(gate := Event())))
+    job = start("ollama/tiny", Sweep(problems(3)), store, minutes=10, **TERMS if is_paid else {})
+    until(lambda: len(server.calls) == 2)
+    clock.ahead += 11 * 60
+    assert job.standing().text.startswith("The minutes are up. Waiting for 1 call")
+    assert not job.wait(0.3).finished
+    clock.ahead += 3 * 60
+    if is_paid:
+        assert not job.wait(0.3).finished
+        gate.set()
+    job.wait(120)
+    gate.set()
+    assert (job.status, job.done, "It dropped 1 call" in job.failure) == ("out of budget", 1 + is_paid, not is_paid)
+    assert store.run(job.run.run_id).ending == "out of budget"
 
 
 def test_the_time_left_of_a_search_is_that_of_its_minutes(server, store):

@@ -16,6 +16,9 @@ from statebench_core.store.run import Account
 _FIRST_CALLS = 4
 # Free calls can come a thousand a second, and a crash that loses a second of their ledger costs nothing.
 _SAVE_FREE_CALLS_EVERY = 1.0
+# Long replies are more often wrong, so dropping all that are in flight at the limit would flatter the model.
+# They get this much longer. It is bounded, because a local model that loops can write for hours.
+_OVERTIME_SHARE, _LEAST_OVERTIME_SECONDS = 0.25, 60.0
 
 
 class BudgetReached(WorkbenchError):
@@ -65,6 +68,10 @@ class Ledger:
     @property
     def left(self) -> Limit:
         return Limit(self.limit.dollars - self.counted.dollars, self.limit.seconds - self.counted.seconds)
+
+    @property
+    def seconds_past_overtime(self) -> float:
+        return -self.left.seconds - max(_LEAST_OVERTIME_SECONDS, _OVERTIME_SHARE * self.limit.seconds)
 
     @property
     def in_flight(self) -> int:
