@@ -71,7 +71,7 @@ def checkup_in_their_own_way() -> Recording:
     """Added after both models had failed the first check-up's shortest problems. It has problems of its own."""
     rival = Order(RIVAL, replace(WRITING, effort=None))
     study = Checkup(rival, tiers=["aperiodic", "general"], variables=4, seed=14, max_length=32)
-    return MODEL, study, replace(WRITING, minutes=50)
+    return MODEL, study, replace(WRITING, minutes=60)
 
 
 def rounded_copy() -> str:

@@ -8,6 +8,8 @@ import statebench_core as sb
 from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.models.pricing import dollars
 from statebench_core.store.store import Store
+from statebench_core.studies.checkup.sheet import Sheet
+from statebench_core.studies.checkup.sitting import Sitting
 from statebench_core.teaching.recorded import recorded_finding
 from tests.models.stand_in import Script, StandIn
 from tests.planted import fading, slipping
@@ -121,4 +123,9 @@ def test_a_partial_check_up_tells_begun_from_unbegun_and_prices_only_what_is_lef
     found = recorded_finding("checkup-3b-own-way")
     answers = found.table.drop_duplicates("question").set_index("question")["answer"]
     assert "too few replies" in answers["horizon"] and "did not reach" in answers["remedy"]
-    assert found.detail.unfinished["choice"] == 12 * 2 * (16 + 16)
+    assert "choice" not in found.detail.unfinished
+    # Four pairs before its end, the comparison had shown its gap, and needed only to reach the fewest pairs allowed.
+    evidence = found.evidence
+    earlier = Sitting(evidence.study, evidence.setups, evidence.facts)
+    earlier.take(trial for trial in evidence.trials if trial.index < 20_020)
+    assert Sheet(earlier, evidence).unfinished["choice"] == 4 * 2 * (16 + 16)
