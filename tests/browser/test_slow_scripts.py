@@ -28,6 +28,8 @@ def scripts_held_back(page):
 def test_a_sweep_keeps_its_model_grid_and_budget(page, provider, app_url, family):
     with scripts_held_back(page):
         page.goto(f"{app_url}/probe?probe=Sweep&model=openai/gpt-6-sol&budget=2.5&price=1,2&sweep_problems=3&{family}")
+        # The page rewrites a bare price as its model's own, which can come after the page looks settled.
+        page.wait_for_url(lambda url: "price-openai" in url and "price=" not in url)
         settled(page)
         asked = query(page)
         press(page, "Check size and cost first")
