@@ -27,8 +27,8 @@ def billing(server):
 
 @pytest.fixture
 def clock(monkeypatch):
-    """The ledger's own, which a test can put forward."""
-    clock = SimpleNamespace(ahead=0, monotonic=lambda: time.monotonic() + clock.ahead)
+    """The ledger's own. It stands still until a test puts it forward."""
+    clock = SimpleNamespace(now=time.monotonic(), monotonic=lambda: clock.now)
     monkeypatch.setattr("statebench_core.running.calls.ledger.time", clock)
     return clock
 
@@ -114,7 +114,7 @@ def test_calls_in_flight_are_in_the_store_before_they_are_sent_and_stay_there_if
 
 def test_minutes_are_a_budget_that_covers_a_whole_study_and_loses_no_call(server, store, clock):
     def in_twenty_seconds(prompt):
-        clock.ahead += 20
+        clock.now += 20
         return right_answer(prompt)
 
     server.default = Script(in_twenty_seconds)
@@ -131,10 +131,10 @@ def test_a_reply_that_runs_far_past_the_minutes_is_dropped_unless_it_is_paid_for
     server.queue(Script(), Script(gate=(gate := Event())))
     job = start("ollama/tiny", Sweep(problems(3)), store, minutes=10, **TERMS if is_paid else {})
     until(lambda: len(server.calls) == 2)
-    clock.ahead += 11 * 60
+    clock.now += 11 * 60
     assert job.standing().text.startswith("The minutes are up. Waiting for 1 call")
     assert not job.wait(0.3).finished
-    clock.ahead += 3 * 60
+    clock.now += 3 * 60
     if is_paid:
         assert not job.wait(0.3).finished
         gate.set()
@@ -155,18 +155,15 @@ def test_the_time_left_of_a_search_is_that_of_its_minutes(server, store):
 
 
 @pytest.mark.slow
-def test_under_a_time_limit_the_hard_tiers_get_their_answer(monkeypatch):
-    clock = [time.monotonic()]
-
+def test_under_a_time_limit_the_hard_tiers_get_their_answer(monkeypatch, clock):
     def good_at_easy_tiers(prompt):
-        clock[0] += len(prompt) / 150
+        clock.now += len(prompt) / 150
         return (
             "ANSWER: a = 1000"
             if "mod" in prompt or "TMP <- a" in prompt or "<- TMP" in prompt
             else right_answer(prompt)
         )
 
-    monkeypatch.setattr("statebench_core.running.calls.ledger.time", type("Clock", (), {"monotonic": lambda: clock[0]}))
     monkeypatch.setattr("statebench_core.running.calls.ledger.Ledger._save", lambda *_, **__: None)
     found = sb.horizon(good_at_easy_tiers, version="1", minutes=4)
     assert found.status == "out of budget"
