@@ -23,9 +23,15 @@ CARRIED = {
 _HISTORY = "history-steps"
 _HISTORY_LISTENER = """
 export default function ({ setStateValue }) {
-    const report = () => setStateValue("step", Date.now());
+    const report = () => {
+        window.latestHistoryStep = Date.now();
+        setStateValue("step", window.latestHistoryStep);
+    };
     addEventListener("popstate", report);
-    return () => removeEventListener("popstate", report);
+    return () => {
+        removeEventListener("popstate", report);
+        delete window.latestHistoryStep;
+    };
 }
 """
 
@@ -64,7 +70,7 @@ class Address:
     telling: dict[str, str | None] = field(default_factory=dict)
     """The controls that this run of the page is sending. They count as told only if the run reaches its end."""
 
-    history_step: object = None
+    history_step: int | None = None
 
     def get(self, key: str) -> str | None:
         return self.choices[key][-1] if key in self.choices else None
@@ -105,13 +111,17 @@ class Address:
         """Writes what was pinned into the address bar. `st.query_params` would add an entry that traps Back."""
         if self.choices == _in_browser():
             return ""
-        return f"history.replaceState(null, '', '?{urlencode(self.choices, doseq=True)}');"
+        # Streamlit can run the page for Back before the listener has reported it. That run must not undo the step.
+        has_heard_of_every_step = f"!window.latestHistoryStep || window.latestHistoryStep === {self.history_step or 0}"
+        rewrite = f"history.replaceState(null, '', '?{urlencode(self.choices, doseq=True)}')"
+        return f"if ({has_heard_of_every_step}) {rewrite};"
 
 
-def _latest_history_step() -> object:
+def _latest_history_step() -> int | None:
     """Changes when the user goes Back or Forward. The address alone cannot tell that from a browser that lags."""
     listener = st.components.v2.component("history_steps", js=_HISTORY_LISTENER)
-    return listener(key=_HISTORY, on_step_change=lambda: None).get("step")
+    step = listener(key=_HISTORY, on_step_change=lambda: None).get("step")
+    return None if step is None else int(step)
 
 
 def _in_browser() -> Choices:
