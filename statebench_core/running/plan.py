@@ -104,6 +104,11 @@ class Plan:
         return prompts if isinstance(prompts, Grid) and len(self.batches) == 1 else None
 
     @property
+    def may_cost(self) -> bool:
+        """Also where no price is known: a function, or a server on this machine, may be calling a paid service."""
+        return bool(self.tariff) or not self.model.free
+
+    @property
     def needs_consent(self) -> bool:
         return bool(self.new) and (self.model.asks_first or bool(self.most_cost))
 
@@ -133,7 +138,7 @@ class Plan:
             "Input tokens": f"{self.input_tokens:,}" + ("" if self.tokens_exact else " (estimate)"),
             "Cost": self.cost,
         }
-        if self.tariff or not self.model.free:
+        if self.may_cost:
             facts["Budget"] = "none" if self.settings.budget is None else dollars(self.settings.budget)
         if self.settings.minutes is not None:
             facts["Minutes"] = f"{self.settings.minutes:g}"

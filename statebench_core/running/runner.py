@@ -81,7 +81,7 @@ class Job(Background):
         self._closing.set()
         self.is_waiting = False
         self._answer.set()
-        if not (is_first and self.ledger.in_flight and self.plan and (self.plan.tariff or not self.plan.model.free)):
+        if not (is_first and self.ledger.in_flight and self.plan and self.plan.may_cost):
             super().stop()
 
     def wait(self, timeout: float | None = None) -> Self:
@@ -243,7 +243,7 @@ class Job(Background):
 
     def _end_overtime(self, plan: Plan) -> None:
         """Calls that may have cost money are always waited for."""
-        if plan.tariff or plan.model.asks_first or (late := self.ledger.seconds_past_overtime) <= 0:
+        if plan.may_cost or (late := self.ledger.seconds_past_overtime) <= 0:
             return
         if self.ledger.in_flight and not self._closing.is_set():
             self._ending = OUT_OF_BUDGET

@@ -126,21 +126,24 @@ def test_minutes_are_a_budget_that_covers_a_whole_study_and_loses_no_call(server
     assert run("ollama/tiny", Sweep(problems(20)), store, minutes=2).done == 6
 
 
-@pytest.mark.parametrize("is_paid", [False, True])
-def test_a_reply_that_runs_far_past_the_minutes_is_dropped_unless_it_is_paid_for(server, store, clock, is_paid):
+@pytest.mark.parametrize(
+    ("model", "terms", "may_cost"),
+    [("ollama/tiny", {}, False), ("ollama/tiny", TERMS, True), ("server/tiny", {}, True)],
+)
+def test_a_reply_far_past_the_minutes_is_dropped_unless_it_may_cost(server, store, clock, model, terms, may_cost):
     server.queue(Script(), Script(gate=(gate := Event())))
-    job = start("ollama/tiny", Sweep(problems(3)), store, minutes=10, **TERMS if is_paid else {})
+    job = start(model, Sweep(problems(3)), store, minutes=10, concurrency=1, base_url=server.url, **terms)
     until(lambda: len(server.calls) == 2)
     clock.now += 11 * 60
     assert job.standing().text.startswith("The minutes are up. Waiting for 1 call")
     assert not job.wait(0.3).finished
     clock.now += 3 * 60
-    if is_paid:
+    if may_cost:
         assert not job.wait(0.3).finished
         gate.set()
     job.wait(120)
     gate.set()
-    assert (job.status, job.done, "It dropped 1 call" in job.failure) == ("out of budget", 1 + is_paid, not is_paid)
+    assert (job.status, job.done, "It dropped 1 call" in job.failure) == ("out of budget", 1 + may_cost, not may_cost)
     assert store.run(job.run.run_id).ending == "out of budget"
 
 
