@@ -176,4 +176,4 @@ class Finding:
 
 
 def in_words(table: pd.DataFrame, columns: Iterable[str], word: Callable[[float], str]) -> pd.DataFrame:
-    return table.assign(**{name: table[name].map(word, na_action="ignore").fillna("–") for name in columns})
+    return table.assign(**{name: ["–" if pd.isna(value) else word(value) for value in table[name]] for name in columns})
