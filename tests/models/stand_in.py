@@ -147,16 +147,14 @@ class StandIn:
         self._http.server_close()
 
     def environment(self):
-        """The variables that send the three SDKs here, with dummy keys."""
-        addresses = {"ANTHROPIC_BASE_URL": self.url, "GOOGLE_GEMINI_BASE_URL": self.url}
+        """The variables that send the three SDKs and Ollama's client here, with dummy keys."""
+        addresses = dict.fromkeys(["ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "OLLAMA_HOST"], self.url)
         return KEYS | addresses | {"OPENAI_BASE_URL": f"{self.url}/v1"}
 
     def redirect(self, monkeypatch):
-        """Send the three SDKs here, and Ollama's default address too."""
+        """Through the environment, so that it also holds in an app or a command that the test starts."""
         for name, value in self.environment().items():
             monkeypatch.setenv(name, value)
-        monkeypatch.delenv("OLLAMA_HOST", raising=False)
-        monkeypatch.setattr("statebench_core.models.remote.ollama.OllamaModel.default_address", self.url)
 
     def queue(self, *scripts):
         self._queue.extend(scripts)
