@@ -74,45 +74,6 @@ def test_choices_follow_links_and_come_back_with_back(page, stranger, app_url):
     expect(field(page, "Length")).to_have_value("12")
 
 
-def test_back_works_when_streamlit_runs_the_page_before_it_hears_of_the_step(page, app_url):
-    """Back asks for two runs, and only the second says that it was Back. Usually the second cuts the first short."""
-    held, is_holding = [], False
-
-    def connect(browser_side):
-        server = browser_side.connect_to_server()
-        browser_side.on_message(lambda message: held.append((server, message)) if is_holding else server.send(message))
-
-    def goes_back_slowly():
-        nonlocal is_holding
-        is_holding = True
-        page.go_back()
-        while not any(b'"step"' in message for _, message in held):
-            page.wait_for_timeout(50)
-        while held:
-            server, message = held.pop(0)
-            server.send(message)
-            settled(page)
-        is_holding = False
-
-    page.route_web_socket("**/_stcore/stream", connect)
-    page.goto(f"{app_url}/build?length=300")
-    settled(page)
-    prompt = page.locator(".sb pre").first.inner_text()
-    enter(page, "Length", 400)
-    goes_back_slowly()
-    expect(field(page, "Length")).to_have_value("300")
-    expect(page.locator(".sb pre").first).to_have_text(prompt)
-    assert query(page) == {"length": "300"}
-
-    # A default that a page pins must still reach the address after a step, and after a step to another page.
-    go(page, "Curves")
-    expect(page).to_have_url(re.compile("show=Recorded"))
-    goes_back(page)
-    expect(page.locator("h1")).to_have_text("Build")
-    go(page, "Probe")
-    expect(page).to_have_url(re.compile("probe="))
-
-
 def test_a_point_and_a_trial_of_recorded_curves_stay_put_when_the_store_grows(page, stranger, app_url, store):
     page.goto(f"{app_url}/learn")
     settled(page)

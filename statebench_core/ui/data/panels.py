@@ -33,12 +33,11 @@ def browse_panel(opened: Opened) -> None:
     listing = st.container()
     row = bound.number(f"Row, of {len(entries):,}", 1, len(entries), 1, key=ROW, width=200)
 
-    def open_ticked() -> None:
-        address().go({ROW: next((ticked + 1 for ticked in st.session_state["table-rows"].selection.rows), None)})
+    def open_ticked(position: int | None) -> None:
+        address().go({ROW: None if position is None else position + 1})
 
-    st.session_state["table-rows"] = {"selection": {"rows": [row - 1]}}
     with listing:
-        show_table(entries, "rows", selectable=True, on_select=open_ticked, height=250)
+        bound.ticked_table(entries, "rows", [row - 1], open_ticked, height=250)
     prompt = opened.rows[row - 1]
     show(prompt_card(prompt))
     stepper_panel(prompt.problem.trace, prompt.format, "data")

@@ -61,6 +61,8 @@ class Address:
 
     page: str = ""
     choices: Choices = field(default_factory=dict)
+    unpinned: Choices = field(default_factory=dict)
+    """The choices without the defaults pinned since. Streamlit goes on sending these, as it does not see the pins."""
     earlier: list[Choices] = field(default_factory=list)
     """The choices that the address has had since the last navigation. A lagging browser may still send them."""
     left_at: dict[str, Choices] = field(default_factory=dict)
@@ -69,11 +71,19 @@ class Address:
     """The controls whose value the browser has been sent since the last navigation, each with that value's label."""
     telling: dict[str, str | None] = field(default_factory=dict)
     """The controls that this run of the page is sending. They count as told only if the run reaches its end."""
-
+    drawn: set[str] = field(default_factory=set)
+    """Every control that this tab has had."""
+    overruled: dict[str, object] = field(default_factory=dict)
+    """The old values of controls that the page has changed. A lagging browser may still report them."""
     history_step: int | None = None
 
     def get(self, key: str) -> str | None:
         return self.choices[key][-1] if key in self.choices else None
+
+    @property
+    def is_browser_lagging(self) -> bool:
+        """Whether this request left the browser before it had heard of the user's latest choice."""
+        return _in_browser() not in (self.unpinned, self.choices)
 
     def arrive(self, page: str) -> None:
         """At the start of each run of a page."""
@@ -82,6 +92,9 @@ class Address:
         if page != self.page or went_back or sent not in [*self.earlier, self.choices]:
             self.left_at[self.page] = self.choices
             self.page, self.choices, self.earlier, self.told = page, sent, [], {}
+            self.unpinned = sent
+        if not self.is_browser_lagging:
+            self.overruled = {}
 
     def pin(self, changes: Mapping[str, Given]) -> None:
         """Write a default into the address, without adding a step to the browser's history."""
@@ -94,8 +107,10 @@ class Address:
         # The news of a step in history comes with the controls' old values, which are no choice of the user's.
         if st.session_state.get(_HISTORY, {}).get("step") != self.history_step:
             return
-        self.pin(changes)
-        st.query_params.from_dict(self.choices)
+        if changed(self.choices, changes) != self.choices:
+            self.pin(changes)
+            self.unpinned = self.choices
+            st.query_params.from_dict(self.choices)
 
     def go_to(self, choices: Choices) -> None:
         self.go(dict.fromkeys(self.choices) | choices)

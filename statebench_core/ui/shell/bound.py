@@ -54,16 +54,40 @@ def _draw(
     # The browser knows an option by its label, so it must also be told when only the label has changed.
     label = arguments["format_func"](value) if "format_func" in arguments and isinstance(value, str) else None
     _tell(key, value, label, in_every_run)
-    widget(key=key, on_change=record, **arguments)
+    widget(key=key, on_change=_unless_outdated(key, value, record), **arguments)
 
 
 def _tell(key: str, value: object, label: str | None = None, in_every_run: bool = False) -> None:
     """Sends the value until one whole run has carried it, as the browser may miss a run that is cut short."""
     told = address().told
     has_changed = key not in st.session_state or st.session_state[key] != value
+    if has_changed and key in st.session_state:
+        address().overruled.setdefault(key, st.session_state[key])
     if in_every_run or has_changed or (key, label) not in told.items():
         told.pop(key, None)
         st.session_state[key], address().telling[key] = value, label
+    # A control that is new to the tab starts from its default. Sending that again would wipe what is being typed.
+    if key not in address().drawn:
+        address().drawn.add(key)
+        told[key] = label
+
+
+def _unless_outdated(
+    key: str, state: object, record: Callable[[], None], read: Callable[[], object] | None = None
+) -> Callable[[], None]:
+    """A poll that left the browser before the page changed a control reports the old value, which nobody chose.
+
+    `state` is put back in that case. `read` gives the control's value, where that is only a part of its state.
+    """
+
+    def on_change() -> None:
+        reported = read() if read else st.session_state[key]
+        if address().is_browser_lagging and (key, reported) in address().overruled.items():
+            st.session_state[key] = state
+        else:
+            record()
+
+    return on_change
 
 
 def _unless(default: object) -> Callable[[Any], Given]:
@@ -225,8 +249,8 @@ def one_flag(label: str, options: Mapping[str, str], *, key: str, **arguments: A
         address().go({flag: "true" if flag == st.session_state[key] else None for flag in flags})
 
     _tell(key, value)
-    index = list(options).index(value)
-    st.radio(label, list(options), index, format_func=options.__getitem__, key=key, on_change=record, **arguments)
+    index, on_change = list(options).index(value), _unless_outdated(key, value, record)
+    st.radio(label, list(options), index, format_func=options.__getitem__, key=key, on_change=on_change, **arguments)
     if unreadable := [flag for flag in flags if _flag(flag) is None]:
         raise _not_a_flag(unreadable[0], options[unreadable[0]])
     return value
@@ -291,21 +315,31 @@ def kept_text(
     return str(value)
 
 
-def row(table: pd.DataFrame, ids: Sequence[str], name: str, *, key: str, label: str, **options: Any) -> str | None:
-    """A table in which one row can be ticked. `ids` has one for each row, and may go on beyond the table."""
-    asked, widget_key = address().get(key), f"table-{name}"
+def ticked_table(
+    table: pd.DataFrame, name: str, rows: list[int], on_tick: Callable[[int | None], None], **options: Any
+) -> None:
+    """`rows` has the position of the ticked row, if any. `on_tick` gets the position that the user ticks."""
+    key, selection = f"table-{name}", {"selection": {"rows": rows}}
 
     def ticked() -> list[int]:
-        return list(st.session_state[widget_key]["selection"]["rows"]) if widget_key in st.session_state else []
+        return list(st.session_state[key]["selection"]["rows"]) if key in st.session_state else []
 
-    def record() -> None:
-        address().go({key: next((ids[position] for position in ticked()), None)})
+    if rows != ticked():
+        address().overruled.setdefault(key, ticked())
+        st.session_state[key] = selection
+    on_select = _unless_outdated(key, selection, lambda: on_tick(next(iter(ticked()), None)), ticked)
+    show_table(table, name, selectable=True, on_select=on_select, selection_default=selection, **options)
+
+
+def row(table: pd.DataFrame, ids: Sequence[str], name: str, *, key: str, label: str, **options: Any) -> str | None:
+    """A table in which one row can be ticked. `ids` has one for each row, and may go on beyond the table."""
+    asked = address().get(key)
+
+    def record(position: int | None) -> None:
+        address().go({key: None if position is None else ids[position]})
 
     rows = [position for position in range(len(table)) if ids[position] == asked][:1]
-    selection = {"selection": {"rows": rows}}
-    if rows != ticked():
-        st.session_state[widget_key] = selection
-    show_table(table, name, selectable=True, on_select=record, selection_default=selection, **options)
+    ticked_table(table, name, rows, record, **options)
     if asked and asked not in ids:
         raise NotHere(key, label, asked)
     return asked
