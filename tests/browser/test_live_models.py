@@ -29,8 +29,10 @@ def test_a_typed_key_pays_for_a_streamed_reply_that_stays_text(provider, page, c
         settled(page, "probe-consent")
 
         page.get_by_text("Yes, spend it").click()
-        expect(page.locator(".sb .card:not(:has(.badge))")).to_be_visible()
+        stream = page.locator(".sb .card:not(:has(.badge))")
+        expect(stream).to_be_visible()
         sees(page, "✗ wrong")
+        expect(stream).to_have_count(0)
         sees(page, "[c](http://127.0.0.1:9/c) **d**")
         expect(page.locator(".sb .card img, .sb .card a")).to_have_count(0)
         expect(page.get_by_text("Let me see.")).to_be_hidden()

@@ -1,6 +1,7 @@
 """A result on screen is of the inputs on screen, and a run is never taken for another."""
 
 from dataclasses import replace
+from threading import Event
 
 import pytest
 
@@ -50,6 +51,24 @@ def test_a_run_in_which_every_call_failed_is_not_called_finished(open_page, sett
     assert "Failed: no trial got a reply" in text
     assert "Finished" not in text
     assert "on attempts that gave none" in page_text(open_page("curves", view="Runs"))
+
+
+def test_a_saved_reply_takes_the_place_of_its_stream_before_the_run_has_ended(open_page, settle, server, monkeypatch):
+    ending, may_end, end_run = Event(), Event(), Store.end_run
+
+    def end_run_late(*arguments):
+        ending.set()
+        may_end.wait(60)
+        end_run(*arguments)
+
+    monkeypatch.setattr(Store, "end_run", end_run_late)
+    server.default = Script(reasoning="Let me see.")
+    app = press(open_page("probe", probe="One problem", model="openai/gpt-6-luna"), "Ask", settle)
+    widget(app.button, "Yes, spend it").click().run()
+    assert ending.wait(60)
+    while_ending = page_text(app.run())
+    may_end.set()
+    assert while_ending.count("Let me see.") == page_text(settle(app)).count("Let me see.") == 1
 
 
 def test_a_plan_that_counted_on_a_deleted_run_is_made_again(open_page, settle, server, store):

@@ -139,8 +139,10 @@ def _evidence(job: Job, saved: int, status: str, account: Account) -> Evidence:
 
 
 def _show_job(job: Job, draw: Callable[[Evidence], None], is_small: bool) -> None:
+    # Trials are counted first, or a reply that is saved meanwhile would be drawn both as a stream and as an answer.
+    saved = len(job.tally.trial_ids)
     show_standing(job, is_small)
-    if saved := len(job.tally.trial_ids):
+    if saved:
         # Early on there may be too little to show. Once the job is over, the reason is worth reading.
         with suppress(WorkbenchError) if job.active else nullcontext():
             draw(_evidence(job, saved, job.status, job.account._replace(seconds=0)))

@@ -60,7 +60,7 @@ def show_standing(job: Job, is_small: bool = False) -> None:
     for warning in job.warnings():
         st.info(plain(in_the_apps_words(warning)), icon=":material/info:")
     channel = job.tally.channel
-    if job.active and job.total == 1 and (channel.text or channel.reasoning):
+    if job.active and job.total == 1 and not job.done and (channel.text or channel.reasoning):
         so_far = reply_block("".join(channel.text), "".join(channel.reasoning))
         show(stack(tag("div", job.title, css="heading"), so_far, css="card"))
 
