@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from statebench_core.formats.fitting import fit_length
 from statebench_core.formats.format import Format
-from statebench_core.formats.grid import DEFAULT_LENGTHS, DEFAULT_PROBLEMS
+from statebench_core.formats.grid import DEFAULT_LENGTHS, DEFAULT_PROBLEMS, values_for
 from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
 from statebench_core.formats.prompt import Prompt, render
 from statebench_core.hashing import digest
@@ -43,7 +43,12 @@ class Curves(Source):
 @dataclass(frozen=True, kw_only=True)
 class GridChoice(Curves):
     lengths: Annotated[
-        int | Iterable[int], Setting("Lengths", "Assignments after the first ones; doubled if sealed.", each=int)
+        int | Iterable[int],
+        Setting(
+            "Lengths",
+            "Changes after the first values. Default: 8,16,32; doubled if sealed; 1,2,4,8 if simple.",
+            each=int,
+        ),
     ] = DEFAULT_LENGTHS
     problems: Annotated[int, Setting("Problems", "Problems a cell; an audit takes 200.", 1, _MOST)] = DEFAULT_PROBLEMS
     preset: Annotated[str | None, Setting("Preset", "ai2-test: Ai2's published problems. Grid flags narrow it.")] = None
@@ -66,9 +71,9 @@ class SealedByDefault:
 
 
 def sealed_by_default(given: dict[str, Any]) -> dict[str, Any]:
-    """A Grid's keywords, made to ask for sealed problems unless they ask for Ai2's."""
-    is_published = given.get("strict") or given.get("preset")
-    return given | {"sealed": not is_published} if given.get("sealed") is None else given
+    """A Grid's keywords, made to ask for sealed problems unless they ask for another family."""
+    is_another = given.get("strict") or given.get("preset") or given.get("simple")
+    return given | {"sealed": not is_another} if given.get("sealed") is None else given
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,7 +101,7 @@ class OneProblem(Source):
             self.tier,
             self.variables,
             self.length,
-            self.values,
+            values_for(surfaces, self.values),
             self.seed,
             self.index,
             part_of(self, Family).as_asked_for(),

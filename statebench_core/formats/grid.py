@@ -14,13 +14,14 @@ from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
 from statebench_core.formats.prompt import Prompt, render
 from statebench_core.problems.family import Family
 from statebench_core.problems.problem import make_problem
-from statebench_core.problems.spec import Spec, shortest_length
+from statebench_core.problems.spec import MAX_LENGTH, MIN_LENGTH, Spec, shortest_length
 from statebench_core.problems.tiers import TIERS, parse_tier
 from statebench_core.settings import as_flags, with_keywords
 
 MAX_PROBLEMS = 10_000_000
 DEFAULT_LENGTHS = (8, 16, 32)
 DEFAULT_SEALED_LENGTHS = (16, 32, 64)
+DEFAULT_SIMPLE_LENGTHS = (1, 2, 4, 8)
 DEFAULT_PROBLEMS = 10
 
 
@@ -37,6 +38,13 @@ def _listed(name: str, given: Any) -> list[Any]:
     if not items:
         raise WorkbenchError(f"No {name} are chosen. Choose at least one.")
     return items
+
+
+def values_for(formats: Iterable[Format], values: int) -> int:
+    """The usual number of values gives way to the shortest list of them that a format has."""
+    if values != Spec.values:
+        return values
+    return min([values, *(len(format.values) for format in formats if format.values)])
 
 
 @dataclass(init=False)
@@ -68,13 +76,16 @@ class Grid:
         self.problems = check_range("Problems", problems, 1, MAX_PROBLEMS)
         self.family = Family(**family).as_asked_for()
         shared = Spec(seed=seed, values=values)
-        self.seed, self.values = shared.seed, shared.values
         self.tiers = tuple(dict.fromkeys(map(parse_tier, _listed("tiers", tiers))))
         self.formats = tuple(dict.fromkeys(map(load_format, _listed("formats", formats))))
+        self.seed, self.values = shared.seed, values_for(self.formats, shared.values)
         self.variables = tuple(sorted({Spec(variables=n).variables for n in _listed("variables", variables)}))
         if lengths is DEFAULT_LENGTHS and self.family.sealed:
             lengths = DEFAULT_SEALED_LENGTHS
-        self.lengths = tuple(sorted({Spec(length=n).length for n in _listed("lengths", lengths)}))
+        if lengths is DEFAULT_LENGTHS and self.family.simple:
+            lengths = DEFAULT_SIMPLE_LENGTHS
+        checked = {check_range("Length", length, MIN_LENGTH, MAX_LENGTH) for length in _listed("lengths", lengths)}
+        self.lengths = tuple(sorted(checked))
         # A size that the family refuses, or a format that cannot show it, should say so now and not during a run.
         self.spec(self.tiers[0], self.variables[0], self.lengths[0], 0)
         for tier, format in product(self.tiers, self.formats):

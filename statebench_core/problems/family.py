@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Annotated
 
-from statebench_core.errors import warn
+from statebench_core.errors import WorkbenchError, warn
 from statebench_core.settings import Setting, check_settings
 
 MAX_FILLER = 0.9
@@ -24,6 +24,9 @@ class Family:
     sealed: Annotated[
         bool, Setting("Sealed", "Use the workbench's own problems, built to defeat shortcuts, in place of Ai2's.")
     ] = False
+    simple: Annotated[
+        bool, Setting("Simple", "Use short programs with one change on each line and no scratch variable.")
+    ] = False
     newcomers: Annotated[
         int, Setting("Newcomers", "More variables, which arrive later. Our task, not Ai2's.", high=MAX_NEWCOMERS)
     ] = 0
@@ -33,6 +36,10 @@ class Family:
 
     def __post_init__(self) -> None:
         check_settings(self)
+        if self.simple and self.sealed:
+            raise WorkbenchError("A problem is either simple or sealed. Drop --simple or --sealed.")
+        if self.simple and self.newcomers:
+            raise WorkbenchError("Simple problems have no newcomers. Drop --simple or --newcomers.")
 
     def as_asked_for(self) -> "Family":
         """Where a user's settings come in. Says so if one of them does nothing."""
@@ -47,7 +54,7 @@ class Family:
     @property
     def traits(self) -> list[str]:
         """What sets these problems apart from Ai2's, besides any filler."""
-        traits = [name for name in ("strict", "sealed") if getattr(self, name)]
+        traits = [name for name in ("strict", "sealed", "simple") if getattr(self, name)]
         if self.newcomers:
             count = "1 newcomer" if self.newcomers == 1 else f"{self.newcomers} newcomers"
             traits.append(f"{count} upfront" if self.upfront else count)
@@ -70,5 +77,5 @@ PLAIN = Family(filler_level=None)
 def in_effect(family: Family, tier: str) -> Family:
     """Without the settings that change nothing on this tier, so that equal problems get equal ids."""
     level = (family.filler_level or "easy") if family.filler else None
-    strict = family.strict and tier == "solvable" and not family.sealed
+    strict = family.strict and tier == "solvable" and not (family.sealed or family.simple)
     return replace(family, filler_level=level, strict=strict, upfront=family.upfront and family.newcomers > 0)

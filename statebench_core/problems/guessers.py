@@ -90,6 +90,35 @@ def _paired_swaps(trace: Trace, options: Options) -> list[int]:
     ]
 
 
+def _last_changes(trace: Trace) -> Prediction:
+    """For simple problems. It always skips at least half of the changes, or it would be tracking."""
+    read = min(trace.length // 2, LAST_LINES)
+    return follow(trace.select(np.r_[: trace.variables, len(trace) - read : len(trace)]), EVERY_KIND)
+
+
+def _first_and_last_copy(trace: Trace) -> Prediction:
+    """The first copy tells which value is lost, and the last which two variables end equal.
+
+    The other values are left where they began, as far as that fits.
+    """
+    state = list(follow(trace.head(trace.variables + 1), EVERY_KIND))
+    [(_, first_target, first_source)] = trace.lines(trace.variables, trace.variables + 1)
+    [(_, target, source)] = trace.lines(len(trace) - 1)
+    if target not in (first_target, first_source):
+        # The target's value must have been saved on the way, in one of the two that were equal.
+        state[first_target if first_target != source else first_source] = state[target]
+    elif source in (first_target, first_source):
+        other = next((each for each in range(trace.variables) if each not in (target, source)), target)
+        state[source], state[other] = state[other], state[source]
+    state[target] = state[source]
+    return state
+
+
+def _least_changed(trace: Trace, options: Options) -> list[int]:
+    unchanged = agreement(first_write(trace), options)
+    return [count if count < trace.registers else -1 for count in unchanged]
+
+
 def _arrivals(trace: Trace, options: Options) -> list[int]:
     first = first_write(trace)
     return [sum([option[register] == first[register] for register in trace.newcomers]) for option in options]
@@ -104,22 +133,42 @@ class Guesser:
     rank: Callable[[Trace, Options], list[int]] | None = None
     tiers: tuple[str, ...] = TIERS
     """Leaves out a tier where it cannot apply, or is that tier's own rule and so no shortcut."""
-    needs_newcomers: bool = False
+    applies: Callable[[Problem], bool] = lambda problem: True
+
+
+def _has_newcomers(problem: Problem) -> bool:
+    return bool(problem.trace.newcomers)
+
+
+def _is_simple(problem: Problem) -> bool:
+    return problem.family.simple
+
+
+def _has_swaps(problem: Problem) -> bool:
+    """A simple problem has no scratch variable, and so none of the swaps that these guessers read."""
+    return not problem.family.simple
 
 
 GUESSERS = {
     "consensus": Guesser(
         "Takes the option that agrees most with the others, without reading the prompt.", rank=_consensus
     ),
-    "scratch": Guesser("Wants the last line's target to equal the scratch register.", rank=_scratch),
+    "scratch": Guesser(
+        "Wants the last line's target to equal the scratch register.", rank=_scratch, applies=_has_swaps
+    ),
     "last-two-lines": Guesser(
-        "Also reads the last delta as the gap between the last two targets.", rank=_last_two_lines
+        "Also reads the last delta as the gap between the last two targets.", rank=_last_two_lines, applies=_has_swaps
     ),
     "values-seen": Guesser("Prefers values that appear in the prompt.", rank=_values_seen),
     "ignoring-copies": Guesser("Keeps each variable's last constant.", constants_only, tiers=("solvable", "general")),
-    "last-lines": Guesser("Runs only the last few statements.", partial(follow, kinds=EVERY_KIND, window=LAST_LINES)),
+    "last-lines": Guesser(
+        "Runs only the last few statements.",
+        partial(follow, kinds=EVERY_KIND, window=LAST_LINES),
+        # On a short simple problem those would be all the changes.
+        applies=lambda problem: not problem.family.simple or problem.length > LAST_LINES,
+    ),
     "paired-swaps": Guesser(
-        "With four variables, uses the fact that swaps come in disjoint pairs.", rank=_paired_swaps
+        "With four variables, uses the fact that swaps come in disjoint pairs.", rank=_paired_swaps, applies=_has_swaps
     ),
     "first-values": Guesser("Supposes that nothing changes.", first_write, tiers=TIERS[1:]),
     "order-blind": Guesser(
@@ -133,13 +182,32 @@ GUESSERS = {
         "Reads the last deltas as gaps between values, and anchors them with the last constants.",
         gap_and_offset,
         tiers=("solvable",),
+        applies=_has_swaps,
     ),
-    "opening-cast": Guesser("Follows everybody but the newcomers.", without_newcomers, needs_newcomers=True),
+    "opening-cast": Guesser("Follows everybody but the newcomers.", without_newcomers, applies=_has_newcomers),
     "arrivals": Guesser(
         "Supposes that newcomers keep the value that they arrive with.",
         rank=_arrivals,
         tiers=TIERS[1:],
-        needs_newcomers=True,
+        applies=_has_newcomers,
+    ),
+    "last-changes": Guesser(
+        "Reads the first values, and then only the later half of the changes, up to eight.",
+        _last_changes,
+        tiers=TIERS[1:],
+        applies=_is_simple,
+    ),
+    "first-and-last-copy": Guesser(
+        "Reads the first values and two of the copies: the first, which destroys a value, and the last.",
+        _first_and_last_copy,
+        tiers=("general",),
+        applies=lambda problem: problem.family.simple and problem.length > 2,
+    ),
+    "least-changed": Guesser(
+        "Takes the option that is nearest to the first values without being the same.",
+        rank=_least_changed,
+        tiers=TIERS[1:],
+        applies=_is_simple,
     ),
 }
 
@@ -157,7 +225,7 @@ def guesses(problem: Problem, has_options: bool, last_lines: int = LAST_LINES) -
     shared = agreement(problem.answer, options) if has_options else []
     scores = {}
     for name, guesser in GUESSERS.items():
-        if problem.tier not in guesser.tiers or (guesser.needs_newcomers and not trace.newcomers):
+        if problem.tier not in guesser.tiers or not guesser.applies(problem):
             continue
         if has_options and guesser.rank:
             scores[name] = of_choice(guesser.rank(trace, options), shared, trace.registers)

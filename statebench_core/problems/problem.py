@@ -15,6 +15,7 @@ from statebench_core.problems.generation.newcomers import growing_options, growi
 from statebench_core.problems.generation.options import OPTION_COUNT, rearranged_options, uniform_options
 from statebench_core.problems.generation.published import generate_source
 from statebench_core.problems.generation.sealed import Siblings, seal
+from statebench_core.problems.generation.simple import simple_options, simple_program
 from statebench_core.problems.metrics import Metrics, measure
 from statebench_core.problems.spec import Spec
 from statebench_core.problems.tiers import derive_tier, with_increments
@@ -55,7 +56,7 @@ class Problem:
         return self.variables - self.family.newcomers
 
     def made_again(self, **changes: Any) -> "Problem":
-        """For a sealed problem or one with newcomers, which follow from their id, size and family alone."""
+        """For a sealed or simple problem, or one with newcomers, which follow from their id, size and family alone."""
         size = self.opening_variables, self.length, self.values or Spec.values
         return make_problem(Spec(self.tier, *size, family=replace(self.family, **changes), source_id=self.problem_id))
 
@@ -79,6 +80,9 @@ def make_problem(spec: Spec) -> Problem:
     if family.sealed:
         siblings = _siblings(spec)
         trace, answer, options = siblings.program(siblings.shown), siblings.options[siblings.shown], siblings.options
+    elif family.simple:
+        trace = simple_program(spec.problem_id, spec.tier, _size(spec))
+        answer, options = trace.final_state, simple_options(spec.problem_id, spec.tier, trace, spec.values)
     elif family.newcomers:
         trace, answer, options = _growing(spec, family.strict)
     else:

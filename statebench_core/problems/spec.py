@@ -13,7 +13,9 @@ from statebench_core.settings import offered
 
 MAX_VARIABLES = 2 + MAX_NEWCOMERS
 MAX_VALUES = 10_000
-MIN_LENGTH = 3
+MIN_LENGTH = 1
+# One swap, which takes three assignments.
+SHORTEST_PUBLISHED = 3
 MAX_LENGTH = 1_000_000
 MAX_SEED = 2**53 - 1  # The largest whole number that JSON readers and browsers keep exactly.
 
@@ -21,6 +23,8 @@ MAX_SEED = 2**53 - 1  # The largest whole number that JSON readers and browsers 
 SMALLEST_SEALED = {"variables": 4, "values": 5, "length": 16}
 # Three counters have five outcomes even at the lab's modulus. With newcomers there may be only one that differs.
 _SMALLEST_SEALED_SOLVABLE = SMALLEST_SEALED | {"values": 3}
+# With three, the last copy of a simple problem leaves a guesser only two states to choose from.
+SIMPLE_VARIABLES = 4
 
 _RANGES = {
     "variables": (2, MAX_VARIABLES),
@@ -58,6 +62,11 @@ class Spec:
             self._check_sealable()
         if self.family.newcomers:
             self._check_room_for_newcomers()
+        if self.length < SHORTEST_PUBLISHED and not self.family.simple:
+            raise WorkbenchError(
+                f"Length must be {SHORTEST_PUBLISHED} or more, since a swap takes three lines; got {self.length}. "
+                "For shorter problems, use --simple."
+            )
 
     def _check_room_for_newcomers(self) -> None:
         if (total := self.variables + self.family.newcomers) > MAX_VARIABLES:
@@ -89,8 +98,16 @@ class Spec:
 
     @property
     def problem_id(self) -> str:
-        """Shared by every tier, format and family, which is what pairs them."""
-        return self.source_id or _digest("source", self.seed, self.index, self.variables, self.values, self.length)
+        """Shared by every tier and format, which is what pairs them.
+
+        A simple problem keeps its id at every length. Its lengths share their opening lines, so every statistic must
+        treat them as one problem, and the statistics group trials by this id.
+        """
+        if self.source_id:
+            return self.source_id
+        if self.family.simple:
+            return _digest("simple", self.seed, self.index, self.variables, self.values)
+        return _digest("source", self.seed, self.index, self.variables, self.values, self.length)
 
 
 def smallest_sealed(tier: str, newcomers: int = 0) -> dict[str, int]:
@@ -101,4 +118,6 @@ def shortest_length(family: Family) -> int:
     """The same on every tier."""
     if family.sealed:
         return SMALLEST_SEALED["length"]
-    return MIN_LENGTH + 1 if family.newcomers else MIN_LENGTH
+    if family.simple:
+        return MIN_LENGTH
+    return SHORTEST_PUBLISHED + 1 if family.newcomers else SHORTEST_PUBLISHED

@@ -16,6 +16,7 @@ from statebench_core.formats.prompt import Prompt
 from statebench_core.hashing import digest
 from statebench_core.models.base import Channel, Model, Request, Size
 from statebench_core.models.pricing import Tariff, dollars
+from statebench_core.problems.problem import Problem
 from statebench_core.running.calls.conversation import Conversation
 from statebench_core.running.forecast import Forecast, NewCall
 from statebench_core.running.rounds import Batch, Cell, Subject
@@ -199,9 +200,7 @@ def plan_round(subject: Subject, batches: Sequence[Batch], store: Store, channel
         # The same trials make the same run, so that repeating a command resumes it.
         plan.run_id = digest(plan.run_id, trial_id(key, problem, prompt.format, condition))
         plan.cells[Cell(problem.tier, prompt.format.name, problem.opening_variables, problem.length)] += 1
-        plan.families.add(
-            "your own" if problem.is_typed else "sealed" if problem.family.sealed else "Ai2's (not --sealed)"
-        )
+        plan.families.add(_family_name(problem))
         stored = None if key in keys else store.call(key)
         cached = key in keys or stored is not None
         plan.stored_days.update([stored.answered_at[:10]] if stored else [])
@@ -227,6 +226,14 @@ def plan_round(subject: Subject, batches: Sequence[Batch], store: Store, channel
     plan.kept = kept if len(kept) == total else None
     channel.status = ""
     return plan
+
+
+def _family_name(problem: Problem) -> str:
+    if problem.is_typed:
+        return "your own"
+    if problem.family.simple:
+        return "simple"
+    return "sealed" if problem.family.sealed else "Ai2's (not --sealed)"
 
 
 def _count_new_call(plan: Plan, question: Question, request: Request, size: Size) -> None:

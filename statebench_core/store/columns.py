@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 # Of the store and of exports alike. A column added after a release has the next one as its `since`.
-VERSION = 3
+VERSION = 4
 SETUP, FAMILY = "setup", "family"
 
 Row = dict[str, Any]
@@ -51,9 +51,10 @@ TRIAL_COLUMNS = (
     Column("filler_level", str, "easy, medium, hard or none", optional=True, condition=FAMILY),
     Column("strict", bool, "whether the deltas were drawn independently", condition=FAMILY),
     Column("sealed", bool, "whether the problem is of the sealed family", condition=FAMILY, since=2, default=False),
+    Column("simple", bool, "whether the problem is of the simple family", condition=FAMILY, since=4, default=False),
     Column("newcomers", int, "how many more variables arrive later", condition=FAMILY, since=2, default=0),
     Column("upfront", bool, "whether their arrivals were moved to the top", condition=FAMILY, since=2, default=False),
-    Column("problem_id", str, "the source problem, which is the same in every tier and format"),
+    Column("problem_id", str, "the source problem: the same in every tier and format, and if simple at every length"),
     Column("repeat", int, "which asking of the prompt this is, from 0"),
     Column("dependency", int, "the longest dependency length"),
     Column("sensitivity", float, "the sensitivity's coverage"),
