@@ -31,14 +31,28 @@ class Past:
         return len(self.opening.tokens) if self.opening else 0
 
     def make_room(self, count: int) -> None:
-        if (needed := len(self.tokens) + count) > self.cache.shape[3]:
-            self.copy_from(self, len(self.tokens), needed + max(_GROWTH, needed // 8))
+        known = len(self.tokens)
+        if (needed := known + count) > self.cache.shape[3]:
+            layers, two, heads, _, width = self.cache.shape
+            cache = self.cache.new_empty(layers, two, heads, needed + max(_GROWTH, needed // 8), width)
+            cache[..., :known, :] = self.cache[..., :known, :]
+            self.cache = cache
 
-    def copy_from(self, other: "Past", count: int, room: int) -> None:
-        layers, two, heads, _, width = other.cache.shape
-        cache = other.cache.new_empty(layers, two, heads, room, width)
-        cache[..., :count, :] = other.cache[..., :count, :]
-        self.cache, self.tokens = cache, other.tokens[:count]
+    def take_over(self, unread: Sequence[int], pieces: Sequence[Tensor]) -> None:
+        """`pieces` are the cache of the first `unread` tokens, as another sequence computed it."""
+        self.make_room(len(unread))
+        start = position = len(self.tokens)
+        for piece in pieces:
+            self.cache[..., position : position + piece.shape[3], :] = piece
+            position += piece.shape[3]
+        self.tokens += unread[: position - start]
+
+    def cache_between(self, start: int, stop: int) -> Tensor:
+        """Positions count from the start of the opening. `stop` lies after it."""
+        own = self.cache[..., max(0, start - self.shared) : stop - self.shared, :]
+        if self.opening and start < self.shared:
+            return torch.cat([self.opening.cache[..., start : self.shared, :], own], dim=3)
+        return own
 
 
 class Piece(NamedTuple):
@@ -59,22 +73,20 @@ class Pass:
         self._keys = [past.cache[:, 0, :, : len(past.tokens) + 1].mT.unbind() for past in self._single]
         self._values = [past.cache[:, 1, :, : len(past.tokens) + 1].unbind() for past in self._single]
         self._scores: Tensor | None = None
+        self._masks = [_causal_mask(past, len(tokens)) for past, tokens in self._longer]
 
     def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
         """Each of the three has the shape (heads, tokens, width)."""
         new, start = torch.stack([key, value]), len(self._single)
         asking = _for_arithmetic(query)
         outputs = [self._attend_singly(layer, asking[:, :start] * scale, new[:, :, :start])] if start else []
-        for past, tokens in self._longer:
+        for (past, tokens), mask in zip(self._longer, self._masks, strict=True):
             here, known = slice(start, start + len(tokens)), len(past.tokens)
             past.cache[layer, :, :, known : known + len(tokens)] = new[:, :, here]
             seen = past.cache[layer, :, :, : known + len(tokens)]
             if past.opening:
                 seen = torch.cat([past.opening.cache[layer, :, :, : past.shared], seen], dim=2)
             keys, values = _for_arithmetic(seen)[:, None]
-            mask = torch.ones(len(tokens), keys.shape[2], dtype=torch.bool, device=keys.device).tril(
-                past.shared + known
-            )
             mixed = scaled_dot_product_attention(
                 asking[None, :, here], keys, values, mask, scale=scale, enable_gqa=True
             )
@@ -118,9 +130,14 @@ class Pass:
         return self._scores
 
 
+def _causal_mask(past: Past, count: int) -> Tensor:
+    known = past.shared + len(past.tokens)
+    return torch.full((count, known + count), -torch.inf, device=past.cache.device).triu(known + 1)
+
+
 def _for_arithmetic(tensor: Tensor) -> Tensor:
-    """Most processors have no fast 16-bit products of this shape."""
-    return tensor.float() if tensor.is_cpu else tensor
+    """Attention scores are large and close together, so on any device 16 bits would change which tokens win."""
+    return tensor.float()
 
 
 _USUAL = AttentionInterface()["sdpa"]  # type: ignore[no-untyped-call]

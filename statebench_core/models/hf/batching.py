@@ -14,9 +14,9 @@ from transformers import DynamicCache
 from statebench_core.models.base import Channel, Reply, Stopped
 from statebench_core.models.hf import attention
 from statebench_core.models.hf.attention import Past, Piece, forward
-from statebench_core.models.hf.likelihood import common_length
 from statebench_core.models.hf.memory import free_memory, is_out_of_memory
 from statebench_core.models.hf.network import is_plain
+from statebench_core.models.hf.prefixes import Prefixes
 from statebench_core.models.hf.writing import Script
 
 MOST_REPLIES = 64
@@ -24,6 +24,8 @@ MOST_REPLIES = 64
 _PROMPT_TOKENS = 384
 # The caches may take this share of the memory that is free once the weights are loaded.
 _MEMORY_SHARE = 0.3
+# Text that has been read gets what the replies leave of that memory, and at least this share of it on top.
+_LEAST_FOR_PREFIXES = 0.5
 _ROOM_FOR_A_REPLY = 256
 _SHORTEST_OPENING, _OPENINGS_KEPT = 16, 16
 
@@ -50,9 +52,15 @@ class _Row:
     opening: tuple[int, ...]
     tokens: list[int]
     """All that follows the opening: the rest of the prompt, and what has been written."""
-    keeps_past: bool
+    is_in_conversation: bool
     past: Past | None = None
+    is_writing: bool = False
+    """Its prompt has been read."""
     reply: "Future[Reply]" = field(default_factory=Future)
+
+    @property
+    def whole(self) -> list[int]:
+        return [*self.opening, *self.tokens]
 
 
 class Batcher:
@@ -64,8 +72,7 @@ class Batcher:
         self._waiting: deque[_Row] = deque()
         self._rows: list[_Row] = []
         self._openings: dict[tuple[int, ...], Past] = {}
-        self._idle: deque[Past] = deque(maxlen=2 * MOST_REPLIES)
-        """Of conversations that are between two turns."""
+        self._prefixes = Prefixes()
         self._is_running, self._lock = False, Lock()
 
     @classmethod
@@ -113,7 +120,7 @@ class Batcher:
             try:
                 self._step()
             except Exception as error:
-                if is_out_of_memory(error) and (len(self._rows) > 1 or self._idle):
+                if is_out_of_memory(error) and (len(self._rows) > 1 or self._prefixes.bytes):
                     self._halve()
                 else:
                     for row in list(self._rows):
@@ -127,7 +134,10 @@ class Batcher:
         if not (work := self._work()):
             return
         for (row, piece), logits in zip(work, forward(self._network, [piece for _, piece in work]), strict=True):
+            if not row.is_writing:
+                self._remember(piece.past)
             if piece.past is row.past and len(piece.past.tokens) == len(row.tokens):
+                row.is_writing = True
                 try:
                     row.tokens += row.script.send(logits)
                 except StopIteration as finished:
@@ -136,60 +146,72 @@ class Batcher:
                     self._end(row, error)
 
     def _work(self) -> list[tuple[_Row, Piece]]:
-        """The next token of every reply, and as much of the unread prompts as a pass takes."""
+        """The next tokens of every reply, and as much of the unread prompts as a pass takes."""
         work: list[tuple[_Row, Piece]] = []
-        room, begun = _PROMPT_TOKENS, set()
+        room = _PROMPT_TOKENS
+        # Two prompts that would go on with the same token share more text. One reads it, and the other waits for it.
+        being_read: set[tuple[int, ...]] = set()
         for row in self._rows:
             assert row.past
-            past, tokens = row.past, row.tokens
-            if past.opening and past.shared < len(row.opening):
-                past, tokens = past.opening, list(row.opening)
-            unread = tokens[len(past.tokens) :]
-            if id(past) not in begun and (taken := unread if len(unread) == 1 else unread[:room]):
-                begun.add(id(past))
-                room -= len(taken) * (len(unread) > 1)
-                work.append((row, Piece(past, taken)))
+            if row.is_writing:
+                work.append((row, Piece(row.past, row.tokens[len(row.past.tokens) :])))
+            elif room > 0:
+                past, unread = self._unread(row, row.past)
+                up_to_next = tuple(row.whole[: past.shared + len(past.tokens) + 1])
+                if up_to_next not in being_read:
+                    being_read.add(up_to_next)
+                    work.append((row, Piece(past, unread[:room])))
+                    room -= len(unread)
         return sorted(work, key=lambda each: (len(each[1].tokens) > 1, id(each[1].past.opening)))
 
+    def _unread(self, row: _Row, past: Past) -> tuple[Past, Sequence[int]]:
+        """What the row must read next, in its opening or after it, once it has taken all that others have read."""
+        if opening := past.opening:
+            self._catch_up(opening, row.opening)
+            if len(opening.tokens) < len(row.opening):
+                return opening, row.opening[len(opening.tokens) :]
+        # The last token is always read, since only its logits tell how the reply begins.
+        self._catch_up(past, row.whole[:-1])
+        return past, row.tokens[len(past.tokens) :]
+
+    def _catch_up(self, past: Past, whole: Sequence[int]) -> None:
+        start = past.shared + len(past.tokens)
+        if start < len(whole):
+            past.take_over(whole[start:], self._prefixes.recall(whole, start))
+
+    def _remember(self, past: Past) -> None:
+        whole = [*past.opening.tokens, *past.tokens] if past.opening else past.tokens
+        self._prefixes.keep(whole, lambda start: past.cache_between(start, len(whole)))
+
     def _bytes(self) -> int:
-        pasts = [*self._idle, *self._openings.values()]
+        """Of the rows and their openings."""
         promised = sum(len(row.tokens) + _ROOM_FOR_A_REPLY for row in self._rows)
-        return sum(past.cache.nbytes for past in pasts) + promised * self._token_bytes
+        return sum(past.cache.nbytes for past in self._openings.values()) + promised * self._token_bytes
 
     def _admit(self) -> None:
-        while self._idle and self._bytes() > self.memory:
-            self._idle.popleft()
         # Replies that have grown long may have used up the room of the others.
         if len(self._rows) > 1 and self._bytes() > 1.25 * self.memory:
             self._set_back(self._rows[-1])
         while self._waiting and len(self._rows) < self.most_rows:
             row = self._waiting[0]
             needed = (len(row.tokens) + _ROOM_FOR_A_REPLY) * self._token_bytes
-            if self._rows and self._bytes() - sum(past.cache.nbytes for past in self._idle) + needed > self.memory:
-                return
+            if self._rows and self._bytes() + needed > self.memory:
+                break
             self._rows.append(self._waiting.popleft())
-            row.past = self._past_for(row)
+            row.past = Past(self._empty, self._opening_of(row))
+        self._prefixes.shrink_to(max(self.memory - self._bytes(), _LEAST_FOR_PREFIXES * self.memory))
 
-    def _past_for(self, row: _Row) -> Past:
-        """With the opening, and whatever an earlier turn of its conversation has read."""
-        opening = None
-        if row.opening:
-            # Taken out and put back, so that the openings stand in the order of their last use.
-            opening = self._openings[row.opening] = self._openings.pop(row.opening, Past(self._empty))
-            if len(self._openings) > _OPENINGS_KEPT:
-                del self._openings[next(iter(self._openings))]
-        past = Past(self._empty, opening)
-        matches = (
-            (common_length([each.tokens, row.tokens[:-1]]), each) for each in self._idle if each.opening is opening
-        )
-        known, earlier = max(matches, key=lambda match: match[0], default=(0, past))
-        past.copy_from(earlier, known, len(row.tokens))
-        if known and known >= 0.9 * len(earlier.tokens):
-            self._idle.remove(earlier)
-        return past
+    def _opening_of(self, row: _Row) -> Past | None:
+        if not row.opening:
+            return None
+        # Taken out and put back, so that the openings stand in the order of their last use.
+        opening = self._openings[row.opening] = self._openings.pop(row.opening, Past(self._empty))
+        if len(self._openings) > _OPENINGS_KEPT:
+            del self._openings[next(iter(self._openings))]
+        return opening
 
     def _halve(self) -> None:
-        self._idle.clear()
+        self._prefixes.shrink_to(0)
         self.most_rows = max(1, len(self._rows) // 2)
         for row in self._rows[: self.most_rows - 1 : -1]:
             self._set_back(row)
@@ -197,7 +219,7 @@ class Batcher:
     def _set_back(self, row: _Row) -> None:
         """It keeps what it has written, and reads that again when its turn comes."""
         self._rows.remove(row)
-        row.past = None
+        row.past, row.is_writing = None, False
         self._waiting.appendleft(row)
 
     def _end(self, row: _Row, outcome: Reply | Exception) -> None:
@@ -205,7 +227,9 @@ class Batcher:
         if isinstance(outcome, Exception):
             row.reply.set_exception(outcome)
         else:
-            self._idle.extend([row.past] if row.past and row.keeps_past else [])
+            if row.past and row.is_in_conversation:
+                # The next turn sends this reply again.
+                self._remember(row.past)
             row.reply.set_result(outcome)
 
 

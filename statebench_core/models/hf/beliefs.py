@@ -11,7 +11,7 @@ from statebench_core.formats.variants.cuts import Cut, Program, program_in
 from statebench_core.models.base import CallFailed, Channel, Reply, Request
 from statebench_core.models.beliefs import Belief, as_reply
 from statebench_core.models.hf.branches import Branch, Trunk, trunk_for
-from statebench_core.models.hf.likelihood import common_length
+from statebench_core.models.hf.prefixes import common_length
 from statebench_core.models.hf.text import Tokenizer
 
 # Enough of a text's end to tell how its last tokens join what follows.

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import torch
 
 from statebench_core.models.base import Channel
-from statebench_core.models.hf.likelihood import COPIED_CACHE_BYTES, Tokens, is_maskable
+from statebench_core.models.hf.likelihood import COPIED_CACHE_BYTES, is_maskable
 from statebench_core.models.hf.network import Continuation, habits
+from statebench_core.models.hf.prefixes import Tokens
 
 # Attention in a packed pass is computed between all its tokens, masked or not, so a larger pass wastes more.
 PACKED_TOKENS = 1_024

@@ -1,7 +1,6 @@
 """Score options as continuations of a prompt, computing nothing twice."""
 
 import math
-from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,38 +8,26 @@ import torch
 from transformers import DynamicCache
 
 from statebench_core.models.base import Channel
+from statebench_core.models.hf.memory import free_memory
 from statebench_core.models.hf.network import Continuation, habits, is_plain
+from statebench_core.models.hf.prefixes import Prefixes, Tokens, common_length
 
-# Scoring the options as one batch, and keeping openings, both copy the cache. Only a small one is copied.
+# Scoring the options as one batch copies the cache. Only a small one is copied.
 COPIED_CACHE_BYTES = 64 * 2**20
 # Architectures whose attention is known to obey any mask and any position ids.
 PLAIN_ATTENTION = ("llama", "gpt2", "qwen2", "qwen3", "olmo2", "smollm3")
-# One pass over a prompt and its options is quicker than two, and lets tiers share their instruction and first lines.
+# One pass over a prompt and its options is quicker than two, and lets prompts share the text that they begin with.
 # It needs an explicit mask, though, which for a long prompt costs more than it saves.
-ONE_PASS_TOKENS, OPENING_TOKENS, OPENINGS_KEPT = 640, 112, 16
+ONE_PASS_TOKENS = 640
+# Of the memory that is free once the weights are loaded.
+_PREFIX_MEMORY_SHARE = 0.05
 # A piece that follows a cache attends to all of itself, masked or not, so a smaller piece wastes less.
 CPU_PIECE_TOKENS = 512
-
-Tokens = Sequence[int]
-
-
-def common_length(sequences: Sequence[Tokens]) -> int:
-    for position, tokens in enumerate(zip(*sequences, strict=False)):
-        if len(set(tokens)) > 1:
-            return position
-    return min(map(len, sequences))
 
 
 def _total_logprob(logits: torch.Tensor, tokens: Tokens) -> float:
     logprobs = logits[: len(tokens)].float().log_softmax(-1)
     return float(logprobs[range(len(tokens)), list(tokens)].sum()) if tokens else 0.0
-
-
-def _first_tokens(cache: Any, count: int) -> DynamicCache:
-    shorter = DynamicCache()
-    for index, layer in enumerate(cache.layers):
-        shorter.update(layer.keys[..., :count, :].clone(), layer.values[..., :count, :].clone(), index)
-    return shorter
 
 
 def is_maskable(network: Any) -> bool:
@@ -53,7 +40,7 @@ def is_maskable(network: Any) -> bool:
 class Scorer:
     def __init__(self, network: Any) -> None:
         self._network = network
-        self._openings: deque[tuple[Tokens, DynamicCache]] = deque(maxlen=OPENINGS_KEPT)
+        self._prefixes, self._memory = Prefixes(), _PREFIX_MEMORY_SHARE * free_memory(network.device)
 
     @torch.inference_mode()
     def score(self, context: Tokens, options: Sequence[Tokens], channel: Channel) -> list[float]:
@@ -89,15 +76,23 @@ class Scorer:
             for start in range(0, len(context) - 1, step):
                 state.feed([context[:-1][start : start + step]])
             return state.cache, len(context) - 1
-        matches = [(common_length([tokens, context[:-1]]), cache) for tokens, cache in list(self._openings)]
-        known, cache = max(matches, key=lambda match: match[0], default=(0, None))
-        return (_first_tokens(cache, known) if known else None), known
+        if not (pieces := self._prefixes.recall(context[:-1])):
+            return None, 0
+        known, cache = torch.cat(pieces, dim=3), DynamicCache()
+        for index, (keys, values) in enumerate(known):
+            cache.update(keys[None], values[None], index)
+        return cache, known.shape[3]
 
-    def _keep_opening(self, context: Tokens, cache: Any) -> None:
-        opening = context[:OPENING_TOKENS]
-        token_bytes = sum(layer.keys[..., 0, :].nbytes + layer.values[..., 0, :].nbytes for layer in cache.layers)
-        if self._network.device.type == "cpu" and token_bytes * len(opening) <= COPIED_CACHE_BYTES:
-            self._openings.append((opening, _first_tokens(cache, len(opening))))
+    def _remember(self, context: Tokens, cache: Any) -> None:
+        def cache_from(start: int) -> torch.Tensor:
+            span = slice(start, len(context))
+            return torch.stack(
+                [torch.cat([each.keys[..., span, :], each.values[..., span, :]]) for each in cache.layers]
+            )
+
+        if len(context) <= ONE_PASS_TOKENS:
+            self._prefixes.keep(context, cache_from)
+            self._prefixes.shrink_to(self._memory)
 
     def _as_tree(self, context: Tokens, options: Sequence[Tokens], channel: Channel) -> list[float]:
         """One row holds the rest of the prompt and every distinct beginning of an option.
@@ -125,7 +120,7 @@ class Scorer:
             use_cache=True,
             logits_to_keep=len(nodes),
         )
-        self._keep_opening(context, output.cache)
+        self._remember(context, output.cache)
         logprobs = output.logits[0].float().log_softmax(-1)
         return [float(logprobs[path, list(option)].sum()) for path, option in zip(paths, options, strict=True)]
 

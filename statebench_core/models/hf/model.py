@@ -25,12 +25,14 @@ from statebench_core.models.device import best_device
 from statebench_core.models.hf.batching import MOST_REPLIES, can_batch, write_alone
 from statebench_core.models.hf.beliefs import map_beliefs
 from statebench_core.models.hf.files import locate
-from statebench_core.models.hf.likelihood import Scorer, common_length
+from statebench_core.models.hf.likelihood import Scorer
 from statebench_core.models.hf.memory import is_out_of_memory
 from statebench_core.models.hf.network import Continuation, rope_switch
+from statebench_core.models.hf.prefixes import common_length
 from statebench_core.models.hf.text import open_tokenizer
 from statebench_core.models.hf.weights import Loaded, Weights
 from statebench_core.models.hf.writing import CHOICE_PRIMER, VALUE_TOKENS, Writer
+from statebench_core.models.loops import LoopWatch
 
 _OPEN_REASONING = re.compile(r"<(\w+:)?think(ing)?>$|\[THINK\]$")
 
@@ -179,7 +181,7 @@ class HuggingFaceModel(Model):
             endings = {*self.tokenizer.endings, *(configured if isinstance(configured, list) else [configured])}
             # Some templates open the reasoning block themselves, and the reader must see that it is open.
             opening = _OPEN_REASONING.search(self._chat_text(request.chat).rstrip()[-40:])
-            script = writer.reply(opening[0] if opening else "", endings, self.max_output_tokens)
+            script = writer.reply(opening[0] if opening else "", endings, self.max_output_tokens, LoopWatch(request))
         else:
             script = writer.letter() if request.mode.has_options else writer.values(request)
         if loaded.batcher:

@@ -7,6 +7,7 @@ import torch
 
 from statebench_core.models.base import Channel, Reply, Request
 from statebench_core.models.hf.text import Tokenizer
+from statebench_core.models.loops import LoopWatch
 
 VALUE_TOKENS = 12
 CHOICE_PRIMER = "\n\nANSWER:"
@@ -30,7 +31,7 @@ class Writer:
         weights = ((logits - logits.max()) / self._temperature).softmax(-1)
         return int(torch.multinomial(weights, 1, generator=self._generator))
 
-    def reply(self, opening: str, endings: Collection[int | None], cap: int) -> Script:
+    def reply(self, opening: str, endings: Collection[int | None], cap: int, loops: LoopWatch) -> Script:
         """`opening` is the start of the reply that the chat template has already written."""
 
         def text() -> str:
@@ -38,15 +39,20 @@ class Writer:
             return opening + self._tokenizer.decode(tokens, keep_special=True)
 
         tokens: list[int] = []
-        shown, shown_at = "", 0.0
-        while len(tokens) < cap and (token := self._pick((yield tokens[-1:] or self._prompt))) not in endings:
+        shown, shown_at, is_cut_off = "", 0, False
+        while not is_cut_off:
+            token = self._pick((yield tokens[-1:] or self._prompt))
+            if token in endings:
+                break
             tokens.append(token)
-            # Decoding starts from the beginning each time, so a long reply is shown in larger steps.
+            is_cut_off = len(tokens) == cap
+            # Decoding starts from the beginning each time, so a long reply is shown and checked in larger steps.
             if len(tokens) - shown_at > len(tokens) // 32 and not (so_far := text()).endswith("\ufffd"):
                 self._channel.emit(so_far[len(shown) :])
                 shown, shown_at = so_far, len(tokens)
+                is_cut_off = is_cut_off or loops.is_loop(so_far)
         self._channel.emit(text()[len(shown) :])
-        return Reply(text(), finish="cut-off" if len(tokens) == cap else "complete", output_tokens=len(tokens))
+        return Reply(text(), finish="cut-off" if is_cut_off else "complete", output_tokens=len(tokens))
 
     def letter(self) -> Script:
         tokens: list[int] = []
@@ -60,11 +66,12 @@ class Writer:
         decode = self._tokenizer.decode
         spaced_values = any(" " in value for value in request.format.values)
         reply, unfed, generated = "", "", 0
-        logits = yield self._prompt
+        unread = self._prompt
         for head, tail in request.format.assertion_pieces(request.names):
             # The space before a value belongs to the value's first token.
-            if forced := self._tokenizer.encode(unfed + f" {head}".rstrip()):
+            if forced := [*unread, *self._tokenizer.encode(unfed + f" {head}".rstrip())]:
                 logits = yield forced
+            unread = []
             ending = re.compile(rf"[\n,;{re.escape(tail[:1].strip())}]" + ("" if spaced_values else r"|(?<=\S)\s"))
             tokens = [self._pick(logits)]
             while len(tokens) < VALUE_TOKENS and not ending.search(decode(tokens)):
