@@ -27,11 +27,11 @@ MODELS = {
     "grid-360m": ("hf/HuggingFaceTB/SmolLM2-360M-Instruct", FILLING_IN),
 }
 LENGTHS = (1, 2, 4, 8, 16, 32)
-PROBLEMS = 40
+PROBLEMS = 20
 # Each pair is a format and a number of variables.
 PANELS = (("python", 4), ("spreadsheet", 4), ("sql", 4), ("people-in-rooms", 4), ("python", 2), ("python", 8))
 # A curve stops after two lengths in a row with no more than this many right.
-FLOOR = 2
+FLOOR = 1
 
 
 def record_curve(name: str, store: Store, tier: str, format: str, variables: int) -> None:
