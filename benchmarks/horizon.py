@@ -10,13 +10,13 @@ from functools import cache
 from random import Random
 from statistics import mean, median
 
+from statebench_core.analysis.horizon.fit import FOUND, Fit, Tally
 from statebench_core.datasets.ai2.test_set import BUCKETS
 from statebench_core.formats.grid import Grid
 from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.problems.family import Family
 from statebench_core.problems.spec import shortest_length
 from statebench_core.studies.horizon.choosing import ROUND, first_length, next_length, rungs
-from statebench_core.studies.horizon.fit import FOUND, Fit, Tally
 
 GRID_PROBLEMS = 24
 LENGTHS = rungs(shortest_length(Family(sealed=True)), BUCKETS[-1])

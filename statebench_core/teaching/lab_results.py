@@ -5,12 +5,12 @@ from collections.abc import Mapping
 import pandas as pd
 
 from statebench_core.analysis.accuracy import accuracy_by
+from statebench_core.analysis.horizon.fit import Fit, Tally
 from statebench_core.formats.loading import BUILTIN_FORMATS
 from statebench_core.lab.checkpoints import TrainingLog
 from statebench_core.lab.curriculum import standard_lengths
 from statebench_core.lab.recipe import ARCHITECTURES, Recipe
 from statebench_core.problems.family import Family
-from statebench_core.studies.horizon.fit import Fit, Tally
 
 NOT_RUN = "not run"
 

@@ -5,6 +5,7 @@ from itertools import islice, product
 
 import pytest
 
+from statebench_core.analysis.horizon.fit import BEYOND, FOUND
 from statebench_core.analysis.results import Results
 from statebench_core.formats.asking.modes import GENERATE
 from statebench_core.lab.checkpoints import available_models, read_logs, shipped_folder
@@ -13,7 +14,6 @@ from statebench_core.lab.recipe import ARCHITECTURES, Recipe
 from statebench_core.models.base import Channel, Request
 from statebench_core.problems.tiers import TIERS
 from statebench_core.running.lookup import find_model
-from statebench_core.studies.horizon.fit import BEYOND, FOUND
 from statebench_core.teaching.lab_results import NOT_RUN, lab_horizons, lab_points, score_table
 from statebench_core.views.lab_notes import holds_to
 

@@ -66,8 +66,8 @@ def scorecard(
     accuracy: Annotated[float | None, Option(help="Where accuracy falls to this, in place of halfway.")] = None,
 ) -> None:
     """Show every model's horizons, from any stored trials, with their cost."""
+    from statebench_core.analysis.horizon import scorecard, wording
     from statebench_core.analysis.results import overview, read_frame
-    from statebench_core.studies.horizon import scorecard, wording
 
     with reading(samples) as source:
         frame = read_frame(source, find_runs(source, run)[0].run_id) if run else overview(read_frame(source))

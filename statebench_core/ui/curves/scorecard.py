@@ -8,8 +8,8 @@ import streamlit as st
 
 from statebench_core.analysis.accuracy import counts_text, who_answered
 from statebench_core.analysis.curves import Layout
-from statebench_core.studies.horizon.scorecard import LINE, scorecard, trials_of
-from statebench_core.studies.horizon.wording import scorecard_sentence, search_sentence, worded
+from statebench_core.analysis.horizon.scorecard import LINE, scorecard, trials_of
+from statebench_core.analysis.horizon.wording import scorecard_sentence, search_sentence, worded
 from statebench_core.ui.controls.settings import accuracy_control
 from statebench_core.ui.curves.trials import trial_names
 from statebench_core.ui.shell import bound

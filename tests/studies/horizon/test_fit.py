@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from statebench_core.studies.horizon.fit import Estimate, Fit, Tally
+from statebench_core.analysis.horizon.fit import Estimate, Fit, Tally
 
 
 def fit(right_by_length, problems=20, chance=0.0):

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 import statebench_core as sb
+from statebench_core.analysis.horizon.wording import scorecard_sentence
 from statebench_core.analysis.ordering import natural_key
-from statebench_core.studies.horizon.wording import scorecard_sentence
 from tests.models.stand_in import Script, answer_as
 
 

@@ -35,7 +35,8 @@ class Tally(NamedTuple):
     """The scored problems at one length. A problem that was asked several times counts once, by its mean."""
 
     length: int
-    problems: int
+    problems: float
+    """Where problems are not independent, as many independent ones as would tell the same."""
     right: float
     chance: float
 

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from statebench_core.analysis.accuracy import accuracy_by
+from statebench_core.analysis.horizon.fit import BELOW, BEYOND, FOUND, TOO_FEW, Estimate, Fit, Tally
 from statebench_core.analysis.ordering import natural_key
 from statebench_core.analysis.results import short_family_labels
 from statebench_core.errors import WorkbenchError
 from statebench_core.models.base import is_algorithm
 from statebench_core.models.baselines import LADDER
 from statebench_core.problems.tiers import TIERS
-from statebench_core.studies.horizon.fit import BELOW, BEYOND, FOUND, TOO_FEW, Estimate, Fit, Tally
 
 # One line of the picture. With a tier and a format it is one curve, and a row of the table.
 LINE = ["setup", "family", "variables", "values"]
@@ -22,25 +22,45 @@ CURVE = [*LINE, "tier", "format"]
 COLUMNS = [
     *("model", "tier", "format", "status", "horizon", "low", "high", "limit"),
     *("calls", "input_tokens", "cost", "cost_per_correct", "cut_off", "format_spread", "spread_is_a_bound"),
-    *("shortest", "longest", "unscored", "failing_by", "shortcut_name", "mode", *LINE, "kind"),
+    *("shortest", "longest", "unscored", "failing_by", "shortcut_name", "mode", *LINE, "kind", "simple"),
 ]
 OUTPUT_CAP, WINDOW, LONGEST_TESTED = "output cap", "window", "longest tested"
 LOWEST_TARGET, HIGHEST_TARGET = 0.25, 0.99
 _BAND_POINTS = 40
+_FEWEST_FOR_A_SPREAD = 12
 
 
 def tallies(cells: pd.DataFrame) -> tuple[Tally, ...]:
     """`cells` are one curve's rows of `length_cells`."""
     scored = cells[cells["problems"] > 0]
-    return tuple(map(Tally, *(scored[name].tolist() for name in ("length", "problems", "solved", "chance"))))
+    problems, solved = (scored[name] / scored["design_effect"] for name in ("problems", "solved"))
+    return tuple(map(Tally, scored["length"].tolist(), problems.tolist(), solved.tolist(), scored["chance"].tolist()))
 
 
 def length_cells(trials: pd.DataFrame) -> pd.DataFrame:
     """Each curve's accuracy at each length. `solved` counts a problem once, however often it was asked."""
     keys = [*CURVE, "length"]
-    solved = trials.groupby([*keys, "problem_id"], sort=False)["correct"].mean().groupby(keys).sum().rename("solved")
+    by_problem = trials.groupby([*keys, "problem_id"], sort=False)["correct"].mean().dropna()
+    solved = by_problem.groupby(keys).sum().rename("solved")
     refused = (trials["outcome"] == "refused").groupby([trials[key] for key in keys]).sum().rename("refused")
-    return accuracy_by(trials, keys).join(solved, on=keys).join(refused, on=keys)
+    cells = accuracy_by(trials, keys).join(solved, on=keys).join(refused, on=keys)
+    if not trials["simple"].any():
+        return cells.assign(design_effect=1.0)
+    return cells.join(by_problem.groupby(CURVE).agg(_design_effect).rename("design_effect"), on=CURVE)
+
+
+def _design_effect(solved: "pd.Series[float]") -> float:
+    """How many of one curve's trials tell as much as one independent trial would (after Rao and Scott 1992).
+
+    The lengths of a simple problem share their opening, so a model that fails one tends to fail the longer ones. That
+    widens the spread of each problem's total. Where there are too few problems to see it, each counts only once.
+    """
+    residuals = solved - solved.groupby("length").transform("mean")
+    by_problem = residuals.groupby("problem_id")
+    most, if_independent = float(by_problem.size().mean()), float((residuals**2).sum())
+    if by_problem.ngroups < _FEWEST_FOR_A_SPREAD or not if_independent:
+        return most
+    return min(most, max(1.0, float((by_problem.sum() ** 2).sum()) / if_independent))
 
 
 @lru_cache(maxsize=4096)
@@ -130,7 +150,7 @@ def _spending(trials: pd.DataFrame) -> pd.DataFrame:
         billed_correct=trials["correct"].where(trials["cost"].notna()),
     ).groupby(CURVE)
     sums = curves[["calls", "input_tokens", "unscored", "billed_correct", "cost"]].sum(min_count=1)
-    return sums.join(curves[["model", "mode", "filler", "kind"]].first()).assign(
+    return sums.join(curves[["model", "mode", "filler", "kind", "simple"]].first()).assign(
         cut_off=curves["cut_off"].mean(),
         cost_per_correct=sums["cost"] / sums["billed_correct"].replace(0, np.nan),
     )

@@ -6,16 +6,19 @@ from typing import Any
 import pandas as pd
 
 from statebench_core.analysis.accuracy import who_answered
+from statebench_core.analysis.horizon.fit import BELOW, BEYOND, FOUND, TOO_FEW
+from statebench_core.analysis.horizon.scorecard import LONGEST_TESTED, WINDOW, target_of
 from statebench_core.models.pricing import dollars
 from statebench_core.problems.spec import Spec
-from statebench_core.studies.horizon.fit import BELOW, BEYOND, FOUND, TOO_FEW
-from statebench_core.studies.horizon.scorecard import LONGEST_TESTED, WINDOW, target_of
 
 MAX_LENGTH, BUDGET, ERRORS, FLAT, STOPPED = "max-length", "budget", "errors", "flat curve", "stopped"
+LONGEST_SIMPLE = "longest simple"
+PUBLISHED = "Ai2's"
 # With this many replies at a single length, it is other lengths that are missing.
 _PLENTY = 20
 _LIMITS = {
     MAX_LENGTH: "the search went no further than --max-length",
+    LONGEST_SIMPLE: "the search tries no longer simple problems",
     WINDOW: "longer prompts do not fit the model's window",
     BUDGET: "the search stopped at the budget",
     ERRORS: "the search stopped where calls failed",
@@ -30,9 +33,9 @@ _FAILURES = {
 }
 
 
-def _definition(table: pd.DataFrame) -> str:
+def definition(table: pd.DataFrame) -> str:
     level = f"to {100 * target:.3g}%" if (target := target_of(table)) else "halfway from 100% to chance"
-    return f"A horizon is the length at which accuracy falls {level}, here with a 95% interval."
+    return f"A horizon is the number of changes at which accuracy falls {level}, here with a 95% interval."
 
 
 def reading(row: Any) -> str:
@@ -94,14 +97,14 @@ def worded(table: pd.DataFrame) -> pd.DataFrame:
 
 def search_sentence(table: pd.DataFrame, trials: pd.DataFrame) -> str:
     """For one model's curves, and the trials that they were fitted to: a line for each."""
-    first = trials.iloc[0]
-    family = first["family"] if first["sealed"] else f"{first['family']}, Ai2's family"
-    lines = [f"Horizons of {who_answered(trials)} ({first['variables']} variables, {family}):"]
+    lines = [f"Horizons of {who_answered(trials)}:"]
     for row in table.itertuples():
-        lines.append("; ".join(filter(None, [f"{row.tier} in {row.format}: {reading(row)}", remarks(row)])) + ".")
+        problems = f"{row.kind or PUBLISHED!s} problems with {row.variables} variables"
+        found = f"{row.tier} in {row.format}: {reading(row)}, on {problems}"
+        lines.append("; ".join(filter(None, [found, remarks(row)])) + ".")
     if (table["limit"] == BUDGET).any():
         lines.append("A larger budget goes on from here, and pays for nothing twice.")
-    return "\n".join([*lines, _definition(table)])
+    return "\n".join([*lines, definition(table)])
 
 
 def scorecard_sentence(table: pd.DataFrame) -> str:
@@ -113,7 +116,7 @@ def scorecard_sentence(table: pd.DataFrame) -> str:
         TOO_FEW: "with too few trials to say",
     }
     statuses = ", ".join(f"{counts[status]:,} {meaning}" for status, meaning in meanings.items() if status in counts)
-    said = [_definition(table), f"Of {len(table):,} {'horizon' if len(table) == 1 else 'horizons'}: {statuses}."]
+    said = [definition(table), f"Of {len(table):,} {'horizon' if len(table) == 1 else 'horizons'}: {statuses}."]
     if capped := (table["failing_by"] == "cut-off").sum():
         said.append(f"For {capped:,}, the output cap is the limit, and not the model's tracking.")
     if guessable := (table["shortcut_name"] != "").sum():

@@ -1,0 +1,1 @@
+"""The length at which accuracy has fallen halfway, fitted to any trials."""
