@@ -11,7 +11,7 @@ from statebench_core.models.base import is_algorithm
 
 METRICS = {"exact": "Exact match", "per-variable": "Per-variable accuracy"}
 _COLUMNS = {"exact": ("correct", "chance"), "per-variable": ("variable_accuracy", "variable_chance")}
-_QUESTION = ["problem_id", "tier", "format", "family"]
+_QUESTION = ["problem_id", "length", "tier", "format", "family"]
 
 
 def accuracy_by(frame: pd.DataFrame, keys: Sequence[str], metric: str = "exact") -> pd.DataFrame:
@@ -92,7 +92,7 @@ def shortcut_advice(cells: pd.DataFrame) -> str:
         sentences.append(f"A guesser that does not track the state {found}. Read scores against that, not chance.")
         if not best["is_harder"]:
             sentences.append("The order of the lines never matters on that tier.")
-        elif not best["shortcut_sealed"]:
+        elif not best["shortcut_sealed"] and not best["shortcut_on"].startswith("simple"):
             sentences.append("On sealed problems such guessers' exact match is at chance.")
     if cells["shortcut_due"].any():
         sentences.append("Some trials of an earlier release have no shortcut yet. Read the store again for more.")

@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
@@ -15,10 +14,9 @@ Z_95 = NormalDist().inv_cdf(0.975)
 SIGNIFICANCE = 0.05
 # (z for a two-sided 5% test + z for 80% power) squared.
 _POWER_FACTOR = 7.85
-# With no event seen, they are taken to come two at a time. That guess weighs as much as two problems that have some.
+# With no slips observed, assume that they would come in pairs, which widens the interval. That assumption weighs as
+# much as two problems that do have some.
 _BURST, _BURST_WEIGHT = 2, 2
-_PERMUTATIONS = 9_999
-_PERMUTED_CELLS = 20_000_000
 
 
 def wilson(share: ArrayLike, count: ArrayLike, z: float = Z_95) -> tuple[Floats, Floats]:
@@ -117,28 +115,6 @@ def _lowest_gap(differences: NDArray[np.int64], sizes: NDArray[np.int64], level:
     low, high = wilson(share, count, -NormalDist().inv_cdf(level / 2))
     margin_of_share = share - low if lean > 0 else high - share
     return max(-1.0, float(gap - math.hypot(gap - share * lean, lean * margin_of_share)))
-
-
-@dataclass(frozen=True)
-class Spread:
-    observed: float
-    by_chance: float
-    """The mean best-to-worst spread when the labels mean nothing."""
-    p: float
-
-
-def spread_test(correct: ArrayLike, trials_per_column: int) -> Spread:
-    """Permute the columns within each row; a row holds one problem's right answers under each label."""
-    counts = np.asarray(correct, dtype=np.int32)
-    observed = np.ptp(counts.sum(axis=0))
-    varied = counts[np.ptp(counts, axis=1) > 0]
-    rounds = max(999, min(_PERMUTATIONS, _PERMUTED_CELLS // max(1, varied.size)))
-    batch = max(1, 1_000_000 // max(1, varied.size))
-    rng = np.random.default_rng(0)
-    stacks = (np.tile(varied, (min(batch, rounds - done), 1, 1)) for done in range(0, rounds, batch))
-    spreads = np.concatenate([np.ptp(rng.permuted(stack, axis=2).sum(axis=1), axis=1) for stack in stacks])
-    p = (1 + int((spreads >= observed).sum())) / (1 + rounds)
-    return Spread(float(observed / trials_per_column), float(spreads.mean() / trials_per_column), p)
 
 
 def holm_factors(p_values: Sequence[float]) -> list[float]:

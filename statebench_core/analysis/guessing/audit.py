@@ -20,7 +20,7 @@ GUESSER_NOTES = {name: guesser.note for name, guesser in GUESSERS.items()} | {
     "position": "Takes the position that has been right most often so far."
 }
 # Filler is left out, since no guesser reads it.
-_KIND = ["strict", "sealed", "newcomers", "upfront"]
+_KIND = ["strict", "sealed", "simple", "newcomers", "upfront"]
 _CELL = ["tier", *_KIND, "variables", "length"]
 # With no options, chance is so near zero that a share too small to print would beat it.
 _LEAST_LEAD = 0.001

@@ -5,12 +5,13 @@ import orjson
 import pandas as pd
 
 from statebench_core.analysis.statistics import wilson
+from statebench_core.problems.family import Family
 from statebench_core.problems.guessers import GUESSERS
 from statebench_core.problems.tiers import TIERS
 
 _STORED = {"exact": ("shortcuts", "chance"), "per-variable": ("variable_shortcuts", "variable_chance")}
 # A guesser can tell these from the prompt, so each kind of problem in a cell gets its own best one.
-_KIND = ["tier", "strict", "sealed"]
+_KIND = ["tier", "strict", "sealed", "simple"]
 # Ai2's two hard tiers are known to leak below these. Elsewhere the best guesser must clear a 99.9% interval.
 _SAFE_VARIABLES, _SAFE_LENGTH_PER_VARIABLE, _Z_BEST_OF_MANY = 5, 25, 3.29
 _LEAST_LEAD = 0.01
@@ -81,10 +82,10 @@ def _best_by_kind(scored: pd.DataFrame, cell_of: np.ndarray, metric: str) -> pd.
         kinds["shortest"] < _SAFE_LENGTH_PER_VARIABLE * kinds["variables"]
     )
     is_hard = (kinds["tier"] == "general") | kinds["strict"]
-    kinds["is_leaky"] = (kinds["tier"] == "r-trivial") | (~kinds["sealed"] & (is_small | ~is_hard))
+    kinds["is_leaky"] = (kinds["tier"] == "r-trivial") | (~kinds["sealed"] & (is_small | ~is_hard | kinds["simple"]))
     return kinds
 
 
-def _describe(tier: str, strict: bool, sealed: bool, shortest: int, longest: int) -> str:
-    kind = f"sealed {tier}" if sealed else f"strict {tier}" if strict else tier
+def _describe(tier: str, strict: bool, sealed: bool, simple: bool, shortest: int, longest: int) -> str:
+    kind = " ".join([*Family(strict=strict, sealed=sealed, simple=simple).traits, tier])
     return f"{kind} at length {shortest:,}" if shortest == longest else kind

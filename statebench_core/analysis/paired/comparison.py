@@ -1,7 +1,7 @@
 """Paired comparisons: the same questions, answered in several ways."""
 
-import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
 
@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from statebench_core.analysis.accuracy import accuracy_by
-from statebench_core.analysis.paired.pairs import Pair, corrected
-from statebench_core.analysis.statistics import SIGNIFICANCE, Spread, p_text, points, spread_test, with_unit
+from statebench_core.analysis.paired.gap import Gap, Pair, corrected, gap_table, widest
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.asking.modes import LIKELIHOOD
 from statebench_core.problems.tiers import TIERS
+from statebench_core.scoring.score import SCORED_OUTCOMES
 
-QUESTION = ("problem_id", "tier", "format", "family", "repeat")
+# A simple problem keeps its id at every length.
+QUESTION = ("problem_id", "length", "tier", "format", "family", "repeat")
 
 
 class NothingToCompare(WorkbenchError):
@@ -34,20 +35,33 @@ class Comparison:
     """
 
     def __init__(
-        self, frame: pd.DataFrame, by: str, noun: str, reference: str | None = None, question: Sequence[str] = QUESTION
+        self,
+        frame: pd.DataFrame,
+        by: str,
+        noun: str,
+        reference: str | None = None,
+        question: Sequence[str] = QUESTION,
+        is_pending: bool = False,
     ) -> None:
         self.attempted, self.by, self.noun, self.reference = frame, by, noun, reference
+        self._is_pending = is_pending
         keys = [key for key in question if key != by]
-        scored = frame[frame["scored"]].drop_duplicates([*keys, by])
-        correct = scored.pivot(index=keys, columns=by, values="correct").reindex(columns=frame[by].unique())
+        # Where a question was asked twice on one side, the trial that was scored stands.
+        asked = frame.sort_values("scored", ascending=False, kind="stable").drop_duplicates([*keys, by])
+        table = asked.pivot(index=keys, columns=by, values=["outcome", "trial_id"])
+        self._outcomes = pd.DataFrame(table["outcome"]).reindex(columns=frame[by].unique())
+        correct = (self._outcomes == "correct").astype(float).where(self._outcomes.isin(SCORED_OUTCOMES))
         if reference is None:
             correct = correct.dropna()
         else:
-            correct = correct.dropna(subset=reference).dropna(thresh=2).dropna(axis="columns", how="all")
-        if correct.empty or correct.shape[1] < 2:
+            correct = correct.dropna(subset=reference).dropna(thresh=2)
+            # A side whose every call failed stays, so that its failures are reported.
+            met = self._outcomes.dropna(subset=reference).dropna(thresh=2).dropna(axis="columns", how="all")
+            correct = correct[met.columns]
+        if correct.shape[1] < 2 or (correct.empty and reference is None):
             raise NothingToCompare(f"{noun}s", frame)
         self._correct = correct
-        self._trial_ids = scored.pivot(index=keys, columns=by, values="trial_id").loc[correct.index, correct.columns]
+        self._trial_ids = pd.DataFrame(table["trial_id"]).loc[correct.index, correct.columns].where(correct.notna())
         self.sides: list[str] = correct.mean().sort_index().sort_values(ascending=False, kind="stable").index.tolist()
         """The best first."""
 
@@ -63,27 +77,42 @@ class Comparison:
     def accuracy(self) -> pd.DataFrame:
         cells = accuracy_by(self.paired, [self.by]).set_index(self.by)
         failures = accuracy_by(self.attempted, [self.by]).set_index(self.by)[["attempted", "too_long", "errors"]]
-        return cells.assign(**failures).loc[self.sides].reset_index()
+        return cells.reindex(self.sides).assign(**failures).rename_axis(self.by).reset_index()
+
+    def _gap(self, side: str, reference: str) -> Gap:
+        both = self._outcomes[[side, reference]].dropna()
+        # With no reference, a question that a third side failed to answer counts for nobody.
+        is_used = both.index.isin(self._correct.index) | ~both.isin(SCORED_OUTCOMES).all(axis=1)
+        pairs = both[is_used].set_axis(Pair._fields[1:], axis=1).reset_index()
+        return replace(Gap.of(side, reference, pairs), is_pending=self._is_pending)
 
     @cached_property
-    def pairs(self) -> list[Pair]:
-        """Each side with the reference; or with none every pair, the better side first."""
-        names = list(combinations(self.sides, 2))
+    def pairs(self) -> list[Gap]:
+        """All that are tested: each side against the reference, or with none every pair, the worse side first."""
         if self.reference is not None:
-            names = [(side, self.reference) for side in self.sides if side != self.reference]
-        return corrected([Pair.of(self._correct, *two) for two in names])
+            return corrected([self._gap(side, self.reference) for side in self.sides if side != self.reference])
+        return corrected([self._gap(worse, better) for better, worse in combinations(self.sides, 2)])
 
     @cached_property
-    def spread(self) -> Spread:
-        return spread_test(self._correct.groupby("problem_id").sum(), len(self))
+    def gaps(self) -> list[Gap]:
+        """Each side's gap from the reference, or else from the best.
+
+        Where only a pair without the best differs clearly, they are from that pair's better side, so that the gap
+        which the sentence reports is always among them.
+        """
+        if self.reference is not None:
+            return self.pairs
+        base = next((gap.reference.name for gap in self.pairs if gap.is_clear), self.sides[0])
+        involved = (gap for gap in self.pairs if base in (gap.side.name, gap.reference.name))
+        return [gap if gap.reference.name == base else gap.mirrored for gap in involved]
 
     @property
-    def widest(self) -> Pair:
-        return self.pairs[len(self.sides) - 2]
+    def widest(self) -> Gap:
+        return widest(self.gaps)
 
     @property
     def has_gap(self) -> bool:
-        return (self.widest.p if len(self.sides) == 2 else self.spread.p) < SIGNIFICANCE
+        return self.widest.is_shown
 
     @property
     def were_asked_alike(self) -> bool:
@@ -93,7 +122,9 @@ class Comparison:
             return False
         # In likelihood mode the options are no part of the prompt, and only the call's key covers them.
         sent = trials["prompt_hash"].where(trials["mode"] != LIKELIHOOD.name, trials["call_key"])
-        return bool((sent.groupby([trials[key] for key in ("problem_id", "tier", "family")]).nunique() == 1).all())
+        return bool(
+            (sent.groupby([trials[key] for key in ("problem_id", "length", "tier", "family")]).nunique() == 1).all()
+        )
 
     @property
     def sentence(self) -> str:
@@ -102,34 +133,16 @@ class Comparison:
                 "No prompt used the edit: these formats word these problems alike, so nothing was compared. "
                 "Choose a tier or filler that has the lines which were changed."
             )
-        if len(self.pairs) == 1:
-            return self.pairs[0].sentence
-        if self.reference is not None:
-            return " ".join(pair.verdict for pair in self.pairs)
-        # The best and worst were picked after the fact, so it is the spread that is tested, not their pair.
-        pair = self.widest
-        spread = (
-            f"{with_unit(points(self.spread.observed))}, where chance alone gives about "
-            f"{self.spread.by_chance * 100:.0f} (permutation test, {p_text(self.spread.p)})"
-        )
-        if self.has_gap:
-            verdict = f"{self.noun.capitalize()} matters: on the same problems"
-            return f"{verdict}, accuracy is {pair.scores}, a spread of {spread}."
-        return f"There is no evidence of a gap: accuracy is {pair.scores}, a spread of {spread}. {pair.shortfall}"
+        if self.reference is not None and len(self.gaps) > 1:
+            return " ".join(gap.sentence for gap in self.gaps)
+        gap = self.widest
+        among = f"This is the widest {'clear ' if gap.is_clear else ''}gap among {len(self.sides)} {self.noun}s."
+        return " ".join(filter(None, [gap.sentence, among if len(self.sides) > 2 else "", gap.shortfall]))
 
-    def gaps(self) -> pd.DataFrame:
-        """A row for each side, with its gap from the reference, or else from the best."""
-        base = self.reference if self.reference is not None else self.sides[0]
-        rows = [(base, 0.0, math.nan, math.nan, math.nan)]
-        for pair in self.pairs:
-            if pair.second == base:
-                rows.append((pair.first, pair.gap, *pair.interval, pair.p))
-            elif pair.first == base:
-                rows.append((pair.second, 0.0 - pair.gap, -pair.interval[1], -pair.interval[0], pair.p))
-        gaps = pd.DataFrame(rows, columns=[self.by, "gap", "low", "high", "p"])
-        counts = ["right", "scored", "too_long", "errors", "chance", "shortcut"]
-        table = gaps.merge(self.accuracy[[self.by, "accuracy", *counts]])
-        return table[[self.by, "accuracy", "gap", "low", "high", "p", *counts]]
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each side, with what guessing scores beside it."""
+        return gap_table(self.gaps, self.by).merge(self.accuracy[[self.by, "chance", "shortcut"]], how="left")
 
 
 def shared_questions(frame: pd.DataFrame) -> pd.DataFrame:
@@ -141,9 +154,9 @@ def shared_questions(frame: pd.DataFrame) -> pd.DataFrame:
     return shared.mask(np.eye(len(shared), dtype=bool), 0)
 
 
-def compare_models(frame: pd.DataFrame, first: str, second: str) -> Pair:
-    """`first` and `second` are labels from the `setup` column. The pair has the better one first."""
-    return Comparison(frame[frame["setup"].isin([first, second])], "setup", "model").widest
+def compare_models(frame: pd.DataFrame, first: str, second: str) -> Comparison:
+    """`first` and `second` are labels from the `setup` column."""
+    return Comparison(frame[frame["setup"].isin([first, second])], "setup", "model")
 
 
 class FormatComparison(Comparison):
@@ -168,15 +181,6 @@ class FormatComparison(Comparison):
         flipped = self._correct[formats].nunique(axis=1) > 1
         return self._ids(self._trial_ids.loc[flipped, formats])
 
-    def flip_sentence(self, formats: list[str]) -> str:
-        if len(formats) > 2:
-            return "right in one format, wrong in another"
-        pair = Pair.of(self._correct, *formats)
-        return f"{pair.only_first:,} right only as {pair.first}, {pair.only_second:,} only as {pair.second}"
-
-    def problems(self, formats: list[str]) -> list[dict[str, str]]:
-        return self._ids(self._trial_ids[formats])
-
     @staticmethod
     def _ids(table: pd.DataFrame) -> list[dict[str, str]]:
         return [dict(zip(table.columns, row, strict=True)) for row in table.itertuples(index=False, name=None)]
@@ -184,15 +188,15 @@ class FormatComparison(Comparison):
     def pair_table(self) -> pd.DataFrame:
         rows = [
             (
-                pair.first,
-                pair.second,
-                f"{pair.only_first}–{pair.only_second}",
-                pair.gap,
-                *pair.interval,
-                pair.uncorrected_p,
-                pair.p,
+                gap.side.name,
+                gap.reference.name,
+                f"{gap.flips.better}–{gap.flips.worse}",
+                gap.estimate,
+                *gap.interval,
+                gap.uncorrected_p,
+                gap.p,
             )
-            for pair in self.pairs
+            for gap in (pair.mirrored for pair in self.pairs)
         ]
         return pd.DataFrame(rows, columns=["better", "worse", "flips", "gap", "low", "high", "p", "p (Holm)"])
 

@@ -9,7 +9,7 @@ import orjson
 import pandas as pd
 
 from statebench_core.analysis.accuracy import shortcut_advice
-from statebench_core.analysis.paired.comparison import Comparison, NothingToCompare
+from statebench_core.analysis.paired.comparison import QUESTION, Comparison, NothingToCompare
 from statebench_core.analysis.provenance import describe_problems
 from statebench_core.analysis.results import distinct_rows, family_of, labels
 from statebench_core.errors import WorkbenchError, unknown
@@ -46,7 +46,7 @@ class Contrast:
         tables = []
         for common, comparison in self.comparisons.items():
             values = comparison.attempted.drop_duplicates("side")[["side", "value"]]
-            table = comparison.gaps().merge(values).assign(condition=common)
+            table = comparison.table.merge(values).assign(condition=common)
             tables.append(table.assign(side=table.pop("value")).rename(columns={"side": self.by}))
         return pd.concat(tables, ignore_index=True).infer_objects()
 
@@ -75,11 +75,10 @@ def contrast(frame: pd.DataFrame, by: str, reference: object = None) -> Contrast
         if base is None or (part["side"] == base).any():
             with suppress(NothingToCompare):
                 sides = _told_apart(part, base)
-                question = (
-                    ("problem_id", "tier", "repeat") if by == "format" else ("problem_id", "tier", "format", "repeat")
-                )
+                question = [key for key in QUESTION if key not in ("family", by)]
                 comparison = Comparison(sides, "side", by.replace("_", " "), base, question)
-                comparisons[_in_common(comparison.paired, setups, comparisons)] = comparison
+                if len(comparison):
+                    comparisons[_in_common(comparison.paired, setups, comparisons)] = comparison
     if not comparisons:
         raise NothingToCompare(f"values of {by}, with all else the same,", frame)
     return Contrast(by, comparisons)
