@@ -1,8 +1,16 @@
 """Text as people really save it."""
 
+import re
 from pathlib import Path
 
 from statebench_core.errors import WorkbenchError
+
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def xml_safe(text: str) -> str:
+    """With a question mark for each character that XML, and so SVG, cannot hold."""
+    return _NOT_IN_XML.sub("?", text)
 
 
 def decode(data: bytes, label: str) -> str:

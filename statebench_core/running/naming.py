@@ -44,7 +44,7 @@ def with_line(lines: str | None, line: str) -> str:
 
 def default_name(subjects: Sequence[Subject], label: str) -> str:
     names = ((each.model.name.rpartition("/")[2][:40], each.settings.variant) for each in subjects)
-    models = " and ".join(f"{name} ({variant[:30]})" if variant else name for name, variant in names)
+    models = " and ".join(dict.fromkeys(f"{name} ({variant[:30]})" if variant else name for name, variant in names))
     # Room is left for the start of the id, which tells namesakes apart.
     return checked_run_name(f"{models}, {subjects[0].mode.name}, {label}"[: MAX_RUN_NAME - 7])
 
@@ -63,6 +63,7 @@ def plan_label(plan: Plan) -> str:
     return ", ".join(filter(None, [dataset, listed(tiers, "tiers"), listed(formats, "formats"), span, family, size]))
 
 
-def request_id(order: Order, work: Work) -> str:
-    """The same for the same model, settings and study, and known without reaching the model."""
-    return digest(order.name, as_flags(order.settings.without_terms()), work.name, to_json(work.stored_options()))
+def request_id(orders: Sequence[Order], work: Work) -> str:
+    """The same for the same models, settings and study, and known without reaching a model."""
+    who = (part for order in orders for part in (order.name, as_flags(order.settings.without_terms())))
+    return digest(*who, work.name, to_json(work.stored_options()))

@@ -1,6 +1,6 @@
 """From a study and a model's name to the plan of each round, and the run that they go into. It writes nothing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from statebench_core.formats.asking.modes import GENERATE, Mode, parse_mode
@@ -24,12 +24,12 @@ from statebench_core.store.trial import Trial, to_json
 
 class Planner:
     def __init__(
-        self, order: Order, work: Work, store: Store, ledger: Ledger, channel: Channel, command: str = ""
+        self, orders: Sequence[Order], work: Work, store: Store, ledger: Ledger, channel: Channel, command: str = ""
     ) -> None:
-        self._order, self._work, self._command = order, work, command
+        self._orders, self._work, self._command = orders, work, command
         self._store, self._ledger, self._channel = store, ledger, channel
         self._run: Run | None = None
-        self.subjects = list(map(self._ready, work.orders(order)))
+        self.subjects = list(map(self._ready, work.orders(orders)))
 
     def _ready(self, order: Order) -> Subject:
         """Learn all about a model that planning needs."""
@@ -93,7 +93,7 @@ class Planner:
             "planned": planned,
             "facts": self._work.facts(self._progress),
         }
-        requests = with_line(self._run.requests, request_id(self._order, self._work))
+        requests = with_line(self._run.requests, request_id(self._orders, self._work))
         return replace(self._run, study=self._work.name, options=to_json(options), requests=requests, ending=STOPPED)
 
 

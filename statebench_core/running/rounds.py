@@ -88,8 +88,11 @@ class Work(ABC):
     """A study's command, its function, and its name on a run."""
     is_open_ended: ClassVar[bool] = False
     """Its size is not known beforehand, and it gives an answer for any budget: reaching that is no failure."""
-    resumes: ClassVar[bool] = True
-    """Whether a second start goes on from the first. If not, it asks and pays for everything again."""
+
+    @property
+    def resumes(self) -> bool:
+        """Whether a second start goes on from the first. If not, it asks and pays for everything again."""
+        return True
 
     @property
     @abstractmethod
@@ -104,9 +107,9 @@ class Work(ABC):
     def stored_options(self) -> dict[str, Any]:
         """As plain values, for JSON."""
 
-    def orders(self, order: Order) -> list[Order]:
-        """Who is asked, given the user's model and settings."""
-        return [order]
+    def orders(self, given: Sequence[Order]) -> list[Order]:
+        """Who is asked, given the user's models with their settings."""
+        return list(given)
 
     def mode_for(self, model: Model, settings: RunSettings) -> Mode | None:
         """In place of the run's own."""

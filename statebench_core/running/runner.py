@@ -4,10 +4,11 @@ import math
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, nullcontext, suppress
 from threading import Event, Thread
 from typing import Self
 
+from statebench_core.errors import WorkbenchError
 from statebench_core.models.base import Model, Stopped
 from statebench_core.models.pricing import dollars
 from statebench_core.running import background
@@ -38,6 +39,7 @@ class Job(Background):
         store: Store,
         settings: RunSettings | None = None,
         *,
+        others: Sequence[Order] = (),
         ask_first: bool = False,
         command: str = "",
         whole_run: bool = True,
@@ -48,6 +50,7 @@ class Job(Background):
         `check_round` may refuse a round before it is planned. It gets the batches, and the number of earlier trials.
         """
         self.order = Order(model, settings or RunSettings())
+        self.orders = [self.order, *others]
         super().__init__(self.order.name)
         self.study, self.store, self.settings = study, store, self.order.settings
         self.ledger = Ledger(self.settings.budget, self.settings.minutes, whole_run, study.resumes)
@@ -127,6 +130,14 @@ class Job(Background):
             return self.tally.outcomes.copy()
 
     @property
+    def outcomes_paid_for(self) -> Counter[str]:
+        """Of the trials that `account` is for. An open-ended study's budget covers its earlier starts too."""
+        if self.run and self.study.is_open_ended and self.finished and self.ledger.earlier.calls:
+            with suppress(WorkbenchError):
+                return Counter(self.store.table(run_id=self.run.run_id)["outcome"])
+        return self.outcomes
+
+    @property
     def done(self) -> int:
         return self.outcomes.total()
 
@@ -166,7 +177,7 @@ class Job(Background):
         return f"{about} {max(0, seconds):.0f} s left" if seconds < 100 else f"{about} {seconds / 60:,.0f} min left"
 
     def _planner(self) -> Planner:
-        return Planner(self.order, self.study, self.store, self.ledger, self.channel, self._command)
+        return Planner(self.orders, self.study, self.store, self.ledger, self.channel, self._command)
 
     def work(self) -> None:
         take_in_unsaved(self.store)

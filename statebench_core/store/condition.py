@@ -1,7 +1,7 @@
 """The settings that define an experiment. Trials are averaged together only if all of these match."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -12,6 +12,7 @@ from statebench_core.formats.asking.protocol import Protocol
 from statebench_core.models.base import is_algorithm
 from statebench_core.problems.family import Family
 from statebench_core.store.columns import FAMILY, FAMILY_COLUMNS, SETUP_COLUMNS, TRIAL_COLUMNS, Row
+from statebench_core.textfiles import xml_safe
 
 _PROTOCOL_COLUMNS = [field.name for field in fields(Protocol)]
 
@@ -95,13 +96,20 @@ def setup_labels(setups: Sequence[Setup], with_mode: bool = True) -> list[str]:
     ]
 
 
+def plain_names(setups: Sequence[Setup]) -> list[str]:
+    """For sentences. A setting, such as an address, is named only where the models and their variants are the same."""
+    is_told_apart = len({(each.model, each.variant) for each in setups}) == len(setups)
+    plain = [replace(each, protocol=Protocol(), settings="{}" if is_told_apart else each.settings) for each in setups]
+    return setup_labels(plain, with_mode=False)
+
+
 def label_parts(setup: Setup, setups: Sequence[Setup], with_mode: bool = True) -> list[str]:
     namesakes = {other.model for other in setups if short_name(other.model) == short_name(setup.model)}
     parts = [short_name(setup.model) if len(namesakes) == 1 else setup.model]
     if setup.revision:
         parts.append(_brief(setup.revision))
     if setup.variant:
-        parts.append(setup.variant)
+        parts.append(xml_safe(setup.variant))
     usual_mode = LIKELIHOOD if setup.model.startswith("hf/") else GENERATE
     if with_mode and setup.mode != usual_mode.name:
         parts.append(setup.mode)

@@ -182,10 +182,16 @@ class Trial:
     def protocol(self) -> Protocol:
         return self.condition.setup.protocol
 
+    @cached_property
+    def spec(self) -> Spec | None:
+        """None if the problem was not generated."""
+        settings = orjson.loads(self.recipe).get("spec")
+        return replace(Spec.from_flat(settings), family=self.condition.family) if settings else None
+
     @property
     def index(self) -> int:
         """Which of its seed's problems this is; -1 if it was not generated."""
-        return int(orjson.loads(self.recipe).get("spec", {}).get("index", -1))
+        return self.spec.index if self.spec else -1
 
     @property
     def journal(self) -> tuple[Call, ...]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from itertools import islice
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from statebench_core.datasets.choosing import generated
@@ -14,12 +15,14 @@ from statebench_core.formats.format import Format
 from statebench_core.formats.grid import Grid, Prompts
 from statebench_core.formats.prompt import Prompt
 from statebench_core.hashing import digest
-from statebench_core.models.base import Model
+from statebench_core.problems.spec import SIMPLE_VARIABLES
+from statebench_core.registry import STUDIES
 from statebench_core.running.rounds import Work
 from statebench_core.settings import check_settings
 
 if TYPE_CHECKING:
     from statebench_core.studies.finding import Evidence, Finding
+_USUAL_SIMPLE_LENGTH = 4
 
 
 @dataclass(frozen=True)
@@ -32,10 +35,11 @@ class Study(Work):
     title: ClassVar[str]
     """Its section on Probe. Links hold it, so it never changes."""
     button: ClassVar[str]
-    picture: ClassVar[str]
-    """What its chart shows."""
+    most_models: ClassVar[int] = 1
     ProblemFlags: ClassVar[type | None] = None
     """The flags that choose its problems, where Python takes a Grid or prompts in their place."""
+    usual_grid: ClassVar[dict[str, Any]] = {}
+    """In place of the usual defaults of its `ProblemFlags`."""
     default_settings: ClassVar[dict[str, Any]] = {}
     """In place of the usual defaults of `RunSettings`."""
 
@@ -62,24 +66,21 @@ class Study(Work):
     def finding(self, evidence: "Evidence") -> "Finding":
         """From what is stored, with no model."""
 
-    def withdraw(self) -> None:
-        """Before a run from the command line or Python, replace any earlier file that would pass for its result."""
-
-    def deliver(self, finding: "Finding") -> None:
-        """Write the files that its options name, once a run from the command line or Python has ended."""
+    def prepare_files(self) -> None:
+        """Before a run from the command line or Python: raise if a file that its options name cannot be written."""
 
     def stored_options(self) -> dict[str, Any]:
-        return {field.name: _plain(getattr(self, field.name)) for field in fields(self) if field.repr}
+        return _plain_settings({field.name: getattr(self, field.name) for field in fields(self) if field.repr})
 
     @classmethod
     def restored(cls, options: dict[str, Any]) -> Self:
         """Enough of the study for its finding."""
-        return cls(**{name: _rich(value) for name, value in options.items()})
+        return cls(**{field.name: _rich(options[field.name]) for field in fields(cls) if field.name in options})
 
-    @classmethod
-    def recognised(cls, evidence: "Evidence") -> Self | None:
-        """The study behind a run from before runs stored theirs, if its trials show that it was this one."""
-        return None
+
+def study_class(name: str) -> type[Study]:
+    kind: type[Study] = resolve_name(f"statebench_core.studies.{STUDIES[name]}")
+    return kind
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,8 @@ class GridStudy(Study):
     @classmethod
     def from_flags(cls, problems: dict[str, Any], **options: Any) -> Self:
         usual = {} if problems.get("preset") else cls.usual_grid
+        if problems.get("simple"):
+            usual = usual | {"variables": SIMPLE_VARIABLES, "lengths": _USUAL_SIMPLE_LENGTH}
         return cls(generated(**sealed_by_default(usual | problems)), **options)
 
 
@@ -123,13 +126,18 @@ class Unlisted:
         return iter(())
 
 
+def _plain_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    """A page finds its stored result by a hash of these. `simple` came later, so it is left out unless it is set."""
+    return {name: _plain(value) for name, value in settings.items() if name != "simple" or value}
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, Grid):
         keywords = value.keywords | ({} if value.family.filler else {"filler_level": None})
-        return {"grid": {name: _plain(each) for name, each in keywords.items()}}
+        return {"grid": _plain_settings(keywords)}
     if isinstance(value, Format):
         return {"format": value.definition}
-    if isinstance(value, Model | Path):
+    if isinstance(value, Path):
         return value.name
     if value is None or isinstance(value, str | int | float):
         return value

@@ -89,7 +89,7 @@ class Protocol:
     @property
     def shortest_length(self) -> int:
         """A generated problem this long can always be cut into the turns."""
-        return 3 * max(1, self.turns - 1)
+        return max(1, 3 * (self.turns - 1))
 
     @property
     def needs_a_reply(self) -> bool:
