@@ -1,26 +1,30 @@
 """What a study found, and the stored evidence that it was found in."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import orjson
 import pandas as pd
 
+from statebench_core.analysis.accuracy import shortcut_advice
+from statebench_core.analysis.curves import Layout, curve_points, natural_facet, placed, summary_table
+from statebench_core.analysis.paired.gap import Gap, widest
 from statebench_core.analysis.provenance import Sources
 from statebench_core.analysis.results import labelled
 from statebench_core.errors import WorkbenchError
-from statebench_core.registry import STUDIES, chart_of, study_class
+from statebench_core.registry import SWEEP
 from statebench_core.running.rounds import Cell
 from statebench_core.running.runner import Job
-from statebench_core.store.columns import FRAME_COLUMNS
+from statebench_core.store.columns import EXPORT_COLUMNS, FRAME_COLUMNS
 from statebench_core.store.condition import Setup
 from statebench_core.store.recorded import Recorded
 from statebench_core.store.run import FINISHED, IMPORTED, OUT_OF_BUDGET, RUNNING, STOPPED, Run
 from statebench_core.store.store import Store
 from statebench_core.store.trial import Trial
+from statebench_core.studies.study import Study, study_class
 
 
 @dataclass(eq=False)
@@ -34,14 +38,14 @@ class Evidence:
     """Only these of the run's trials. A named run may hold more, from other commands."""
     cells: Mapping[Cell, int] | None = None
     """How many trials each cell was to have, where the plan is at hand."""
-    given_study: Any = None
+    given_study: Study | None = None
 
     @classmethod
-    def of_run(cls, source: Store | Recorded, run: Run, study: Any = None) -> "Evidence":
+    def of_run(cls, source: Store | Recorded, run: Run, study: Study | None = None) -> "Evidence":
         return cls(source, run, RUNNING if source.is_running(run.run_id) else run.ending, given_study=study)
 
     @classmethod
-    def of_whole_run(cls, source: Store | Recorded, run: Run, study: Any) -> "Evidence":
+    def of_whole_run(cls, source: Store | Recorded, run: Run, study: Study) -> "Evidence":
         """For reading a run with another study than its own."""
         return cls.of_run(source, replace(run, options=None), study)
 
@@ -50,7 +54,7 @@ class Evidence:
         if not (job.run and job.plan):
             raise WorkbenchError("The run was stopped before its first call. Run it again to go on.")
         run = job.store.run(job.run.run_id) or job.run
-        return cls(job.store, run, job.status, set(job.tally.trial_ids), job.plan.cells, job.study)
+        return cls(job.store, run, job.status, set(job.tally.trial_ids), job.plan.cells, cast(Study, job.study))
 
     @cached_property
     def _stored(self) -> dict[str, Any]:
@@ -66,19 +70,33 @@ class Evidence:
         return dict(self._stored.get("facts", {}))
 
     @cached_property
-    def study(self) -> Any:
-        """None for a run of plain trials from a harness or an earlier release."""
-        if self.given_study:
+    def study(self) -> Study | None:
+        """None for plain trials, such as those of a harness."""
+        if self.given_study or self.run.study is None:
             return self.given_study
-        if self.run.study is None:
-            return next(filter(None, (study_class(name).recognised(self) for name in STUDIES)), None)
         with self._reading():
             return study_class(self.run.study).restored(self._stored["options"])
 
     @property
     def has_own_finding(self) -> bool:
         """False for a plain sweep, which the views of all trials show in full."""
-        return self.run.study != "run" and self.study is not None
+        return self.run.study not in (None, SWEEP)
+
+    @property
+    def whole_run(self) -> "Evidence":
+        """A resumed run asks only for the missing trials, but its finding uses all of them."""
+        return replace(self, trial_ids=None)
+
+    def part(self, trials: Sequence[Trial], is_finished: bool) -> "Evidence":
+        """For one of the questions that a study asks. It shares what has been read from the store."""
+        part = replace(self, trial_ids={trial.trial_id for trial in trials})
+        if is_finished:
+            part.ending = FINISHED
+        elif self.ending == FINISHED:
+            part.ending = STOPPED
+        part.trials, part._times = list(trials), self._times
+        part.frame = self.frame[self.frame["trial_id"].isin(part.trial_ids or ())].reset_index(drop=True)
+        return part
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -107,9 +125,32 @@ class Evidence:
         return f"{planned - scored:,} of its {planned:,} trials have no reply." if scored < planned else ""
 
     @cached_property
+    def _times(self) -> "pd.Series[str]":
+        """When each reply of the run was made, by its trial's id."""
+        table = self.source.table([EXPORT_COLUMNS["trial_id"], EXPORT_COLUMNS["answered_at"]], self.run.run_id)
+        return table.set_index("trial_id")["answered_at"].dropna()
+
+    @property
+    def answered_at(self) -> "pd.Series[str]":
+        return self._times[self._times.index.isin(self.frame["trial_id"])]
+
+    @cached_property
+    def age(self) -> str:
+        """Empty unless replies were taken from the store, since the model may have changed after they were made."""
+        times = self.answered_at
+        older = times[times < str(self._stored.get("started_at", ""))]
+        if older.empty:
+            return ""
+        first, last = str(older.min())[:10], str(older.max())[:10]
+        when = f"on {first}" if first == last else f"from {first} to {last}"
+        return f"Replies older than this start: {len(older):,} of {len(times):,}, made {when} and taken from the store."
+
+    @cached_property
     def finding(self) -> "Finding":
         with self._reading():
-            found: Finding = self.study.finding(self)
+            found = self.study.finding(self) if self.study else plain_finding(self)
+        # A finding outlives its store in a notebook, so all that it will need is read now.
+        _ = found.evidence.age
         return found
 
     @contextmanager
@@ -128,19 +169,28 @@ class Evidence:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Finding:
+    """Each study has a subclass, with whatever else its chart and its page show. Those only show it."""
+
     evidence: Evidence
     table: pd.DataFrame
     answer: str
+    """For a newcomer: who, how many right of how many, and whether that could be luck."""
+    _: KW_ONLY
+    details: str = ""
+    """What goes under the answer: intervals, tests and settings."""
     missing: str = ""
     """What the study has yet to ask, in a sentence."""
     shown: pd.DataFrame | None = None
     """The table in words, for people to read."""
     listing: str = ""
     """What a terminal prints in place of the chart."""
-    detail: Any = None
-    """Whatever else the study's chart needs."""
     exit_status: int | None = None
     """For the command line, where the finding decides it."""
+
+    @property
+    def parts(self) -> Mapping[str, "Finding"]:
+        """The findings that this one is put together from, by the name that a link gives each."""
+        return {}
 
     @property
     def status(self) -> str:
@@ -157,22 +207,51 @@ class Finding:
 
     @property
     def sentence(self) -> str:
-        return f"{self.answer}\n{self.caveat}".strip()
+        return "\n".join(filter(None, [self.answer, self.details, self.caveat, self.evidence.age]))
 
     @property
     def sources(self) -> Sources:
-        return Sources(self.evidence.frame, self.evidence.run, self.caveat)
-
-    def bare_chart(self) -> Any:
-        """For a page that shows the sources itself."""
-        return chart_of(self.evidence.study.name, self)
-
-    def chart(self) -> Any:
-        """An Altair chart, with its sources under it."""
-        return chart_of(self.evidence.study.name, self, self.sources.caption)
+        return Sources(self.evidence.frame, self.evidence.run, f"{self.caveat} {self.evidence.age}".strip())
 
     def __repr__(self) -> str:
         return self.sentence
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class CurveFinding(Finding):
+    """Accuracy against length."""
+
+    layout: Layout
+
+    @cached_property
+    def placed(self) -> pd.DataFrame:
+        return placed(self.evidence.frame, self.layout)
+
+    @cached_property
+    def points(self) -> pd.DataFrame:
+        return curve_points(self.placed, self.layout)
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class GapFinding(Finding):
+    """One or more ways of answering, each against the same reference."""
+
+    gaps: Sequence[Gap]
+
+    @property
+    def widest(self) -> Gap:
+        return widest(self.gaps)
+
+
+def plain_finding(evidence: Evidence) -> CurveFinding:
+    """What any set of trials shows: accuracy, cell by cell."""
+    if (frame := evidence.frame).empty:
+        raise WorkbenchError("No trial has been saved yet. Run it again to go on.")
+    shown, cells = summary_table(frame, evidence.cells)
+    layout = Layout(facet=natural_facet(frame, "tier"))
+    return CurveFinding(
+        evidence, cells, shortcut_advice(cells), missing=evidence.unanswered, shown=shown, layout=layout
+    )
 
 
 def in_words(table: pd.DataFrame, columns: Iterable[str], word: Callable[[float], str]) -> pd.DataFrame:

@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
+from itertools import pairwise
 
 import pandas as pd
 
-from statebench_core.analysis.statistics import SIGNIFICANCE, gap_interval, holm_factors, points, sign_flip_p, with_unit
+from statebench_core.analysis.paired.gap import Gap, Pair, corrected
+from statebench_core.analysis.statistics import points
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format
 from statebench_core.formats.prompt import render
@@ -24,40 +27,40 @@ _TEMPLATES = {CONSTANT: "constant", COPY: "copy", INCREMENT: "increment"}
 class Effects:
     """Only walks that were scored at every step count, so that the effects add up to the gap exactly."""
 
-    def __init__(self, mixer: Mixer, trials: Iterable[Trial]) -> None:
+    def __init__(self, mixer: Mixer, trials: Iterable[Trial], is_pending: bool = False) -> None:
         self.mixer, self.first, self.second = mixer, mixer.first, mixer.second
-        walks: dict[tuple[str, str, int], dict[str, Trial]] = defaultdict(dict)
+        walks: dict[tuple[str, str, int, int], dict[str, Trial]] = defaultdict(dict)
         for trial in trials:
-            walks[trial.problem_id, trial.tier, trial.repeat][trial.format.fingerprint] = trial
-        rows, self._starts = [], []
-        for (problem_id, tier, _), asked in walks.items():
+            walks[trial.problem_id, trial.tier, trial.length, trial.repeat][trial.format.fingerprint] = trial
+        ends, self._starts = [], []
+        steps: dict[Group, list[Pair]] = {group: [] for group in mixer.groups}
+        for (problem_id, tier, *_), asked in walks.items():
             order, formats = mixer.walk(problem_id, tier)
             found = (asked.get(format.fingerprint) or asked.get(format.grown.fingerprint) for format in formats)
-            walk = list(filter(None, found))
-            right = [int(trial.outcome == "correct") for trial in walk if trial.outcome in SCORED_OUTCOMES]
-            if len(right) == len(formats):
-                steps = {JOINER.join(group): right[step + 1] - right[step] for step, group in enumerate(order)}
-                rows.append({"problem_id": problem_id, "first": right[0], "gap": right[-1] - right[0], **steps})
+            walk = [trial for trial in found if trial and trial.outcome in SCORED_OUTCOMES]
+            if len(walk) == len(formats):
+                for group, (before, after) in zip(order, pairwise(walk), strict=True):
+                    steps[group].append(Pair(problem_id, after.outcome, before.outcome))
+                ends.append(Pair(problem_id, walk[-1].outcome, walk[0].outcome))
                 self._starts.append(walk[0])
-        if not rows:
+        if not ends:
             raise WorkbenchError("No problem has been scored in every mixture yet. Run it again to go on.")
-        self._steps = pd.DataFrame(rows)
-        self._by_problem = self._steps.groupby("problem_id").sum()
-        self._sizes = self._steps.groupby("problem_id").size()
-        self.left_out = len(walks) - len(rows)
+        self.left_out = len(walks) - len(ends)
         self.setup = setup_labels([self._starts[0].condition.setup])[0]
-        self.start, self.gap = float(self._steps["first"].mean()), float(self._steps["gap"].mean())
+        self.whole = replace(Gap.of(self.names[1], self.names[0], ends), is_pending=is_pending)
+        """The second format against the first."""
+        self._steps = corrected(
+            [replace(Gap.of("after", "before", each), is_pending=is_pending) for each in steps.values()]
+        )
+        self.start, self.gap = self.whole.accuracy(self.whole.reference), self.whole.estimate
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """Intervals and p carry Holm's correction for the number of parts."""
-        parts = [JOINER.join(group) for group in self.mixer.groups]
-        p_values = [sign_flip_p(self._by_problem[part]) for part in parts]
         rows = []
-        for part, group, p, factor in zip(parts, self.mixer.groups, p_values, holm_factors(p_values), strict=True):
-            interval = gap_interval(self._by_problem[part], self._sizes, SIGNIFICANCE / factor)
+        for group, step in zip(self.mixer.groups, self._steps, strict=True):
             wordings = self._wording(self.first, group), self._wording(self.second, group)
-            rows.append((part, self._steps[part].mean(), *interval, min(1.0, p * factor), len(self._sizes), *wordings))
+            rows.append((JOINER.join(group), step.estimate, *step.interval, step.p, len(step.by_problem), *wordings))
         return pd.DataFrame(rows, columns=["part", "effect", "low", "high", "p", "problems", "first", "second"])
 
     @property
@@ -70,7 +73,7 @@ class Effects:
     @property
     def proven(self) -> pd.DataFrame:
         """The parts whose intervals leave out zero, the largest effect first."""
-        return self.table[self.table["p"] < SIGNIFICANCE].sort_values("effect", key=abs, ascending=False)
+        return self.table[[step.is_clear for step in self._steps]].sort_values("effect", key=abs, ascending=False)
 
     @property
     def guilty(self) -> tuple[str, Format] | None:
@@ -82,17 +85,12 @@ class Effects:
 
     @property
     def sentence(self) -> str:
-        first, second = self.names
-        low, high = gap_interval(self._by_problem["gap"], self._sizes)
-        said = [
-            f"On {self.scope}, {self.setup} scores {self.start:.0%} as {first} and {self.start + self.gap:.0%} as"
-            f" {second}: {with_unit(signed(self.gap))} (95% interval {signed(low)} to {signed(high)})."
-        ]
+        said = [f"{self.setup}, on {self.scope}. {self.whole.headline}"]
         for part, effect, low, high in self.proven[["part", "effect", "low", "high"]].itertuples(index=False):
             said.append(f"Changing the {part} carries {signed(effect)} ({signed(low)} to {signed(high)}).")
-        if self.proven.empty:
+        if self.proven.empty and not self.whole.is_pending:
             said.append("No part has an effect that these problems can tell from zero.")
-        elif len(self.proven) < len(self.table):
+        elif 0 < len(self.proven) < len(self.table):
             said.append("No other part can be told from zero.")
         for group in self.mixer.groups:
             if len(group) > 1:
@@ -106,7 +104,8 @@ class Effects:
         def listed(column: str) -> str:
             return ", ".join(dict.fromkeys(str(getattr(trial, column)) for trial in self._starts))
 
-        problems = "1 problem" if len(self._sizes) == 1 else f"{len(self._sizes):,} problems"
+        count = len(self.whole.by_problem)
+        problems = "1 problem" if count == 1 else f"{count:,} problems"
         family = self._starts[0].condition.family.short_label
         about = [listed("tier"), f"{listed('variables')} variables", f"length {listed('length')}", family]
         return f"{problems} ({'; '.join(filter(None, about))})"

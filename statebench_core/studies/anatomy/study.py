@@ -11,7 +11,7 @@ from statebench_core.formats.choices import AnyFormat, GridChoice
 from statebench_core.formats.format import Format
 from statebench_core.formats.grid import Grid
 from statebench_core.formats.loading import load_format
-from statebench_core.formats.prompt import MIXTURE, RESULT, Prompt, render
+from statebench_core.formats.prompt import MIXTURE, Prompt, render
 from statebench_core.formats.variants.mixtures import Mixer
 from statebench_core.hashing import derive_seed
 from statebench_core.problems.spec import MAX_SEED
@@ -38,6 +38,11 @@ class _Walks:
             yield from (first, *(replace(prompt, role=MIXTURE) for prompt in between), last)
 
 
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class AnatomyFinding(Finding):
+    effects: Effects
+
+
 @dataclass(frozen=True)
 class Anatomy(Study):
     """Find which part of a format causes a gap. Give two formats, as in --formats python,spreadsheet.
@@ -46,7 +51,6 @@ class Anatomy(Study):
     """
 
     name, title, button = "anatomy", "Which part?", "Find the part"
-    picture = "Each part's share of the gap between two formats"
     ProblemFlags = GridChoice
 
     first: AnyFormat
@@ -67,15 +71,6 @@ class Anatomy(Study):
             raise WorkbenchError("Anatomy needs two different formats, as in --formats python,spreadsheet.")
         return cls(grid.formats[0], grid.formats[1], grid)
 
-    @classmethod
-    def recognised(cls, evidence: Evidence) -> Self | None:
-        if not (evidence.frame["role"] == MIXTURE).any():
-            return None
-        ends = [trial for trial in evidence.trials if trial.role == RESULT]
-        formats, family = list(dict.fromkeys(trial.format for trial in ends)), ends[0].condition.family
-        grid = Grid(tiers=[trial.tier for trial in ends], **vars(family))
-        return cls(formats[0], formats[1], grid) if len(formats) == 2 and not family.newcomers else None
-
     @cached_property
     def walks(self) -> _Walks:
         mixer = Mixer(load_format(self.first), load_format(self.second), self.grid.tiers, self.grid.family)
@@ -89,13 +84,22 @@ class Anatomy(Study):
     def rounds(self, progress: Progress) -> Iterator[Round]:
         yield Round([Batch(self.walks)])
 
-    def finding(self, evidence: Evidence) -> Finding:
-        effects = Effects(self.walks.mixer, evidence.trials)
+    def finding(self, evidence: Evidence) -> AnatomyFinding:
+        effects = Effects(self.walks.mixer, evidence.trials, evidence.is_partial)
         shown = in_words(in_words(effects.table, ("effect", "low", "high"), signed), ("p",), "{:.2g}".format)
         wordings = shown[["part", "first", "second"]].itertuples(index=False)
         listing = "\n".join(f"\n{part}:\n    {before}\n  → {after}" for part, before, after in wordings)
         shown = shown.drop(columns=["first", "second"])
-        return Finding(evidence, effects.table, effects.sentence, evidence.unanswered, shown, listing, effects)
+        return AnatomyFinding(
+            evidence,
+            effects.table,
+            effects.sentence,
+            details=effects.whole.detail,
+            missing=evidence.unanswered,
+            shown=shown,
+            listing=listing,
+            effects=effects,
+        )
 
 
 def repair_test(grid: Grid, original: Format, repaired: Format) -> Grid | None:

@@ -124,7 +124,9 @@ def belief_maps(trials: Iterable[Trial]) -> list[BeliefMap]:
     """Each map of which something was answered."""
     grouped: dict[object, list[Trial]] = defaultdict(list)
     for trial in (each for each in trials if each.role == MAP):
-        grouped[trial.condition, trial.tier, _origin(trial)].append(trial)
+        # A simple problem has one id at every length. The cuts of one map have many lengths, and share a parent.
+        length = None if trial.parent_id else trial.length
+        grouped[trial.condition, trial.tier, _origin(trial), length].append(trial)
     answered = (group for group in grouped.values() if any(trial.call for trial in group))
     maps = [each for each in map(BeliefMap, answered) if len(each.cells)]
     if not maps:

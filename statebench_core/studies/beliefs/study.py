@@ -10,7 +10,6 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.formats.asking.modes import BELIEFS, GENERATE, LIKELIHOOD, Mode
 from statebench_core.formats.choices import Following, OneProblem
 from statebench_core.formats.grid import Prompts
-from statebench_core.formats.prompt import MAP
 from statebench_core.formats.variants.cuts import cut_prompts
 from statebench_core.models.base import Model
 from statebench_core.running.rounds import Batch, Progress, Round
@@ -18,7 +17,7 @@ from statebench_core.running.run_settings import RunSettings
 from statebench_core.settings import Setting
 from statebench_core.studies.beliefs.atlas import Atlas
 from statebench_core.studies.finding import Evidence, Finding, in_words
-from statebench_core.studies.study import Study, Unlisted, checked_prompts
+from statebench_core.studies.study import Study, checked_prompts
 
 MAX_MAPS = 5_000
 
@@ -31,12 +30,14 @@ class _Problems(OneProblem):
     ] = 1
 
 
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class BeliefFinding(Finding):
+    atlas: Atlas
+
     @property
     def survival(self) -> pd.DataFrame:
         """How much belief in the truth survives each kind of line."""
-        atlas: Atlas = self.detail
-        return atlas.survival
+        return self.atlas.survival
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,6 @@ class Beliefs(Study):
     """
 
     name, title, button = "beliefs", "Belief map", "Map its beliefs"
-    picture = "What the model believes after each line"
     ProblemFlags = _Problems
 
     prompt: Prompts
@@ -61,10 +61,6 @@ class Beliefs(Study):
     def from_flags(cls, problems: dict[str, Any], **options: Any) -> Self:
         chosen = _Problems(**problems)
         return cls(Following(chosen.prompts(map(str.strip, chosen.format.split(","))), chosen.problems))
-
-    @classmethod
-    def recognised(cls, evidence: Evidence) -> Self | None:
-        return cls(Unlisted(1)) if (evidence.frame["role"] == MAP).any() else None
 
     @property
     def label(self) -> str:
@@ -87,10 +83,18 @@ class Beliefs(Study):
         is_read = progress.subjects[0].mode is BELIEFS
         yield Round([Batch(self.prompt if is_read else [cut for each in self.prompt for cut in cut_prompts(each)])])
 
-    def finding(self, evidence: Evidence) -> Finding:
+    def finding(self, evidence: Evidence) -> BeliefFinding:
         atlas = Atlas(evidence.trials)
         shown = None
         if not atlas.shows_maps:
             shown = in_words(atlas.survival, ("before", "after", "survives", "low", "high"), "{:.0%}".format)
         listing = "\n\n".join(each.listing for each in atlas.maps) if atlas.shows_maps else ""
-        return BeliefFinding(evidence, atlas.table, atlas.sentence, evidence.unanswered, shown, listing, atlas)
+        return BeliefFinding(
+            evidence,
+            atlas.table,
+            atlas.sentence,
+            missing=evidence.unanswered,
+            shown=shown,
+            listing=listing,
+            atlas=atlas,
+        )

@@ -9,7 +9,7 @@ from pathlib import Path
 from random import Random
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format
@@ -17,10 +17,11 @@ from statebench_core.formats.grid import Grid
 from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
 from statebench_core.formats.prompt import GATE, Prompt, render
 from statebench_core.hashing import digest
+from statebench_core.problems.family import Family
 from statebench_core.problems.problem import make_problem
 from statebench_core.problems.spec import MAX_LENGTH, Spec
 from statebench_core.running.run_settings import TERMS, RunSettings
-from statebench_core.settings import changed
+from statebench_core.settings import changed, offered
 from statebench_core.textfiles import decode, read_limited
 
 VERSION, MARK = 1, "statebench_gate"
@@ -71,6 +72,15 @@ class Baseline(BaseModel, extra="forbid"):
     cells: Annotated[list[Cell], Field(min_length=1, max_length=100)]
     outcomes: list[Annotated[str, Field(pattern=r"^[01-]+$")]] = []
     checksum: str = ""
+
+    @field_validator("settings", "problems")
+    @classmethod
+    def _with_fractions(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """Other programs write 0.0 as 0, which is the same setting and must give the same checksum."""
+        fractions = {field.name for record in (RunSettings, Family) for field in offered(record) if field.type is float}
+        return {
+            name: float(value) if name in fractions and type(value) is int else value for name, value in given.items()
+        }
 
     @property
     def marks(self) -> str:

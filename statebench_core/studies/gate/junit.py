@@ -1,15 +1,13 @@
 """A gate's verdict as the XML that CI systems show."""
 
-import re
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from statebench_core.studies.gate.verdict import FAIL, INCONCLUSIVE
-
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+from statebench_core.textfiles import xml_safe
 
 
 def junit(model: str, verdict: str, sentence: str, details: str, seconds: float) -> bytes:
-    model, sentence, details = (_NOT_IN_XML.sub("?", text) for text in (model, sentence, details))
+    model, sentence, details = map(xml_safe, (model, sentence, details))
     counts = {"tests": "1", "failures": str(int(verdict == FAIL)), "errors": str(int(verdict == INCONCLUSIVE))}
     suites = Element("testsuites")
     suite = SubElement(suites, "testsuite", counts, name="statebench gate", time=f"{seconds:.1f}")
@@ -17,7 +15,7 @@ def junit(model: str, verdict: str, sentence: str, details: str, seconds: float)
         suite, "testcase", classname="statebench.gate", name=f"{model} is no worse", time=f"{seconds:.1f}"
     )
     if kind := {FAIL: "failure", INCONCLUSIVE: "error"}.get(verdict):
-        SubElement(case, kind, message=sentence).text = details
+        SubElement(case, kind, message=sentence).text = f"{sentence}\n{details}".strip()
     SubElement(case, "system-out").text = sentence
     xml: bytes = tostring(suites, encoding="utf-8", xml_declaration=True)
     return xml

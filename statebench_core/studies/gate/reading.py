@@ -1,17 +1,20 @@
 """What a gate's trials say: a file to record, or a verdict, with its sentence."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from itertools import takewhile
+from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
 
+from statebench_core.analysis.horizon.fit import BELOW
+from statebench_core.analysis.paired.gap import Gap, Pair
 from statebench_core.analysis.statistics import SIGNIFICANCE, points
 from statebench_core.formats.format import Format
 from statebench_core.problems.spec import Spec
 from statebench_core.store.run import OUT_OF_BUDGET
 from statebench_core.store.trial import Trial
-from statebench_core.studies.finding import Evidence
+from statebench_core.studies.finding import Evidence, Finding
 from statebench_core.studies.gate.baseline import (
     RIGHT,
     UNSCORED,
@@ -30,11 +33,11 @@ from statebench_core.studies.gate.verdict import (
     problems_for,
 )
 from statebench_core.studies.horizon.curve import Curve
-from statebench_core.studies.horizon.fit import BELOW
 
 _LEAST_SCORED = 0.9
 _TOO_EASY = 0.85
 _FLIPS_SHOWN = 3
+NOW, THEN = "the model now", "the recording"
 _ADVICE = (
     "Try an easier tier, such as --tiers aperiodic or r-trivial, or help it with --stepwise, --shots or --mode choice."
 )
@@ -47,16 +50,37 @@ class Reading(NamedTuple):
     flips: str = ""
     """A few problems that were right and now are not."""
     file: str = ""
+    gap: Gap | None = None
+    can_go_on: bool = False
+    """For a recording: the same command would ask what is missing."""
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class GateFinding(Finding):
+    reading: Reading
+    record: str | None
+    against: str | None
+    junit: str | None
+
+    @property
+    def title(self) -> str:
+        """When it ran, what was behind the model's name, and against which file."""
+        variant = (self.evidence.setups[0].variant or "").rpartition("gate ")[0].strip()
+        file = Path(self.record or self.against or "").name
+        return " · ".join(filter(None, [self.evidence.run.created_at[:19].replace("T", " "), variant, file]))
 
 
 def as_recorded(evidence: Evidence, curves: list[Curve], baseline_of: Callable[[list[Cell]], Baseline]) -> Reading:
     setup = evidence.setups[0]
-    unfinished = f"Nothing was recorded: {_why_unanswered(evidence)} Record it again."
+    why = f"Nothing was recorded: {_why_unanswered(evidence)} The same command goes on from here."
+    unfinished = Reading(INCONCLUSIVE, why, can_go_on=True)
+    if replayed := _replayed(evidence):
+        return Reading(INCONCLUSIVE, f"Nothing was recorded. {replayed}")
     if any(curve.waiting for curve in curves):
-        return Reading(INCONCLUSIVE, unfinished)
+        return unfinished
     if not (cells := cells_of(curves)):
         never = f"Nothing was recorded: {setup.model} is not right two times in three at any length. {_ADVICE}"
-        return Reading(INCONCLUSIVE, never if evidence.frame["scored"].any() else unfinished)
+        return Reading(INCONCLUSIVE, never) if evidence.frame["scored"].any() else unfinished
     baseline = baseline_of(cells)
     outcomes = {
         trial.problem_id: RIGHT if trial.outcome == "correct" else WRONG for trial in evidence.trials if trial.call
@@ -66,7 +90,7 @@ def as_recorded(evidence: Evidence, curves: list[Curve], baseline_of: Callable[[
     )
     right, scored = marks.count(RIGHT), len(marks) - marks.count(UNSCORED)
     if evidence.is_partial or scored < _LEAST_SCORED * len(marks):
-        return Reading(INCONCLUSIVE, unfinished)
+        return unfinished
     if right < scored / 3:
         return Reading(
             INCONCLUSIVE,
@@ -76,7 +100,8 @@ def as_recorded(evidence: Evidence, curves: list[Curve], baseline_of: Callable[[
     if right > _TOO_EASY * scored:
         is_held_down = any(trial.outcome == "too-long" for trial in evidence.trials)
         answer += " That is well above two in three, so a small loss may not show."
-        answer += " Longer prompts did not fit." * is_held_down
+        if is_held_down:
+            answer += " Longer prompts did not fit."
     if left_out := [f"{curve.tier} in {curve.format.name}" for curve in curves if not cells_of([curve])]:
         answer += f" Left out, as it is never right two times in three there: {'; '.join(left_out)}."
     figures = {"problems": scored, "accuracy": right / scored, "margin": baseline.margin}
@@ -86,32 +111,50 @@ def as_recorded(evidence: Evidence, curves: list[Curve], baseline_of: Callable[[
 def as_tested(evidence: Evidence) -> Reading:
     baseline = Baseline.model_validate(evidence.facts["baseline"])
     asked, margin = scored_before(baseline), baseline.margin
-    decision, worse = decision_on(margin, asked, evidence.trials)
-    verdict, flips = decision
-    low, high = flips.interval(SIGNIFICANCE)
+    decision, read = decision_on(margin, asked, evidence.trials)
+    pairs = [Pair(trial.problem_id, trial.outcome, "correct" if was_right else "wrong") for trial, was_right in read]
+    # Passing and failing are each tested at 5%, which makes the interval a 90% one.
+    gap = replace(Gap.of(NOW, THEN, pairs), is_sequential=True, level=2 * SIGNIFICANCE)
+    (low, high), replayed = gap.interval, _replayed(evidence)
+    verdict = INCONCLUSIVE if replayed and decision.verdict == PASS else decision.verdict
     model, then = evidence.setups[0].model, f"its recording of {baseline.recorded_on}"
     then = then if model == baseline.model else f"the recording of {baseline.model}"
-    answer = {
-        PASS: f"Pass: against {then}, any drop of {model} is under {points(margin)} points",
-        FAIL: f"Fail: {model} is worse than {then}",
-        INCONCLUSIVE: f"Cannot tell whether {model} is worse than {then}",
-    }[verdict]
-    if decision.pairs:
-        answer += f"; the gap is {points(flips.gap)} points (90% interval {_exactly(low)} to {_exactly(high)})"
-        answer += f" on {decision.pairs:,} problems"
-    answer += "."
-    if causes := Counter(trial.outcome for trial in worse if trial.outcome != "wrong"):
-        words = {"cut-off": "cut off", "unparsed": "unreadable", "refused": "refused"}
-        told = " and ".join(f"{count:,} are {words[outcome]}" for outcome, count in causes.most_common())
-        answer += f" Of the {len(worse):,} replies that got worse, {told}."
-    if verdict == INCONCLUSIVE and decision.pairs < len(asked):
-        answer += f" It could not go on: {_why_unanswered(evidence)}"
-    if verdict == INCONCLUSIVE and (needed := decision.pairs_needed(margin)):
-        answer += f" At this rate it would take about {needed:,} problems, and the file has {len(asked):,}."
-        answer += " A recording with a smaller --margin has more." if needed > len(asked) else ""
-    listing = "\n".join(map(_flip, worse[:_FLIPS_SHOWN]))
-    figures = {"gap": flips.gap, "low": low, "high": high, "problems": decision.pairs, "margin": margin}
-    return Reading(verdict, answer, figures, listing)
+    opening = {
+        PASS: f"Pass: against {then}, any drop of {model} is under the margin of {points(margin)} points.",
+        FAIL: f"Fail: {model} is worse than {then}. The drop is real, {_against_the_margin(low, high, margin)}.",
+        INCONCLUSIVE: f"Cannot tell whether {model} is worse than {then}.",
+    }
+    said = [opening[verdict], replayed]
+    if gap.pairs and not replayed:
+        interval = f"90% interval {_exactly(low)} to {_exactly(high)}"
+        said += [gap.counts, f"That is a change of {points(gap.estimate)} points ({interval}).", gap.troubles]
+    if verdict == PASS and gap.estimate < 0:
+        said.append("A smaller drop is not ruled out.")
+    if decision.verdict == INCONCLUSIVE and decision.pairs < len(asked):
+        said.append(f"It could not go on: {_why_unanswered(evidence)}")
+    if decision.verdict == INCONCLUSIVE and (needed := decision.pairs_needed(margin)):
+        said.append(f"At this rate it would take about {needed:,} problems, and the file has {len(asked):,}.")
+        if needed > len(asked):
+            said.append("A recording with a smaller --margin has more.")
+    worse = [trial for trial, was_right in read if was_right and trial.outcome != "correct"]
+    figures = {"gap": gap.estimate, "low": low, "high": high, "problems": gap.pairs, "margin": margin}
+    if replayed:
+        return Reading(verdict, " ".join(filter(None, said)), {"problems": gap.pairs, "margin": margin})
+    return Reading(verdict, " ".join(filter(None, said)), figures, "\n".join(map(_flip, worse[:_FLIPS_SHOWN])), gap=gap)
+
+
+def _against_the_margin(low: float, high: float, margin: float) -> str:
+    named = f"the margin of {points(margin)} points"
+    if high < -margin:
+        return f"and larger than {named}"
+    return f"but smaller than {named}" if low > -margin else f"and may be smaller or larger than {named}"
+
+
+def _replayed(evidence: Evidence) -> str:
+    """A reply that a gateway kept from an earlier request says nothing of the model today."""
+    if count := sum(bool(trial.call and getattr(trial.call.reply, "replayed", False)) for trial in evidence.trials):
+        return f"A gateway replayed {count:,} of the replies from its cache. Turn its cache off, and run it again."
+    return ""
 
 
 def cells_of(curves: list[Curve]) -> list[Cell]:
@@ -139,9 +182,11 @@ def scored_before(baseline: Baseline) -> list[tuple[Spec, Format, bool]]:
 
 def decision_on(
     margin: float, asked: list[tuple[Spec, Format, bool]], trials: list[Trial]
-) -> tuple[Decision, list[Trial]]:
-    """With the trials that got worse. It reads in the file's order, and ends at the first problem with no reply:
-    passing over those would let a model pass by failing to answer the hard ones.
+) -> tuple[Decision, list[tuple[Trial, bool]]]:
+    """With each trial that it rests on, and whether that was right in the recording.
+
+    It reads in the file's order, and ends at the first problem with no reply: passing over those would let a model
+    pass by failing to answer the hard ones.
     """
     answered = {trial.problem_id: trial for trial in trials if trial.call}
     pairs = [
@@ -149,9 +194,7 @@ def decision_on(
         for spec, _, was_right in takewhile(lambda each: each[0].problem_id in answered, asked)
     ]
     decision = decide(((trial.outcome == "correct") - was_right for trial, was_right in pairs), margin)
-    if decision.verdict == PASS and len(answered) < len(trials):
-        decision = decision._replace(verdict=INCONCLUSIVE)
-    return decision, [trial for trial, was_right in pairs[: decision.pairs] if was_right and trial.outcome != "correct"]
+    return decision, pairs[: decision.pairs]
 
 
 def _exactly(share: float) -> str:

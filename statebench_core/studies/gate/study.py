@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,6 +14,7 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.formats.choices import Tiers
 from statebench_core.formats.format import Format
 from statebench_core.formats.prompt import GATE
+from statebench_core.hashing import digest
 from statebench_core.output import check_destination, whole_file
 from statebench_core.problems.spec import Spec
 from statebench_core.running.rounds import Batch, Progress, Round
@@ -21,7 +22,7 @@ from statebench_core.running.run_settings import Order
 from statebench_core.settings import Setting, changed
 from statebench_core.store.condition import Setup
 from statebench_core.store.trial import Trial, now
-from statebench_core.studies.finding import Evidence, Finding
+from statebench_core.studies.finding import Evidence
 from statebench_core.studies.gate.baseline import (
     LEAST_MARGIN,
     MARK,
@@ -33,14 +34,22 @@ from statebench_core.studies.gate.baseline import (
     prompt_of,
 )
 from statebench_core.studies.gate.junit import junit
-from statebench_core.studies.gate.reading import as_recorded, as_tested, cells_of, decision_on, scored_before
+from statebench_core.studies.gate.reading import (
+    GateFinding,
+    as_recorded,
+    as_tested,
+    cells_of,
+    decision_on,
+    scored_before,
+)
+from statebench_core.studies.gate.unfinished import mark_unfinished, unfinished_occasion
 from statebench_core.studies.gate.verdict import (
     EXIT_STATUS,
     INCONCLUSIVE,
-    RECORDED,
     problems_for,
 )
-from statebench_core.studies.horizon.study import MaxLength, Search
+from statebench_core.studies.horizon.study import Horizon, retrace
+from statebench_core.studies.search import MaxLength, Search, asked_once
 from statebench_core.textfiles import user_path
 
 # Where damage shows soonest: there is room to fall, and most problems have something to lose.
@@ -56,8 +65,6 @@ class Gate(Search):
     """
 
     name = "gate"
-    picture = "The change in accuracy since the recording"
-    resumes = False
 
     record: Annotated[str | None, Setting("Record", "Write the model's outcomes to this file.")] = None
     against: Annotated[str | None, Setting("Against", "Test the model against this file, and with its settings.")] = (
@@ -70,8 +77,6 @@ class Gate(Search):
     ] = None
     tiers: Tiers = "general"
     max_length: MaxLength = 1_024
-    occasion: str = field(default_factory=lambda: uuid4().hex[:8], init=False)
-    """It goes into the variant, so that no stored reply can stand in for a new one."""
 
     def __post_init__(self) -> None:
         self._set(
@@ -82,26 +87,31 @@ class Gate(Search):
         if bool(self.record) == bool(self.against):
             raise WorkbenchError("Give either --record FILE, to record the model, or --against FILE, to test it.")
 
-    @classmethod
-    def restored(cls, options: dict[str, Any]) -> "Gate":
-        return super().restored({name: value for name, value in options.items() if name != "occasion"})
+    @property
+    def resumes(self) -> bool:
+        return bool(self.record)
+
+    @cached_property
+    def occasion(self) -> str:
+        """It goes into the variant, so that no stored reply can stand in for a new one."""
+        return (self.record and unfinished_occasion(user_path(self.record))) or uuid4().hex[:8]
 
     @property
     def label(self) -> str:
         return f"gate, {'recording' if self.record else 'against'} {Path(self.record or self.against or '').name}"
 
     def identity(self, setups: Sequence[Setup]) -> str:
-        return self.occasion
+        return digest(self.occasion, self.identity_for(setups[0]), self.margin, self.max_length)
 
     @cached_property
     def _recorded(self) -> Baseline:
         baseline = Baseline.read(user_path(self.against or ""))
         own, cells = self._unrecorded("", {}, baseline.cells), baseline.cells
         formats = [format.name for format in self.grid.formats]
-        recorded = baseline.problems | {"margin": baseline.margin}
+        recorded = {"simple": False} | baseline.problems | {"margin": baseline.margin}
         for name in vars(self)["_given"]:
             if name in recorded:
-                check_same(name, (own.problems | {"margin": own.margin})[name], recorded[name])
+                check_same(name, ({"simple": False} | own.problems | {"margin": own.margin})[name], recorded[name])
             elif name == "tiers" and not {cell.tier for cell in cells} <= set(self.grid.tiers):
                 check_same(name, list(self.grid.tiers), sorted({cell.tier for cell in cells}))
             elif name == "formats" and not {cell.surface.fingerprint for cell in cells} <= {
@@ -115,14 +125,16 @@ class Gate(Search):
     def _unrecorded(self, model: str, settings: dict[str, Any], cells: list[Cell]) -> Baseline:
         grid = self.grid
         problems = {"variables": grid.variables[0], "values": grid.values, "seed": grid.seed} | vars(grid.family)
+        if not grid.family.simple:
+            # Left out unless it is set, so that the file stays one that earlier releases can read.
+            del problems["simple"]
         margin = self.margin or _USUAL_MARGIN
         return Baseline(
             model=model, recorded_on=now()[:10], margin=margin, settings=settings, problems=problems, cells=cells
         )
 
-    def orders(self, order: Order) -> list[Order]:
-        if order.settings.repeats > 1:
-            raise WorkbenchError("A gate asks each problem once. Drop --repeats.")
+    def orders(self, given: Sequence[Order]) -> list[Order]:
+        [order] = asked_once(given, "A gate")
         if self.record:
             check_destination(user_path(self.record), MARK)
         settings = self._recorded.adopted_by(order.settings) if self.against else order.settings
@@ -149,9 +161,13 @@ class Gate(Search):
     def rounds(self, progress: Progress) -> Iterator[Round]:
         yield from self._testing(progress) if self.against else self._recording(progress)
 
+    @property
+    def _search(self) -> Horizon:
+        return Horizon(**self.options, accuracy=TARGET)
+
     def _recording(self, progress: Progress) -> Iterator[Round]:
-        search = self.horizon(accuracy=TARGET)
-        curves = search.curves(progress.subjects[0].setup())
+        search = self._search
+        curves = search.curves(progress.subjects[0].setup(), may_step_down=False)
         for round in search.rounds(progress, curves):
             yield Round([Batch([replace(prompt, role=GATE) for prompt in round.batches[0].prompts])])
         if cells := cells_of(curves):
@@ -170,37 +186,36 @@ class Gate(Search):
             if decision.verdict != INCONCLUSIVE or decision.pairs < len(trials):
                 return
 
-    def finding(self, evidence: Evidence) -> Finding:
+    def finding(self, evidence: Evidence) -> GateFinding:
         setup = evidence.setups[0]
         if self.against:
             reading = as_tested(evidence)
         else:
-            curves = self.horizon(accuracy=TARGET).retraced(evidence, setup)
+            retrace(curves := self._search.curves(setup, may_step_down=False), evidence)
             reading = as_recorded(evidence, curves, partial(self._unrecorded, setup.model, evidence.facts["settings"]))
         row = {"verdict": reading.verdict, "gap": math.nan, "low": math.nan, "high": math.nan}
         about = {"calls": int(evidence.frame["turns"].sum()), "model": setup.model, "date": evidence.run.created_at}
-        table, status = pd.DataFrame([{**row, **reading.figures, **about}]), EXIT_STATUS[reading.verdict]
-        return Finding(
-            evidence, table, reading.sentence, listing=reading.flips, detail=reading.file, exit_status=status
+        return GateFinding(
+            evidence,
+            pd.DataFrame([{**row, **reading.figures, **about}]),
+            reading.sentence,
+            listing=reading.flips,
+            exit_status=EXIT_STATUS[reading.verdict],
+            reading=reading,
+            record=self.record,
+            against=self.against,
+            junit=self.junit,
         )
 
-    def withdraw(self) -> None:
-        """CI uploads the JUnit file even when the gate could not start, so an earlier pass must not stay in it."""
+    def prepare_files(self) -> None:
+        # CI uploads the JUnit file even when the gate could not start, so an earlier pass must not stay in it.
         if self.junit:
             check_destination(user_path(self.junit), "<testsuite")
             with whole_file(user_path(self.junit)) as file:
                 file.write(junit("The model", INCONCLUSIVE, "The gate reached no verdict. Its output says why.", "", 0))
-
-    def deliver(self, finding: Finding) -> None:
-        row = finding.table.iloc[0]
-        if self.record and row["verdict"] == RECORDED:
-            with whole_file(user_path(self.record)) as file:
-                file.write(finding.detail.encode())
-        if self.junit:
-            with whole_file(user_path(self.junit)) as file:
-                file.write(
-                    junit(row["model"], row["verdict"], finding.answer, finding.listing, finding.evidence.run.seconds)
-                )
+        if self.record:
+            check_destination(user_path(self.record), MARK)
+            mark_unfinished(user_path(self.record), self.occasion)
 
 
 @dataclass(frozen=True)

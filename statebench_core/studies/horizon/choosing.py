@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from statebench_core.studies.horizon.fit import Fit
+from statebench_core.analysis.horizon.fit import Fit
 
 ROUND = 4
-FIRST_LENGTH = 8
+_FIRST_LENGTH, _FIRST_SIMPLE_LENGTH = 8, 2
 WIDEST_INTERVAL = 2
 # A curve that stays close to halfway over many lengths would never give a narrow interval.
 MOST_PROBLEMS = 400
@@ -29,8 +29,9 @@ def rungs(shortest: int, longest: int) -> list[int]:
     return sorted({shortest, longest, *(length for length in between if shortest < length < longest)})
 
 
-def first_length(allowed: Sequence[int]) -> int:
-    return next((length for length in allowed if length >= FIRST_LENGTH), allowed[-1])
+def first_length(allowed: Sequence[int], is_simple: bool) -> int:
+    usual = _FIRST_SIMPLE_LENGTH if is_simple else _FIRST_LENGTH
+    return next((length for length in allowed if length >= usual), allowed[-1])
 
 
 def next_length(fit: Fit, allowed: Sequence[int], tokens: Mapping[int, float]) -> int | None:

@@ -1,48 +1,75 @@
 """The search along one tier in one format."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from statistics import mean
+from typing import NamedTuple
 
+from statebench_core.analysis.horizon.fit import BELOW, Fit, Tally
+from statebench_core.analysis.horizon.scorecard import WINDOW
+from statebench_core.analysis.horizon.wording import ERRORS, FLAT, MAX_LENGTH
 from statebench_core.formats.format import Format
 from statebench_core.formats.grid import Grid
+from statebench_core.problems.family import in_effect
 from statebench_core.problems.spec import Spec
 from statebench_core.store.trial import Trial
 from statebench_core.studies.horizon.choosing import MOST_PROBLEMS, ROUND, first_length, next_length
-from statebench_core.studies.horizon.fit import Fit, Tally
-from statebench_core.studies.horizon.scorecard import WINDOW
-from statebench_core.studies.horizon.wording import ERRORS, FLAT, MAX_LENGTH
 
 # About what providers charge for an output token, in input tokens. A real price would make the choices depend on it.
 _OUTPUT_WEIGHT = 5
 
 
+_SIMPLE_START, _PER_LENGTH = 10**9, 1_000
+
+
+class Stage(NamedTuple):
+    grid: Grid
+    lengths: list[int]
+    barrier: str = MAX_LENGTH
+    """What to name as the limit, if the model is still right at the longest of them."""
+
+
 class Curve:
     """Its state follows from the trials that it is given, so a finding can retrace a search from the store."""
 
-    def __init__(self, grid: Grid, tier: str, format: Format, lengths: list[int], target: float | None) -> None:
+    def __init__(self, tier: str, format: Format, stages: Sequence[Stage], target: float | None) -> None:
+        """It goes on to the next of the `stages` if the model is below the shortest problem of the one before."""
         self.tier, self.format, self._target = tier, format, target
         self.waiting: list[Spec] = []
         """What is left of the current round. Empty once the search is over."""
         self.trials: list[Trial] = []
-        self.fit: Fit | None = None
-        """As of the latest whole round."""
         self.effort = 0.0
         """The tokens that its replies have taken, with output weighted by its price."""
+        self._later_stages = list(stages)
+        self._begin_stage()
+
+    def _begin_stage(self) -> None:
+        self.grid, self._allowed, self._barrier = self._later_stages.pop(0)
+        self.fit: Fit | None = None
+        """Of the current stage, as of its latest whole round."""
         self.limit = ""
         """What kept the search from longer problems, or from a narrower interval."""
-        self._grid, self._allowed, self._barrier = grid, lengths, MAX_LENGTH
         self._asked: Counter[int] = Counter()
         self._answered: dict[int, list[list[Trial]]] = defaultdict(list)
         self._errors: Counter[int] = Counter()
         self._latest = (1, 0.0)
-        self._begin_round(first_length(lengths))
+        self._begin_round(first_length(self._allowed, self.grid.family.simple))
 
     def _begin_round(self, length: int) -> None:
-        """Problems are numbered from 0 at each length, as in a grid, so both meet the same ones."""
-        indexes = range(self._asked[length], self._asked[length] + ROUND)
-        self.waiting = [self._grid.spec(self.tier, self._grid.variables[0], length, index) for index in indexes]
+        """Problems are numbered from 0 at each length, as in a grid, so both meet the same ones.
+
+        A simple problem begins with the shorter one of the same number, and the fit needs independent ones. So each
+        length of those has numbers of its own.
+        """
+        first = self._asked[length] + (_SIMPLE_START + _PER_LENGTH * length if self.grid.family.simple else 0)
+        indexes = range(first, first + ROUND)
+        self.waiting = [self.grid.spec(self.tier, self.grid.variables[0], length, index) for index in indexes]
         self._asked[length] += ROUND
+
+    @property
+    def measured(self) -> list[Trial]:
+        """The trials that its horizon is fitted to: those of the last stage that has any."""
+        return [trial for trial in self.trials if trial.condition.family == self.trials[-1].condition.family]
 
     @property
     def expected_effort(self) -> float:
@@ -55,9 +82,13 @@ class Curve:
         by_problem = defaultdict(list)
         for trial in sorted(trials, key=lambda trial: trial.repeat):
             if (trial.tier, trial.format.name) == (self.tier, self.format.name):
-                by_problem[trial.problem_id].append(trial)
-        while spec := next((each for each in self.waiting if len(by_problem[each.problem_id]) >= repeats), None):
-            self._take(spec, by_problem[spec.problem_id])
+                by_problem[trial.problem_id, trial.length, trial.condition.family].append(trial)
+
+        def trials_of(spec: Spec) -> list[Trial]:
+            return by_problem[spec.problem_id, spec.length, in_effect(spec.family, spec.tier)]
+
+        while spec := next((each for each in self.waiting if len(trials_of(each)) >= repeats), None):
+            self._take(spec, trials_of(spec))
 
     def _take(self, spec: Spec, trials: list[Trial]) -> None:
         """`trials` are the problem's repeats."""
@@ -92,6 +123,8 @@ class Curve:
             tokens = {length: mean(_weighed(trials[0]) for trials in problems) for length, problems in answered}
             if length := next_length(fit, self._allowed, tokens):
                 self._begin_round(length)
+            elif fit.estimate.status == BELOW and self._later_stages:
+                self._begin_stage()
             elif fit.estimate.high is None and fit.longest >= self._allowed[-1]:
                 self.limit = self._barrier
             elif fit.problems >= MOST_PROBLEMS:

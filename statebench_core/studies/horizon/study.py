@@ -5,80 +5,36 @@ reaches the same point, finds no room in the budget, and costs nothing.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import product
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
-import pandas as pd
-
-from statebench_core.errors import WorkbenchError, check_range
-from statebench_core.formats.choices import Curves, SealedByDefault, sealed_by_default
+from statebench_core.analysis.horizon.scorecard import (
+    HIGHEST_TARGET,
+    LOWEST_TARGET,
+)
+from statebench_core.analysis.horizon.wording import LONGEST_SIMPLE
+from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format
-from statebench_core.formats.grid import Grid
 from statebench_core.formats.prompt import Prompt, render
-from statebench_core.hashing import digest
-from statebench_core.problems.family import in_effect
 from statebench_core.problems.problem import make_problem
-from statebench_core.problems.spec import MAX_LENGTH, MIN_LENGTH, Spec, shortest_length
+from statebench_core.problems.spec import Spec
 from statebench_core.problems.tiers import TIERS
 from statebench_core.running.calls.ledger import NO_LIMIT
 from statebench_core.running.rounds import Batch, Progress, Round
-from statebench_core.settings import Setting, as_flags, offered
-from statebench_core.store.condition import Condition, Setup
-from statebench_core.store.run import OUT_OF_BUDGET
-from statebench_core.studies.finding import Evidence, Finding
+from statebench_core.settings import Setting, as_flags
+from statebench_core.store.condition import Setup
+from statebench_core.studies.finding import Evidence
 from statebench_core.studies.horizon.choosing import MOST_PROBLEMS, WIDEST_INTERVAL, rungs
-from statebench_core.studies.horizon.curve import Curve
-from statebench_core.studies.horizon.fit import TOO_FEW
-from statebench_core.studies.horizon.scorecard import (
-    COLUMNS,
-    HIGHEST_TARGET,
-    LONGEST_TESTED,
-    LOWEST_TARGET,
-    OUTPUT_CAP,
-    scorecard,
-)
-from statebench_core.studies.horizon.wording import BUDGET, STOPPED, search_sentence, worded
-from statebench_core.studies.study import Study
+from statebench_core.studies.horizon.curve import Curve, Stage
+from statebench_core.studies.horizon.finding import HorizonFinding, horizon_finding
+from statebench_core.studies.search import Search
 
 # Curves whose effort would end within this factor of the lowest share a round, so that their calls overlap.
 _ABREAST = 1.25
-MaxLength = Annotated[int, Setting("Longest length", "Try nothing longer.", MIN_LENGTH, MAX_LENGTH)]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Search(Study, SealedByDefault, Curves):
-    """A study that chooses its own lengths."""
-
-    is_open_ended = True
-
-    max_length: MaxLength = 64_000
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        grid = self.grid
-        self._set(tiers=grid.tiers, formats=grid.formats, variables=grid.variables, sealed=grid.family.sealed)
-        check_range("The longest length", self.max_length, shortest_length(grid.family), MAX_LENGTH)
-        if len(grid.variables) > 1:
-            raise WorkbenchError("A search is for one number of variables. Give one, and search again for another.")
-        if len({format.name for format in grid.formats}) < len(grid.formats):
-            raise WorkbenchError("Two of these formats have the same name. Rename one, to tell their curves apart.")
-
-    @cached_property
-    def grid(self) -> Grid:
-        """The kind of its problems. The grid's own lengths and size are not used."""
-        return Grid(**sealed_by_default({field.name: getattr(self, field.name) for field in offered(Curves)}))
-
-    def horizon(self, **options: Any) -> "Horizon":
-        """The search for the horizons of these problems."""
-        return Horizon(**{field.name: getattr(self, field.name) for field in offered(Search)} | options)
-
-    def lengths(self, setup: Setup) -> list[int]:
-        shortest = max(shortest_length(self.grid.family), setup.protocol.shortest_length)
-        if shortest > self.max_length:
-            raise WorkbenchError(f"So many turns need a length of {shortest:,}. Raise --max-length, or use fewer.")
-        return rungs(shortest, self.max_length)
+# Simple problems have shortcuts, so they are for the range in which sealed ones are too hard, and a little more.
+_LONGEST_AFTER_STEPPING_DOWN = 64
 
 
 class _Ask(NamedTuple):
@@ -92,11 +48,11 @@ class _Ask(NamedTuple):
 class Horizon(Search):
     """Find the length at which a model breaks: where its accuracy falls halfway from 100% to chance.
 
+    Where the shortest sealed problems are too hard for it, the search steps down to simple ones.
     The budget covers the whole search. The same call again costs nothing, and a larger budget goes on from there.
     """
 
     name, title, button = "horizon", "Horizon", "Find the horizon"
-    picture = "Accuracy against length, with each horizon and its 95% interval"
 
     accuracy: Annotated[
         float | None,
@@ -112,16 +68,14 @@ class Horizon(Search):
     def label(self) -> str:
         family = " ".join(as_flags(self.grid.family)).replace("--", "")
         tiers = " + ".join(self.grid.tiers) if len(self.grid.tiers) <= 2 else f"{len(self.grid.tiers)} tiers"
-        return ", ".join(
-            filter(None, ["horizon", f"{100 * self.accuracy:g}% right" if self.accuracy else "", tiers, family])
-        )
+        accuracy = f"{100 * self.accuracy:g}% right" if self.accuracy else ""
+        # The label is part of the run's id, so a search with another limit leaves this one's finding as it is.
+        limit = f"up to {self.max_length:,}" if self.max_length != Horizon.max_length else ""
+        return ", ".join(filter(None, ["horizon", accuracy, tiers, family, limit]))
 
     def identity(self, setups: Sequence[Setup]) -> str:
         """The first round depends on the budget and the store, and the run must not."""
-        [setup] = setups
-        who = [setup.model, setup.mode, setup.settings, setup.revision, *as_flags(setup.protocol)]
-        who += [setup.variant] if setup.variant else []
-        return digest(*who, self.grid.flags(), *(format.fingerprint for format in self.grid.formats))
+        return self.identity_for(setups[0])
 
     def notes(self, progress: Progress) -> dict[str, str]:
         count = len(self.grid.tiers) * len(self.grid.formats)
@@ -134,9 +88,19 @@ class Horizon(Search):
             note += " With no budget, nothing limits what the later rounds cost."
         return {"Search": note}
 
-    def curves(self, setup: Setup) -> list[Curve]:
-        grid, lengths = self.grid, self.lengths(setup)
-        return [Curve(grid, tier, format, lengths, self.accuracy) for tier, format in product(grid.tiers, grid.formats)]
+    def curves(self, setup: Setup, may_step_down: bool = True) -> list[Curve]:
+        stages = [Stage(self.grid, rungs(self.shortest(self.grid, setup), self.max_length))]
+        if self.simple_grid and may_step_down:
+            shortest = self.shortest(self.simple_grid, setup)
+            longest = max(shortest, min(self.max_length, _LONGEST_AFTER_STEPPING_DOWN))
+            stages.append(Stage(self.simple_grid, rungs(shortest, longest), LONGEST_SIMPLE))
+        return [Curve(*cell, stages, self.accuracy) for cell in product(self.grid.tiers, self.grid.formats)]
+
+    def stepped_down(self) -> "Horizon":
+        """For a model that is known to fail the shortest sealed problems."""
+        assert self.simple_grid
+        longest = min(self.max_length, _LONGEST_AFTER_STEPPING_DOWN)
+        return replace(self, sealed=False, simple=True, variables=self.simple_grid.variables, max_length=longest)
 
     def rounds(self, progress: Progress, curves: list[Curve] | None = None) -> Iterator[Round]:
         """A study that nests this one gives its own `curves`, to read them afterwards."""
@@ -156,32 +120,18 @@ class Horizon(Search):
             for curve in curves:
                 curve.catch_up(answers, asked.settings.repeats)
 
-    def retraced(self, evidence: Evidence, setup: Setup) -> list[Curve]:
-        """The curves as the stored trials leave them."""
-        curves = self.curves(setup)
-        for curve in curves:
-            condition = Condition(setup, in_effect(self.grid.family, curve.tier))
-            # A conversation that is still under way is no failed call.
-            curve.catch_up(
-                each
-                for each in evidence.trials
-                if each.condition == condition and not (each.turns_so_far and evidence.is_partial)
-            )
-        return curves
+    def finding(self, evidence: Evidence) -> HorizonFinding:
+        curves = self.curves(evidence.setups[0])
+        retrace(curves, evidence)
+        return horizon_finding(curves, evidence, self.accuracy)
 
-    def finding(self, evidence: Evidence) -> Finding:
-        curves = self.retraced(evidence, evidence.setups[0])
-        frame = evidence.frame
-        frame = frame[frame["trial_id"].isin([trial.trial_id for curve in curves for trial in curve.trials])]
-        if frame.empty:
-            raise WorkbenchError("The search has had no reply yet. Run it again to go on.")
-        table = horizon_table(curves, frame, BUDGET if evidence.ending == OUT_OF_BUDGET else STOPPED, self.accuracy)
-        answer = search_sentence(table, frame)
-        if spent := evidence.run.account.text:
-            answer += f"\nThe search has spent {spent}."
-        unfinished = [f"{curve.tier} in {curve.format.name}" for curve in curves if curve.waiting]
-        missing = f"Not yet narrowed down: {'; '.join(unfinished)}." if unfinished else ""
-        return Finding(evidence, table, answer, missing, worded(table), detail=frame)
+
+def retrace(curves: Sequence[Curve], evidence: Evidence) -> None:
+    """Bring the curves to where the stored trials leave them."""
+    # A conversation that is still under way is no failed call.
+    over = [trial for trial in evidence.trials if not (trial.turns_so_far and evidence.is_partial)]
+    for curve in curves:
+        curve.catch_up(trial for trial in over if trial.condition.setup == evidence.setups[0])
 
 
 def _prompt(spec: Spec, format: Format) -> Prompt:
@@ -208,20 +158,3 @@ def _affordable(asks: list[_Ask], curves: list[Curve], progress: Progress) -> li
             chosen.append(ask)
             room -= ceiling
     return chosen
-
-
-def horizon_table(
-    curves: Sequence[Curve], trials: pd.DataFrame, unfinished: str, accuracy: float | None
-) -> pd.DataFrame:
-    """The scorecard of the trials, with a row for every curve and the limit that each one met."""
-    limits = [(curve.tier, curve.format.name, unfinished if curve.waiting else curve.limit) for curve in curves]
-    table = pd.DataFrame(limits, columns=["tier", "format", "met"]).merge(scorecard(trials, accuracy), how="left")
-    shared = ["model", "mode", "setup", "family", "kind", "variables", "values"]
-    table[shared] = table[shared].ffill().bfill()
-    counts = dict.fromkeys(("calls", "input_tokens", "unscored"), 0)
-    blanks: dict[str, Any] = dict.fromkeys(("limit", "failing_by", "shortcut_name"), "")
-    table = table.fillna(counts | blanks | {"status": TOO_FEW, "spread_is_a_bound": False})
-    fitted = table["limit"].replace(LONGEST_TESTED, "")
-    table["limit"] = fitted.where((fitted == OUTPUT_CAP) | (table["met"] == ""), table["met"])
-    table = table.astype(dict.fromkeys([*counts, "variables", "values"], int) | {"spread_is_a_bound": bool})[COLUMNS]
-    return table if accuracy is None else table.assign(at_accuracy=accuracy)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from statebench_core.analysis.drift import rewrites
 from statebench_core.analysis.paired.comparison import QUESTION, Comparison
-from statebench_core.analysis.paired.pairs import Pair
+from statebench_core.analysis.paired.gap import Gap, Pair, gap_table, worded_gaps
 from statebench_core.analysis.statistics import clustered_rate, points
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.asking.memory import BUILT_IN
@@ -17,13 +17,19 @@ from statebench_core.formats.asking.protocol import Protocol
 from statebench_core.models.pricing import dollars
 from statebench_core.running.rounds import Batch, Progress, Round
 from statebench_core.settings import Setting, part_of
-from statebench_core.store.trial import Trial
-from statebench_core.studies.finding import Evidence, Finding, in_words
+from statebench_core.store.trial import MEMORY, Trial
+from statebench_core.studies.finding import Evidence, GapFinding, in_words
 from statebench_core.studies.memory.usage import Usage, usage_of
 from statebench_core.studies.study import GridStudy
 
 FULL = "full"
 _ENDS = ("", "_low", "_high")
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class MemoryFinding(GapFinding):
+    rewrites: pd.DataFrame
+    """A row for each rewrite, with counts of the values that were right before and after it."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,6 @@ class Memories(GridStudy):
     """
 
     name, title, button = "memory", "Memory", "Test the memories"
-    picture = "The share of values that the model still has right, after each rewrite"
     default_settings: ClassVar = {"mode": "generate", "turns": 4, "quiet_turns": True}
     usual_grid: ClassVar = {"tiers": "aperiodic", "lengths": 32, "problems": 20}
 
@@ -66,37 +71,49 @@ class Memories(GridStudy):
         short = zip(self.memory, names, strict=True)
         return {None: FULL} | {memory: name if [FULL, *names].count(name) == 1 else memory for memory, name in short}
 
-    def finding(self, evidence: Evidence) -> Finding:
+    def finding(self, evidence: Evidence) -> MemoryFinding:
         labels = self._labels()
-        trials = {each.trial_id: each for each in evidence.trials if each.call and each.protocol.memory in labels}
+        # A conversation that is still under way is no failed call.
+        over = (trial for trial in evidence.trials if not (trial.turns_so_far and evidence.is_partial))
+        trials = {trial.trial_id: trial for trial in over if trial.protocol.memory in labels}
         side_of = {key: labels[trial.protocol.memory] for key, trial in trials.items()}
         frame = evidence.frame.assign(side=evidence.frame["trial_id"].map(side_of)).dropna(subset="side")
+        frame["outcome"] = [_outcome(trials[trial_id]) for trial_id in frame["trial_id"]]
         if FULL not in side_of.values() or frame["side"].nunique() < 2:
             raise WorkbenchError(
                 f"No problem has been answered both with a memory and without yet. {evidence.unanswered}"
             )
-        comparison = Comparison(frame, "side", "memory", FULL)
+        comparison = Comparison(frame, "side", "memory", FULL, is_pending=evidence.is_partial)
+        gaps = sorted(comparison.gaps, key=lambda gap: list(labels.values()).index(gap.side.name))
         paired = comparison.paired
-        table = comparison.gaps().set_index("side").rename_axis("memory")
-        table = table.loc[[label for label in labels.values() if label in table.index]]
+        if paired.empty:
+            raise WorkbenchError(f"{gaps[0].counts} {gaps[0].troubles} {evidence.unanswered}".strip())
+        table = comparison.table.set_index("side").rename_axis("memory")
+        table = table.loc[[FULL, *(gap.side.name for gap in gaps)]]
         table.loc[FULL, ["low", "high"]] = 0.0
         values = _side_answers([trials[each] for each in paired["trial_id"]], side_of)
         usage = pd.DataFrame([usage_of(trials[each]) for each in paired["trial_id"]], paired.index, Usage._fields)
         table = table.join(
             [_per_variable(paired, trials), _survival(values), usage.astype(float).groupby(paired["side"]).mean()]
         )
-        pairs = {pair.first: pair for pair in comparison.pairs}
-        lines = [
-            line
-            for label in table.index.drop(FULL)
-            # A test that is read half-way, and again later, finds gaps that are not there.
-            for line in (
-                f"So far: {pairs[label].scores}." if evidence.is_partial else pairs[label].verdict,
-                _cost_and_loss(label, table),
-            )
-        ]
-        table = table.drop(columns="is_counted").reset_index()
-        return Finding(evidence, table, "\n".join(lines), evidence.unanswered, _worded(table), detail=values)
+        details = (f"{gap.detail} {_cost_and_loss(gap.side.name, table)}".strip() for gap in gaps if gap.pairs)
+        return MemoryFinding(
+            evidence,
+            table.drop(columns="is_counted").reset_index(),
+            "\n".join(gap.headline for gap in gaps),
+            details="\n".join(details),
+            missing=evidence.unanswered,
+            shown=_worded(gaps, table),
+            gaps=gaps,
+            rewrites=values,
+        )
+
+
+def _outcome(trial: Trial) -> str:
+    """A conversation that went wrong after its summary was cut off or refused is put down to that."""
+    endings = (call.reply.finish for call in trial.journal if call.purpose == MEMORY)
+    spoiled = next((ending for ending in endings if ending != "complete"), None)
+    return spoiled if spoiled and trial.outcome in ("wrong", "unparsed") else trial.outcome
 
 
 def _side_answers(trials: list[Trial], side_of: dict[str, str]) -> pd.DataFrame:
@@ -150,8 +167,11 @@ def _per_variable(paired: pd.DataFrame, trials: dict[str, Trial]) -> pd.DataFram
     ]
     keys = [*QUESTION, "register"]
     right = pd.DataFrame(rows, columns=[*keys, "side", "right"]).pivot(index=keys, columns="side", values="right")
-    pairs = {side: Pair.of(right, side, FULL) for side in right.columns.drop(FULL)}
-    gaps = {FULL: (0.0, 0.0, 0.0)} | {side: (pair.gap, *pair.interval) for side, pair in pairs.items()}
+    gaps = {FULL: (0.0, 0.0, 0.0)}
+    for side in right.columns.drop(FULL):
+        outcomes = right[[side, FULL]].dropna().map({1.0: "correct", 0.0: "wrong"}.get)
+        gap = Gap.of(side, FULL, outcomes.set_axis(Pair._fields[1:], axis=1).reset_index())
+        gaps[side] = gap.estimate, *gap.interval
     table = pd.DataFrame.from_dict(gaps, orient="index", columns=["variable_gap", "variable_low", "variable_high"])
     return table.assign(variable_accuracy=right.mean())
 
@@ -181,8 +201,9 @@ def _cost_and_loss(label: str, table: pd.DataFrame) -> str:
     return f"{said}."
 
 
-def _worded(table: pd.DataFrame) -> pd.DataFrame:
-    shown = table[["memory", "accuracy", "gap", "low", "high", "variable_gap", "survival", "input_tokens", "cost"]]
-    shown = in_words(shown, ("gap", "low", "high", "variable_gap"), points)
-    shown = in_words(in_words(shown, ("accuracy", "survival"), "{:.0%}".format), ["input_tokens"], "{:,.0f}".format)
-    return in_words(shown, ["cost"], dollars).rename(columns=lambda name: name.replace("_", " "))
+def _worded(gaps: list[Gap], table: pd.DataFrame) -> pd.DataFrame:
+    costs = in_words(table[["survival", "input_tokens", "cost"]], ["survival"], "{:.0%}".format)
+    costs = in_words(in_words(costs, ["input_tokens"], "{:,.0f}".format), ["cost"], dollars)
+    return worded_gaps(gap_table(gaps, "memory")).join(
+        costs.rename(columns={"input_tokens": "input tokens"}), on="memory"
+    )

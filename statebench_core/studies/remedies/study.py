@@ -1,23 +1,21 @@
 """Does asking differently help? Each remedy meets the same problems as the plain prompt."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import KW_ONLY, dataclass, replace
-from typing import Annotated, Any, NamedTuple, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated, Any, NamedTuple
 
 import pandas as pd
 
 from statebench_core.analysis.paired.comparison import Comparison
-from statebench_core.analysis.results import distinct_rows
-from statebench_core.analysis.statistics import points
+from statebench_core.analysis.paired.gap import gap_table, worded_gaps
 from statebench_core.errors import WorkbenchError, unknown
 from statebench_core.formats.asking.protocol import PLAIN_PROMPT, Protocol
 from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.running.rounds import Batch, Progress, Round, Subject
 from statebench_core.settings import Setting
-from statebench_core.store.columns import SETUP_COLUMNS
-from statebench_core.store.condition import Setup
 from statebench_core.store.trial import Trial
-from statebench_core.studies.finding import Evidence, Finding, in_words
+from statebench_core.studies.finding import Evidence, GapFinding
 from statebench_core.studies.study import GridStudy
 
 PLAIN = "the plain prompt"
@@ -51,7 +49,6 @@ class Remedies(GridStudy):
     """
 
     name, title, button = "remedies", "Try remedies", "Try them"
-    picture = "Each remedy's gain over the plain prompt"
 
     _: KW_ONLY
     remedies: Annotated[
@@ -65,14 +62,6 @@ class Remedies(GridStudy):
             self._set(remedies=(self.remedies,) if isinstance(self.remedies, str) else tuple(self.remedies))
             for name in set(self.remedies) - REMEDIES.keys():
                 raise unknown("remedy", name, REMEDIES)
-
-    @classmethod
-    def recognised(cls, evidence: Evidence) -> Self | None:
-        setups = list(map(Setup.from_row, distinct_rows(evidence.frame, SETUP_COLUMNS)))
-        tried = [name for name, remedy in REMEDIES.items() if any(each.protocol == remedy.protocol for each in setups)]
-        is_one_model = len({replace(each, protocol=PLAIN_PROMPT) for each in setups}) == 1
-        has_plain = any(each.protocol == PLAIN_PROMPT for each in setups)
-        return cls(remedies=tried) if tried and has_plain and is_one_model and len(setups) == len(tried) + 1 else None
 
     def _tried(self, subject: Subject) -> list[str]:
         tried = []
@@ -95,7 +84,7 @@ class Remedies(GridStudy):
         # One problem in every way before the next, so that a run which stops early is still paired.
         yield Round([Batch([prompt], protocol) for prompt in self.grid for protocol in sides])
 
-    def finding(self, evidence: Evidence) -> Finding:
+    def finding(self, evidence: Evidence) -> GapFinding:
         own = evidence.setups[0].protocol if evidence.setups else PLAIN_PROMPT
         sides = _sides(evidence.facts.get("tried", self.remedies or ()), own)
         side_of = {trial.trial_id: sides.get(trial.protocol) for trial in evidence.trials}
@@ -104,20 +93,25 @@ class Remedies(GridStudy):
         missing = evidence.unanswered
         if missing:
             missing += f" Replies so far: {'; '.join(f'{count:,} for {side}' for side, count in counts.items())}."
-        if not counts[PLAIN] or not counts.drop(PLAIN).any():
+        if not {PLAIN} < set(frame["side"]):
             raise WorkbenchError(f"No problem has been answered both plainly and with a remedy yet. {missing}")
-        comparison = Comparison(frame, "side", "way", PLAIN)
-        table = comparison.gaps().set_index("side").reindex(counts.index).rename_axis("remedy")
+        comparison = Comparison(frame, "side", "way", PLAIN, is_pending=evidence.is_partial)
+        gaps = sorted(comparison.gaps, key=lambda gap: list(sides.values()).index(gap.side.name))
+        table = comparison.table.set_index("side").reindex(counts.index).rename_axis("remedy")
         table.loc[PLAIN, ["low", "high"]] = 0.0
         table["extra_tokens"], are_counted = _extra_tokens(evidence.trials, side_of)
-        # A test that is read half-way, and again later, finds gaps that are not there.
-        lines = (f"So far: {pair.scores}." if evidence.is_partial else pair.verdict for pair in comparison.pairs)
         about = "" if are_counted else "about "
-        notes = table["extra_tokens"].drop(PLAIN).dropna().map(f"{about}{{:+,.0f}} tokens".format).to_dict()
-        shown = in_words(table[["accuracy", "gap", "low", "high"]], ("gap", "low", "high"), points)
-        shown = in_words(shown, ["accuracy"], "{:.0%}".format).join(pd.Series(notes, name="extra", dtype="str"))
-        shown = shown.fillna("").reset_index()
-        return Finding(evidence, table.reset_index(), "\n".join(lines), missing, shown, detail=(comparison, notes))
+        extra = table["extra_tokens"].drop(PLAIN).dropna().map(f"{about}{{:+,.0f}} tokens".format)
+        shown = worded_gaps(gap_table(gaps, "remedy"))
+        return GapFinding(
+            evidence,
+            table.reset_index(),
+            "\n".join(gap.headline for gap in gaps),
+            details="\n".join(filter(None, (gap.detail for gap in gaps))),
+            missing=missing,
+            shown=shown.assign(extra=shown["remedy"].map(extra).fillna("")),
+            gaps=gaps,
+        )
 
 
 def _sides(names: Iterable[str], own: Protocol) -> dict[Protocol, str]:
@@ -135,7 +129,7 @@ def _extra_tokens(trials: list[Trial], side_of: Mapping[str, str | None]) -> tup
         columns=["problem", "side", "tokens", "is_counted"],
     )
     tokens = used.pivot_table(index="problem", columns="side", values="tokens")
-    return tokens.sub(tokens[PLAIN], axis="index").mean(), bool(used["is_counted"].all())
+    return tokens.sub(tokens.get(PLAIN, math.nan), axis="index").mean(), bool(used["is_counted"].all())
 
 
 def _tokens(trial: Trial) -> tuple[int, bool]:

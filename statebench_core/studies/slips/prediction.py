@@ -16,7 +16,6 @@ from statebench_core.problems.problem import make_problem
 from statebench_core.problems.spec import Spec
 from statebench_core.problems.trace import Trace
 
-TRUSTED_ACCURACY = 0.95
 _LENGTHS = (0, 16, 32, 64, 256, 1024)
 _FAR = 1e12
 _SAMPLES = 12
@@ -36,7 +35,7 @@ def _exposure(trace: Trace) -> list[float]:
 @lru_cache(maxsize=64)
 def _exposures(kind: Spec) -> Floats:
     """A row for each of `_LENGTHS`, and a last one for `_FAR`, in a straight line from the two before it."""
-    rows = [np.array([kind.variables + 1.0, 0, 0, 0])]
+    rows = [np.array([kind.variables + (0.0 if kind.family.simple else 1.0), 0, 0, 0])]
     for length in _LENGTHS[1:]:
         length = max(length, 4 * kind.family.newcomers)
         specs = (replace(kind, length=length, index=index) for index in range(_SAMPLES))
@@ -52,13 +51,13 @@ class Prediction:
     """Its length and index do not matter."""
     rates: tuple[float, ...]
     """Of wrong constants, copies and sums; and for each line, of changing another variable or losing the place."""
-
-    def scaled(self, factor: float) -> "Prediction":
-        return replace(self, rates=tuple(rate * factor for rate in self.rates))
+    read_out: float = 0.0
+    """How often a right log ends in a wrong answer, whatever its length."""
 
     @property
     def _hazards(self) -> Floats:
-        return np.maximum.accumulate(_exposures(self.kind) @ -np.log1p(-np.minimum(self.rates, 0.999)))
+        along_the_log = _exposures(self.kind) @ -np.log1p(-np.minimum(self.rates, 0.999))
+        return np.maximum.accumulate(along_the_log) - math.log1p(-min(self.read_out, 0.999))
 
     def accuracy(self, lengths: ArrayLike) -> Floats:
         return np.asarray(np.exp(-np.interp(np.asarray(lengths, dtype=float), [*_LENGTHS, _FAR], self._hazards)))

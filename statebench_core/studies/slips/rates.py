@@ -15,10 +15,13 @@ from statebench_core.problems.spec import Spec, shortest_length
 from statebench_core.scoring.logs.checking import CAUSES, SLIP, STRAY, Log, read_log
 from statebench_core.scoring.reply_text import final_text
 from statebench_core.store.trial import Trial
-from statebench_core.studies.slips.prediction import TRUSTED_ACCURACY, Prediction
+from statebench_core.studies.slips.prediction import Prediction
+from statebench_core.studies.trust import TRUSTED_ACCURACY
 
 KINDS = ("constant", "copy", "add")
-ALL = "all"
+READ_OUT, ALL = "read-out", "all"
+# What tells one log of a curve from another.
+LOG = ["problem_id", "length", "repeat"]
 _STEP_COLUMNS = {
     "line": int,
     "kind": str,
@@ -46,8 +49,14 @@ def _steps(trial: Trial, log: Log) -> Iterator[tuple[Any, ...]]:
         # The first values are easy to copy out, and would make any rate seem to grow along the log.
         place = (line - opening + 0.5) / (len(kinds) - opening) if line >= opening else math.nan
         own = line, KINDS[kinds[line]], step.verdict == SLIP, step.cause, place, has_slipped, step.luck
-        yield trial.problem_id, trial.repeat, *own
+        yield trial.problem_id, trial.length, trial.repeat, *own
         has_slipped |= step.verdict == SLIP
+
+
+def has_right_log(trial: Trial) -> bool:
+    """Whether its log gives the right value on every line, so that only reading the answer off it is left."""
+    log = log_of(trial)
+    return len(log.checked) == log.statements and not log.slips
 
 
 def rate_of(steps: pd.DataFrame) -> dict[str, float]:
@@ -61,44 +70,85 @@ class Rates:
         """`frame` has a row for each of `trials`, which all have a reply."""
         self.frame, self.trials, self.logs = frame, trials, list(map(log_of, trials))
         rows = [row for trial, log in zip(trials, self.logs, strict=True) for row in _steps(trial, log)]
-        self.steps = pd.DataFrame(rows, columns=["problem_id", "repeat", *_STEP_COLUMNS]).astype(_STEP_COLUMNS)
+        self.steps = pd.DataFrame(rows, columns=[*LOG, *_STEP_COLUMNS]).astype(_STEP_COLUMNS)
         """A row for each line that could be checked."""
         self.overall = rate_of(self.steps)
+        ended = (trial for trial in trials if trial.outcome in ("correct", "wrong", "unparsed"))
+        read_outs = [(trial.problem_id, trial.outcome != "correct") for trial in ended if has_right_log(trial)]
+        self.read_outs = rate_of(pd.DataFrame(read_outs, columns=["problem_id", "slipped"]).astype({"slipped": bool}))
+        """Each right log is one more step, which slips if the answer after it is wrong."""
         self.statements = sum(log.statements for log in self.logs)
         self.lost_places = sum(log.lost_places for log in self.logs)
 
-    @property
-    def is_bound(self) -> bool:
-        """With no slip seen, only a least length can be given."""
-        return not self.overall["slips"]
-
     @cached_property
-    def predictions(self) -> list[Prediction]:
+    def _extrapolated(self) -> list[Prediction]:
         """The estimate, the worst and the best. Empty where no line could be read, or the programs are typed."""
         first, steps = self.trials[0], self.steps
         if steps.empty or not first.values or self.frame["ad_hoc"].any():
             return []
         family = first.condition.family
         kind = Spec(first.tier, first.variables, max(16, shortest_length(family)), first.values, family=family)
-        is_stray, lost = steps["cause"] == STRAY, self.lost_places / len(steps)
-        if self.is_bound:
-            worst = Prediction(kind, (*[self.overall["high"]] * len(KINDS), lost))
-            return [worst, worst, Prediction(kind, (0, 0, 0, lost))]
-        own = (steps["slipped"] & ~is_stray).groupby(steps["kind"]).mean().reindex(KINDS, fill_value=0)
-        estimate = Prediction(kind, (*own, is_stray.mean() + lost))
-        return [estimate, *(estimate.scaled(self.overall[end] / self.overall["rate"]) for end in ("high", "low"))]
+        is_stray = steps["cause"] == STRAY
+        own = steps.assign(slipped=steps["slipped"] & ~is_stray)
+        by_kind = [rate_of(own[own["kind"] == each]) for each in KINDS]
+        on_any_line = is_stray.mean() + self.lost_places / len(steps)
+        predictions = []
+        for end in ("rate", "high", "low"):
+            # A kind of statement with no slip may still slip, though no more often than the lines as a whole may.
+            unseen = self.overall["high"] if end == "high" else 0.0
+            rates = [
+                each[end] if each["slips"] else min(unseen, np.nan_to_num(each["high"], nan=1)) for each in by_kind
+            ]
+            read_out = self.read_outs[end] if self.read_outs["slips"] else 0.0
+            predictions.append(Prediction(kind, (*rates, on_any_line), read_out))
+        return predictions
+
+    @property
+    def is_bound(self) -> bool:
+        """Whether only a least length can be given, since the statements that pile up with length never slipped."""
+        if not self._extrapolated:
+            return not self.overall["slips"]
+        estimate, worst, _ = (each.length_at(0.5) for each in self._extrapolated)
+        return estimate == math.inf and (worst < math.inf or not (self.overall["slips"] or self.read_outs["slips"]))
+
+    @cached_property
+    def why_withdrawn(self) -> str:
+        """What the measured answers say against the estimates. Empty if they agree."""
+        if not self._extrapolated:
+            return ""
+        if self.grows:
+            return "slips grow more frequent along the log"
+        _, worst, best = (each.accuracy(self.measured["length"]) for each in self._extrapolated)
+        for row in self.measured[(self.measured["high"] < worst) | (self.measured["low"] > best)].itertuples():
+            counts = f"{row.right:,} of {row.scored:,} answers were right"
+            return f"at length {row.length:,}, {counts}, which the slips do not explain"
+        return ""
+
+    @property
+    def predictions(self) -> list[Prediction]:
+        """The estimate, the worst and the best. Empty where there is none, or the measured answers contradict it."""
+        if self.why_withdrawn or not self._extrapolated:
+            return []
+        estimate, worst, best = self._extrapolated
+        return [worst if self.is_bound else estimate, worst, best]
+
+    def _lengths(self) -> dict[str, float]:
+        lengths = {}
+        for name, accuracy in (("predicted_horizon", 0.5), ("trusted_length", TRUSTED_ACCURACY)):
+            # Wrong read-outs spoil an answer at any length, so with too many of them no length qualifies.
+            if not self.read_outs["rate"] > 1 - accuracy:
+                for end, prediction in zip(("", "_low", "_high"), self.predictions, strict=False):
+                    lengths[name + end] = prediction.length_at(accuracy)
+        return lengths
 
     def rows(self) -> Iterator[dict[str, Any]]:
         for kind in KINDS:
             if len(steps := self.steps[self.steps["kind"] == kind]):
                 yield {"kind": kind, **rate_of(steps)}
-        lengths = {
-            f"{name}{end}": prediction.length_at(accuracy)
-            for name, accuracy in (("predicted_horizon", 0.5), ("trusted_length", TRUSTED_ACCURACY))
-            for end, prediction in zip(("", "_low", "_high"), self.predictions, strict=False)
-        }
+        if self.read_outs["steps"]:
+            yield {"kind": READ_OUT, **self.read_outs}
         reading = {"read": len(self.steps) / self.statements, "lost_place": self.lost_places, "is_bound": self.is_bound}
-        yield {"kind": ALL, **self.overall, **lengths, **reading}
+        yield {"kind": ALL, **self.overall, **self._lengths(), **reading}
 
     @property
     def causes(self) -> list[tuple[str, int, float]]:
@@ -134,12 +184,3 @@ class Rates:
     @cached_property
     def measured(self) -> pd.DataFrame:
         return accuracy_by(self.frame, ["length"])
-
-    @property
-    def disagreeing(self) -> pd.DataFrame:
-        """The lengths whose measured accuracy the estimate cannot explain."""
-        if not self.predictions:
-            return self.measured.head(0)
-        _, worst, best = (each.accuracy(self.measured["length"]) for each in self.predictions)
-        table = self.measured.assign(is_too_kind=self.measured["high"] < worst)
-        return table[table["is_too_kind"] | (table["low"] > best)]

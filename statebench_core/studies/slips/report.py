@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any
 
 import pandas as pd
 
-from statebench_core.analysis.paired.pairs import Pair, corrected
-from statebench_core.analysis.statistics import SIGNIFICANCE, p_text, points, with_unit
+from statebench_core.analysis.horizon.scorecard import CURVE
+from statebench_core.analysis.paired.gap import Gap, Pair, corrected
 from statebench_core.errors import WorkbenchError
+from statebench_core.scoring.logs.checking import read_log
+from statebench_core.scoring.reply_text import split_reasoning
 from statebench_core.store.trial import Trial
-from statebench_core.studies.finding import in_words
-from statebench_core.studies.horizon.scorecard import CURVE
-from statebench_core.studies.slips.rates import ALL, Rates
+from statebench_core.studies.finding import Evidence, Finding, in_words
+from statebench_core.studies.slips.rates import ALL, LOG, Rates
 
 _LENGTHS = [f"{name}{end}" for name in ("predicted_horizon", "trusted_length") for end in ("", "_low", "_high")]
 _COLUMNS = ["kind", "steps", "slips", "rate", "low", "high", *_LENGTHS, "is_bound", "read", "lost_place"]
@@ -49,7 +51,8 @@ class SlipReport:
         varying = [key for key in CURVE if self.frame[key].nunique() > 1] or ["format"]
         self.curves: dict[str, Rates] = {}
         for _, rows in self.frame.groupby(CURVE, sort=False):
-            name = " · ".join(f"{rows[key].iloc[0]}{f' {key}' * (key in ('variables', 'values'))}" for key in varying)
+            units = {"variables": " variables", "values": " values"}
+            name = " · ".join(f"{rows[key].iloc[0]}{units.get(key, '')}" for key in varying)
             self.curves[name] = Rates(rows, [by_id[each] for each in rows["trial_id"]])
 
     @cached_property
@@ -76,65 +79,91 @@ class SlipReport:
         return shown
 
     @cached_property
-    def pairs(self) -> list[Pair]:
-        """Curves that differ only in their model or their format, on the lines that could be checked in both."""
-        pairs = []
+    def gaps(self) -> list[Gap]:
+        """Between curves that differ only in their model or their format, on the lines that were checked in both."""
+        gaps = []
         for two in combinations(self.curves, 2):
             first, second = (self.curves[name].frame[CURVE].iloc[0] for name in two)
             if list(first.index[first != second]) in (["setup"], ["format"]):
-                steps = {name: self.curves[name].steps.set_index(["problem_id", "repeat", "line"]) for name in two}
-                slipped = pd.DataFrame({name: each["slipped"].astype(float) for name, each in steps.items()}).dropna()
-                if len(slipped):
-                    pairs.append(Pair.of(slipped, *slipped.mean().sort_values(ascending=False).index))
-        return sorted(corrected(pairs), key=lambda pair: pair.p) if pairs else []
+                slipped = (self.curves[name].steps.set_index([*LOG, "line"])["slipped"] for name in two)
+                outcomes = [each.map({True: "wrong", False: "correct"}) for each in slipped]
+                pairs = pd.concat(outcomes, axis=1, keys=Pair._fields[1:]).dropna().reset_index()
+                if len(pairs):
+                    gaps.append(replace(Gap.of(*two, pairs), unit="lines"))
+        return sorted(corrected(gaps), key=lambda gap: gap.p)
 
     def sentences(self, with_verdicts: bool = True) -> Iterator[str]:
         for _, row in self.table[self.table["kind"] == ALL].iterrows():
             rates = self.curves[row["curve"]]
-            yield f"{row['curve']}: {' '.join([_summary(row, rates), *_warnings(rates)])}"
+            yield f"{row['curve']}: {_summary(row, rates)}"
             if len(self.curves) <= _MOST_TOLD and row["slips"]:
                 yield _detail(rates)
-        if with_verdicts and self.pairs:
-            clear = [pair for pair in self.pairs if pair.p < SIGNIFICANCE]
-            yield from map(pair_sentence, clear or self.pairs[:1])
-            if len(self.pairs) > max(1, len(clear)):
+        if with_verdicts and self.gaps:
+            clear = [gap for gap in self.gaps if gap.is_clear]
+            yield from (gap.sentence for gap in clear or self.gaps[:1])
+            if len(self.gaps) > max(1, len(clear)):
                 yield "No other pair shows a gap."
 
 
-def pair_sentence(pair: Pair) -> str:
-    rates = " against ".join(
-        f"{percent(slips / pair.pairs)} for {name}"
-        for name, slips in ((pair.first, pair.first_right), (pair.second, pair.second_right))
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class SlipFinding(Finding):
+    report: SlipReport
+
+    def summary(self, name: str) -> str:
+        """Of its first curve, for a newcomer."""
+        rates = next(iter(self.report.curves.values()))
+        if rates.steps.empty:
+            return f"{name} was asked to show its work, but {_why_unread(rates)}"
+        said = f"Asked to show its work, {name} slipped on {rates.overall['slips']:,} of {len(rates.steps):,} lines."
+        if rates.causes:
+            cause, count, _ = max(rates.causes, key=lambda each: each[1])
+            said += f" The commonest slip was “{cause}” ({count:,})."
+        return f"{said} {_read_outs(rates)}".strip()
+
+
+def slip_finding(evidence: Evidence, missing: str = "") -> SlipFinding:
+    report = SlipReport(evidence.frame, evidence.trials)
+    # A test that is read half-way, and again later, finds gaps that are not there.
+    answer = "\n".join(report.sentences(with_verdicts=not evidence.is_partial))
+    return SlipFinding(evidence, report.table, answer, missing=missing, shown=report.shown, report=report)
+
+
+def _why_unread(rates: Rates) -> str:
+    unread = f"no line of the {len(rates.logs):,} replies could be read as a log."
+    replies = [trial.call.reply for trial in rates.trials if trial.call]
+    thoughts = [reply.reasoning + split_reasoning(reply.text)[0] for reply in replies]
+    problems = ((trial.rebuilt_problem().trace, trial.format) for trial in rates.trials)
+    if any(read_log(text, *problem).checked for text, problem in zip(thoughts, problems, strict=True) if text):
+        return f"{unread} The log is in the model's reasoning, which is never scored. Try --effort none."
+    return f"{unread} Open one to see what it wrote."
+
+
+def _read_outs(rates: Rates) -> str:
+    if not (wrong := rates.read_outs["slips"]):
+        return ""
+    return (
+        f"In {wrong:,} of the {rates.read_outs['steps']:,} logs that were right on every line, "
+        "the read-out was wrong: the answer differs from the log."
     )
-    low, high = map(points, pair.interval)
-    gap = f"{with_unit(points(pair.gap))} (95% interval {low} to {high}; {pair.test}, {p_text(pair.p)})"
-    if pair.p < SIGNIFICANCE:
-        return f"On the same {pair.pairs:,} lines, the slip rate is {rates}: a gap of {gap}."
-    return f"There is no evidence of a gap in slips: {rates}, a difference of {gap}."
 
 
 def _summary(row: Any, rates: Rates) -> str:
     if not row["steps"]:
-        return f"no line of the {len(rates.logs):,} replies could be read as a log. Open one to see what it wrote."
-    said = (
+        return _why_unread(rates)
+    said = [
         f"{row['slips']:,} slips in {row['steps']:,} steps, {percent(row['rate'])} (95% interval {percent(row['low'])} "
         f"to {percent(row['high'])}). {row['read']:.0%} of the statements could be checked"
-    )
-    said += f", and the logs lost their place {rates.lost_places:,} times." if rates.lost_places else "."
-    if rates.predictions:
-        said += (
-            f" Estimated lengths: {length_reading(row, 'trusted_length')} for 95% right, and "
-            f"{length_reading(row, 'predicted_horizon')} for half."
+        + (f", and the logs lost their place {rates.lost_places:,} times." if rates.lost_places else "."),
+        _read_outs(rates),
+    ]
+    if rates.why_withdrawn:
+        said.append(f"No length is estimated, since {rates.why_withdrawn}.")
+    elif rates.predictions:
+        trusted, half = (
+            length_reading(row, name).replace("–", "none") for name in ("trusted_length", "predicted_horizon")
         )
-    return said
-
-
-def _warnings(rates: Rates) -> Iterator[str]:
-    if rates.grows:
-        yield "Slips grow more frequent along the log, so the estimates are too kind."
-    for row in rates.disagreeing.head(1).itertuples():
-        verdict = "kind" if row.is_too_kind else "harsh"
-        yield f"At length {row.length:,}, {row.right:,} of {row.scored:,} were right: the estimates are too {verdict}."
+        said.append(f"Estimated lengths: {trusted} for 95% right, and {half} for half.")
+    return " ".join(filter(None, said))
 
 
 def _detail(rates: Rates) -> str:

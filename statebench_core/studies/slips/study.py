@@ -6,8 +6,8 @@ from typing import ClassVar
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.running.rounds import Batch, Progress, Round
-from statebench_core.studies.finding import Evidence, Finding
-from statebench_core.studies.slips.report import SlipReport
+from statebench_core.studies.finding import Evidence
+from statebench_core.studies.slips.report import SlipFinding, slip_finding
 from statebench_core.studies.study import GridStudy
 
 
@@ -19,7 +19,6 @@ class Slips(GridStudy):
     """
 
     name, title, button = "slips", "Slips", "Find the slips"
-    picture = "Accuracy by length: estimated from the slips (dashed), and measured (dots)"
     default_settings: ClassVar = {"mode": "generate", "stepwise": True, "shots": 1}
     usual_grid: ClassVar = {"tiers": "general", "lengths": 32, "problems": 20}
     reads_any_run = True
@@ -29,8 +28,5 @@ class Slips(GridStudy):
             raise WorkbenchError("Slips are found in a step-by-step log. Turn --stepwise on.")
         yield Round([Batch(self.grid)])
 
-    def finding(self, evidence: Evidence) -> Finding:
-        report = SlipReport(evidence.frame, evidence.trials)
-        # A test that is read half-way, and again later, finds gaps that are not there.
-        answer = "\n".join(report.sentences(with_verdicts=not evidence.is_partial))
-        return Finding(evidence, report.table, answer, evidence.unanswered, report.shown, detail=report)
+    def finding(self, evidence: Evidence) -> SlipFinding:
+        return slip_finding(evidence, evidence.unanswered)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from statebench_core.errors import WorkbenchError
 from statebench_core.formats.grid import Prompts
 from statebench_core.running.rounds import Batch, Progress, Round
 from statebench_core.studies.study import Study, checked_prompts
@@ -18,7 +17,6 @@ class Sweep(Study):
     """Put problems to a model. Replies are saved as they arrive, and a rerun does only what is missing."""
 
     name, title, button = "run", "Sweep", "Run the sweep"
-    picture = "Accuracy against length, by tier"
     # With no label, the run is named after its plan.
     label = ""
 
@@ -32,13 +30,6 @@ class Sweep(Study):
 
     def finding(self, evidence: "Evidence") -> "Finding":
         # Imported here, so that planning a run does not load pandas.
-        from statebench_core.analysis.accuracy import shortcut_advice
-        from statebench_core.analysis.curves import Layout, curve_points, natural_facet, placed, summary_table
-        from statebench_core.studies.finding import Finding
+        from statebench_core.studies.finding import plain_finding
 
-        if (frame := evidence.frame).empty:
-            raise WorkbenchError("No trial has been saved yet. Run it again to go on.")
-        shown, cells = summary_table(frame, evidence.cells)
-        layout = Layout(facet=natural_facet(frame, "tier"))
-        detail = None if frame["ad_hoc"].all() else (curve_points(placed(frame, layout), layout), layout)
-        return Finding(evidence, cells, shortcut_advice(cells), evidence.unanswered, shown, detail=detail)
+        return plain_finding(evidence)
