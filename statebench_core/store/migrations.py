@@ -19,6 +19,7 @@ from statebench_core.store.columns import (
     Row,
     arrow_type,
 )
+from statebench_core.store.old_studies import name_old_studies
 
 # Each table's first column is its key.
 TABLES = {
@@ -92,6 +93,8 @@ def migrate_store(connection: sqlite3.Connection, version: int) -> None:
                     connection.execute(f"ALTER TABLE {table} ADD COLUMN {definition}")
         for statement in _STATEMENTS.get(step, ()):
             connection.execute(statement)
+        if step == 4:
+            name_old_studies(connection)
         connection.execute(f"PRAGMA user_version = {step}")
 
 

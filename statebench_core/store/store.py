@@ -19,6 +19,7 @@ from statebench_core.store.condition import Setup
 from statebench_core.store.database import Database, StoreFault, Unwritable
 from statebench_core.store.derived.shortcuts import Shortcuts, shortcuts_of
 from statebench_core.store.migrations import COUNT_SPENDING, TABLES
+from statebench_core.store.old_studies import name_old_studies
 from statebench_core.store.rows import call_from_row, call_row, trial_from_row, trial_row, turns_cell, turns_from_cell
 from statebench_core.store.run import IMPORTED, YOURS, Account, Run, checked_run_name
 from statebench_core.store.texts import Texts
@@ -298,9 +299,10 @@ class Store:
         with self._database.writing() as connection:
             connection.execute(f"UPDATE runs SET {sums} WHERE run_id = ?", (*change, run_id))
 
-    def count_imported_spending(self) -> None:
+    def complete_imported_runs(self) -> None:
         with self._database.writing() as connection:
             connection.execute(f"{COUNT_SPENDING} AND origin = ?", (IMPORTED,))
+            name_old_studies(connection)
 
     def rename_run(self, run_id: str, name: str) -> None:
         name = checked_run_name(name)

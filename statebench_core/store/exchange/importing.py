@@ -78,7 +78,7 @@ def import_trials(path: Path, store: Store, label: str = "", limit: int = MAX_IM
         raise WorkbenchError(f"{label} holds more than {limit:,} trials. Export one or a few runs at a time.")
     tally.added = store.save((conflicts.kept_apart(*entry) for _, entry in _read(path, label, False)), is_long=True)
     tally.variants = sorted(conflicts.variants)
-    store.count_imported_spending()
+    store.complete_imported_runs()
     return tally
 
 
