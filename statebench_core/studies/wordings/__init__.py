@@ -1,0 +1,1 @@
+"""Whether the same problems are easier in one wording than in another."""
