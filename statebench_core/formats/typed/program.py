@@ -40,10 +40,12 @@ def parse_program(text: str) -> Prompt:
     while lines and any(_follows_program(lines[-1], ending) for ending in endings):
         lines.pop()
     trace, format = _read_formatted(lines, format) if format else read_free_form(lines)
+    return render(typed_problem(trace), format)
+
+
+def typed_problem(trace: Trace) -> Problem:
     problem_id = f"own-{digest(*trace.lines(), trace.modulus)}"
-    return render(
-        Problem(problem_id, classify(trace)[0], trace, trace.final_state, values=trace.modulus, is_typed=True), format
-    )
+    return Problem(problem_id, classify(trace)[0], trace, trace.final_state, values=trace.modulus, is_typed=True)
 
 
 def _written_in(lines: list[str]) -> Format | None:
