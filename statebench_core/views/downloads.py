@@ -12,6 +12,7 @@ import pandas as pd
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.rowfiles import write_csv
+from statebench_core.textfiles import xml_safe
 
 if TYPE_CHECKING:
     from statebench_core.views.charts.style import Chart
@@ -49,9 +50,21 @@ def _with_own_data(chart: Any) -> Any:
     return chart
 
 
-def _drawn(converter: str, chart: Chart, **options: Any) -> bytes:
+def _spec(chart: Chart) -> Any:
+    """A control character in a stored name would make the converter abort the whole program."""
+
+    def cleaned(part: Any) -> Any:
+        if isinstance(part, dict):
+            return {cleaned(key): cleaned(value) for key, value in part.items()}
+        if isinstance(part, list):
+            return list(map(cleaned, part))
+        return xml_safe(part) if isinstance(part, str) else part
+
+    return cleaned(_with_own_data(chart).to_dict())
+
+
+def _drawn(converter: str, **options: Any) -> bytes:
     """The converter reserves gigabytes of address space, and aborts its process if a limit forbids that."""
-    options["vl_spec"] = _with_own_data(chart).to_dict()
     if not _has_address_limit():
         import vl_convert
 
@@ -68,11 +81,15 @@ def _drawn(converter: str, chart: Chart, **options: Any) -> bytes:
 
 
 def chart_svg(chart: Chart) -> str:
-    return _drawn("vegalite_to_svg", chart).decode()
+    return _drawn("vegalite_to_svg", vl_spec=_spec(chart)).decode()
 
 
 def chart_png(chart: Chart) -> bytes:
-    return _drawn("vegalite_to_png", chart, scale=2)
+    return _drawn("vegalite_to_png", vl_spec=_spec(chart), scale=2)
+
+
+def svg_png(svg: str) -> bytes:
+    return _drawn("svg_to_png", svg=svg, scale=1.2)
 
 
 def table_csv(table: pd.DataFrame) -> bytes:

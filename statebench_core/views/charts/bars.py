@@ -1,4 +1,4 @@
-"""Comparisons drawn as bars: formats, guessers and the causes of mistakes."""
+"""Guessers and the causes of mistakes, drawn as bars."""
 
 from typing import Any
 
@@ -6,9 +6,7 @@ import altair as alt
 import pandas as pd
 
 from statebench_core.analysis.guessing.audit import kind_labels
-from statebench_core.views.charts.curves import cell_tooltips, with_scores
 from statebench_core.views.charts.style import (
-    IS_A_PHONE,
     Chart,
     base_chart,
     finished,
@@ -18,23 +16,12 @@ from statebench_core.views.charts.style import (
 )
 from statebench_core.views.colors import ACCENT, MUTED, VERMILION
 
-_REFERENCES = (
-    ("chance", "chance", [5, 5]),
-    ("shortcut", "best shortcut", [2, 3]),
-    ("order_blind", "order-blind", [2, 3]),
-)
-
 
 def _interval_bars(table: pd.DataFrame, label: str, color: Any, tooltip: list[Any]) -> list[alt.Chart]:
     """Bars of `accuracy` in the table's order, with whiskers and the chance line."""
     table = table.assign(is_first=table[label] == table[label].iloc[0])
-    if "order_blind" in table:
-        # Any closer, and the two labels would run together.
-        table["order_blind"] = table["order_blind"].where(table["shortcut"] - table["order_blind"] > 0.13)
     plain = base_chart(table)
-    # A phone has no room for what follows a label's two spaces.
-    shortened = f"{IS_A_PHONE} ? split(datum.label, '  ')[0] : datum.label"
-    labels = alt.Axis(labelFontSize=on_a_phone(12, 14), labelLimit=420, labelOverlap=False, labelExpr=shortened)
+    labels = alt.Axis(labelFontSize=on_a_phone(12, 14), labelLimit=420, labelOverlap=False)
     rows = plain.encode(y=alt.Y(f"{label}:N", sort=list(dict.fromkeys(table[label])), title=None, axis=labels))
 
     def x(column: str) -> alt.X:
@@ -47,27 +34,11 @@ def _interval_bars(table: pd.DataFrame, label: str, color: Any, tooltip: list[An
         values.mark_circle(size=130, opacity=1),
     ]
     first = plain.transform_filter(alt.datum.is_first)
-    for column, text, dash in _REFERENCES:
-        if column in table and table[column].notna().any():
-            layers += [
-                first.mark_rule(color=MUTED, strokeDash=dash, strokeWidth=2).encode(x=x(column)),
-                first.mark_text(text=text, color=MUTED, dy=-9, fontSize=13).encode(x=x(column), y=alt.value(0)),
-            ]
-    return layers
-
-
-def format_chart(accuracy: pd.DataFrame, compact: bool = False) -> Chart:
-    """A `compact` one has no token counts, and fits half a page."""
-    table = with_scores(accuracy)
-    about = table["tokens_exact"].map({True: "", False: "≈"})
-    table = table.assign(
-        label=table["format"] + "  (" + about + table["mean_tokens"].map("{:,.0f} tokens)".format),
-        note=table["accuracy"].map("{:.0%} (".format) + table["score"] + ")",
-    )
-    layers = _interval_bars(table, "format" if compact else "label", alt.value(ACCENT), cell_tooltips("format:N"))
-    notes = layers[0].mark_text(align="left", dx=8, fontSize=on_a_phone(11, 15), fontWeight="bold")
-    notes = notes.encode(x="high:Q", text="note:N", color=alt.value(MUTED))
-    return finished(alt.layer(*layers, notes), height=min(130 + 44 * len(table), 340))
+    return [
+        *layers,
+        first.mark_rule(color=MUTED, strokeDash=[5, 5], strokeWidth=2).encode(x=x("chance")),
+        first.mark_text(text="chance", color=MUTED, dy=-9, fontSize=13).encode(x=x("chance"), y=alt.value(0)),
+    ]
 
 
 def audit_chart(report: pd.DataFrame) -> Chart:

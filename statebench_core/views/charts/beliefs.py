@@ -6,7 +6,6 @@ import pandas as pd
 from statebench_core.studies.beliefs.atlas import Atlas
 from statebench_core.studies.beliefs.maps import BeliefMap
 from statebench_core.studies.beliefs.survival import EVENTS
-from statebench_core.studies.finding import Finding
 from statebench_core.views.charts.style import Chart, base_chart, finished, series_scales, share_axis, share_tooltips
 from statebench_core.views.colors import MUTED
 
@@ -19,8 +18,7 @@ _KEY = 8
 _SPACE, _GUARD = "\u00a0", "\u200b"
 
 
-def belief_chart(finding: Finding) -> Chart:
-    atlas: Atlas = finding.detail
+def belief_chart(atlas: Atlas) -> Chart:
     return map_chart(atlas) if atlas.shows_maps else survival_chart(atlas.survival)
 
 

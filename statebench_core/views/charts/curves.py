@@ -9,7 +9,6 @@ import pandas as pd
 
 from statebench_core.analysis.accuracy import METRICS
 from statebench_core.analysis.curves import AXES, POINT, USUAL_VARIANT, Layout
-from statebench_core.studies.finding import Finding
 from statebench_core.views.charts import style
 from statebench_core.views.charts.style import Chart, base_chart, finished, share_axis
 from statebench_core.views.colors import ACCENT, MUTED, OUTCOME_COLORS
@@ -164,10 +163,6 @@ def curve_layers(points: pd.DataFrame, layout: Layout, selectable: bool = False)
 
 def curve_chart(points: pd.DataFrame, layout: Layout, selectable: bool = False, height: int = 400) -> Chart:
     return finished(curve_layers(points, layout, selectable), points.dropna(subset="accuracy")["panel"], height)
-
-
-def sweep_chart(finding: Finding) -> Chart:
-    return curve_chart(*finding.detail)
 
 
 def _panel_names(table: pd.DataFrame) -> "pd.Series[str]":

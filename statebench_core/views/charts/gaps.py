@@ -1,64 +1,98 @@
-"""Paired gaps from a reference, with their intervals."""
+"""The one picture of a gap: a bar for each side's right answers, with the gap's interval on it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import altair as alt
 import pandas as pd
 
+from statebench_core.analysis.paired.comparison import Comparison
 from statebench_core.analysis.paired.contrast import Contrast
-from statebench_core.analysis.statistics import SIGNIFICANCE
-from statebench_core.studies.finding import Finding
-from statebench_core.views.charts.style import Chart, base_chart, finished, share_tooltips
-from statebench_core.views.colors import BLUE, MUTED, VERMILION
+from statebench_core.analysis.paired.gap import BETTER, WORSE, Gap
+from statebench_core.errors import WorkbenchError
+from statebench_core.views.charts.style import (
+    Chart,
+    drawable,
+    finished,
+    on_a_phone,
+    share_axis,
+    share_tooltips,
+)
+from statebench_core.views.colors import ACCENT, BLUE, MUTED, VERMILION
 
-_VERDICTS = {"better": BLUE, "no evidence of a gap": MUTED, "worse": VERMILION}
+DESCRIPTION = "Right answers on the same problems. A whisker that crosses the upright mark could be luck"
+_COLORS = {BETTER: BLUE, WORSE: VERMILION}
+_GUESSING = {"chance": ("chance", [5, 5]), "shortcut": ("best shortcut", [2, 3])}
 
 
-def gap_chart(contrast: Contrast, notes: Mapping[str, str] | None = None, with_verdicts: bool = True) -> Chart:
-    """`notes` go under the sides that they name."""
-    gaps = [each.gaps().assign(panel=common) for common, each in contrast.comparisons.items()]
-    table = pd.concat(gaps, ignore_index=True)
-    is_base, is_clear = table["p"].isna(), (table["p"] < SIGNIFICANCE) & with_verdicts
-    scores = (
-        table["accuracy"]
-        .map("{:.0%} right".format)
-        .mask(is_base, table["accuracy"].map("{:.0%} right; the reference".format))
-    )
-    details = scores + table["side"].map(lambda side: f", {notes[side]}" if notes and side in notes else "")
+def _rows(gaps: Sequence[Gap], labels: Sequence[str] | None) -> list[dict[str, object]]:
+    """The whisker is the gap's own interval, moved to start from the reference. So it agrees with the verdict."""
+    rows: list[dict[str, object]] = []
+    fullest = max(gaps, key=lambda gap: gap.pairs)
+    if labels is None:
+        note = f"{fullest.reference.right:,} of {fullest.pairs:,}"
+        accuracy = fullest.accuracy(fullest.reference)
+        rows.append({"label": fullest.reference.name, "accuracy": accuracy, "note": note, "color": ACCENT})
+    for gap, label in zip(gaps, labels or [gap.side.name for gap in gaps], strict=True):
+        start, row = gap.accuracy(gap.reference), {"label": label, "accuracy": gap.accuracy(gap.side)}
+        row |= {"note": f"{gap.side.right:,} of {gap.pairs:,}", "color": _COLORS.get(gap.verdict, MUTED)}
+        row |= {"reference": start, "verdict": gap.verdict}
+        if gap.detail:
+            row |= {"low": max(0.0, start + gap.interval[0]), "high": min(1.0, start + gap.interval[1])}
+        rows.append(row)
+    return rows
+
+
+def gap_chart(
+    panels: Mapping[str, Sequence[Gap]], guessing: pd.DataFrame | None = None, labels: Sequence[str] | None = None
+) -> Chart:
+    """The gaps of one panel share their reference, unless `labels` name each gap's row.
+
+    `guessing` has cells of accuracy, whose `chance` and `shortcut` are drawn.
+    """
+    rows = [row | {"panel": name} for name, gaps in panels.items() if gaps for row in _rows(gaps, labels)]
+    columns = ["panel", "label", "accuracy", "note", "color", "reference", "verdict", "low", "high"]
+    table = pd.DataFrame(rows, columns=columns).dropna(subset="accuracy")
+    if table.empty:
+        raise WorkbenchError("No problem has been answered on both sides yet, so there is nothing to draw.")
     table = table.assign(
-        label=table["side"] + "\n" + details,
-        verdict=table["gap"].gt(0).map({True: "better", False: "worse"}).where(is_clear, "no evidence of a gap"),
+        end=table[["accuracy", "high", "reference"]].max(axis=1), is_first=~table["panel"].duplicated()
     )
-    labels = alt.Axis(
-        labelExpr="split(datum.label, '\\n')",
-        labelFontSize=14,
-        labelLimit=0,
-        labelOverlap=False,
-        labelBaseline="bottom",
-    )
-    rows = base_chart(table).encode(y=alt.Y("label:N", sort=list(table["label"]), title=None, axis=labels))
+    names = alt.Axis(labelFontSize=on_a_phone(11, 15), labelLimit=on_a_phone(130, 460), labelOverlap=False, ticks=False)
+    color = alt.Color("color:N", scale=None)
 
     def x(column: str) -> alt.X:
-        axis = alt.Axis(labelExpr="format(datum.value * 100, '.0f')", tickCount=7)
         return alt.X(
-            f"{column}:Q",
-            title="Change in accuracy, in points, with 95% interval",
-            axis=axis,
-            scale=alt.Scale(padding=14, nice=False),
+            f"{column}:Q", **share_axis("Right answers. Whiskers: the interval of the gap from the upright mark")
         )
 
-    color = alt.Color("verdict:N", scale=alt.Scale(domain=list(_VERDICTS), range=list(_VERDICTS.values())), title=None)
-    color = color if with_verdicts else color.legend(None)
-    tooltip = ["side:N", *share_tooltips("accuracy", "gap", "low", "high"), alt.Tooltip("p:Q", format=".2g")]
-    layers = alt.layer(
-        base_chart(table).mark_rule(color=MUTED, strokeDash=[5, 5]).encode(x=alt.datum(0)),
-        rows.mark_rule(strokeWidth=3, strokeCap="round").encode(x=x("low"), x2="high:Q", color=color),
-        rows.mark_circle(size=150, opacity=1).encode(x=x("gap"), color=color, tooltip=tooltip),
-    )
-    chart = finished(layers, table["panel"], height=150 + 56 * max(map(len, gaps)), least_width=720)
-    return chart.resolve_scale(y="independent") if len(gaps) > 1 else chart
+    bars = alt.Chart().encode(y=alt.Y("label:N", sort=list(dict.fromkeys(table["label"])), title=None, axis=names))
+    tooltip = ["label:N", "note:N", "verdict:N", *share_tooltips("accuracy")]
+    layers = [
+        bars.mark_bar(height={"band": 0.62}, cornerRadiusEnd=3, opacity=0.5).encode(
+            x("accuracy"), color, tooltip=tooltip
+        ),
+        bars.mark_tick(thickness=3, opacity=1, color=ACCENT).encode(x("reference")),
+        bars.mark_rule(strokeWidth=3, strokeCap="round").encode(x("low"), color, x2="high:Q"),
+        bars.mark_text(align="left", dx=8, fontSize=on_a_phone(11, 15), fontWeight="bold", color=MUTED).encode(
+            x("end"), text="note:N"
+        ),
+    ]
+    for column, (text, dash) in _GUESSING.items():
+        if guessing is not None and guessing[column].notna().any():
+            table[column] = guessing[column].max()
+            line = alt.Chart().transform_filter(alt.datum.is_first).encode(x(column))
+            layers.append(line.mark_rule(color=MUTED, strokeDash=dash, strokeWidth=2))
+            layers.append(line.mark_text(text=text, color=MUTED, dy=-9, fontSize=13).encode(y=alt.value(0)))
+    height = 110 + 44 * int(table["panel"].value_counts().max())
+    chart = finished(alt.layer(*layers, data=drawable(table)), table["panel"], height=height, least_width=720)
+    return chart.resolve_scale(y="independent") if len(panels) > 1 else chart
 
 
-def remedies_chart(finding: Finding) -> Chart:
-    comparison, extra_tokens = finding.detail
-    return gap_chart(Contrast("remedy", {"": comparison}), extra_tokens, not finding.evidence.is_partial)
+def comparison_chart(comparison: Comparison) -> Chart:
+    return gap_chart({"": comparison.gaps}, comparison.accuracy)
+
+
+def contrast_chart(contrast: Contrast) -> Chart:
+    if len(contrast.comparisons) == 1:
+        return comparison_chart(*contrast.comparisons.values())
+    return gap_chart({common: each.gaps for common, each in contrast.comparisons.items()})

@@ -3,10 +3,9 @@
 import altair as alt
 import pandas as pd
 
+from statebench_core.analysis.horizon.scorecard import CURVE, fitted_bands, length_cells, position, target_of
+from statebench_core.analysis.horizon.wording import reading
 from statebench_core.errors import WorkbenchError
-from statebench_core.studies.finding import Finding
-from statebench_core.studies.horizon.scorecard import CURVE, fitted_bands, length_cells, position, target_of
-from statebench_core.studies.horizon.wording import reading
 from statebench_core.views.charts.curves import cell_tooltips, with_scores
 from statebench_core.views.charts.style import Chart, base_chart, finished, series_scales, share_axis
 from statebench_core.views.colors import MUTED
@@ -71,7 +70,3 @@ def horizon_chart(trials: pd.DataFrame, horizons: pd.DataFrame) -> Chart:
     if table["panel"].nunique() > 1:
         return drawn
     return drawn.properties(title=alt.Title(table["panel"].iloc[0], fontSize=14, color=MUTED))
-
-
-def search_chart(finding: Finding) -> Chart:
-    return horizon_chart(finding.detail, finding.table)

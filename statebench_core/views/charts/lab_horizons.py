@@ -3,10 +3,10 @@
 import altair as alt
 import pandas as pd
 
+from statebench_core.analysis.horizon.fit import BELOW, BEYOND, FOUND
+from statebench_core.analysis.horizon.wording import reading
 from statebench_core.lab.recipe import Recipe
 from statebench_core.problems.tiers import TIERS
-from statebench_core.studies.horizon.fit import BELOW, BEYOND, FOUND
-from statebench_core.studies.horizon.wording import reading
 from statebench_core.teaching.lab_results import series_order
 from statebench_core.views.charts.curves import PICK
 from statebench_core.views.charts.style import CONFIG, Chart, base_chart, series_scales

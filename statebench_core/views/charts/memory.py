@@ -4,14 +4,12 @@ import altair as alt
 import pandas as pd
 
 from statebench_core.analysis.statistics import clustered_rate
-from statebench_core.studies.finding import Finding
 from statebench_core.views.charts.style import Chart, base_chart, finished, series_scales, share_axis, share_tooltips
 
 
-def survival_chart(finding: Finding) -> Chart:
+def survival_chart(rewrites: pd.DataFrame) -> Chart:
     rows = [
-        (*key, *clustered_rate(each["after"], each["values"]))
-        for key, each in finding.detail.groupby(["memory", "rewrites"])
+        (*key, *clustered_rate(each["after"], each["values"])) for key, each in rewrites.groupby(["memory", "rewrites"])
     ]
     table = pd.DataFrame(rows, columns=["memory", "rewrites", "right", "low", "high"])
     colors, shapes = series_scales(table["memory"])

@@ -3,12 +3,12 @@
 import altair as alt
 import pandas as pd
 
+from statebench_core.analysis.horizon.fit import BELOW, BEYOND, FOUND
+from statebench_core.analysis.horizon.scorecard import position
+from statebench_core.analysis.horizon.wording import line_labels, reading, remarks, worded
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.loading import BUILTIN_FORMATS
 from statebench_core.problems.tiers import TIERS
-from statebench_core.studies.horizon.fit import BELOW, BEYOND, FOUND
-from statebench_core.studies.horizon.scorecard import position
-from statebench_core.studies.horizon.wording import line_labels, reading, remarks, worded
 from statebench_core.views.charts.curves import PICK
 from statebench_core.views.charts.horizon import length_axis
 from statebench_core.views.charts.style import CONFIG, Chart, base_chart, series_scales

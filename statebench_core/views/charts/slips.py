@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.studies.finding import Finding
 from statebench_core.studies.slips.report import SlipReport
 from statebench_core.views.charts.horizon import length_axis
 from statebench_core.views.charts.style import (
@@ -18,26 +17,30 @@ from statebench_core.views.charts.style import (
     share_tooltips,
 )
 
+DESCRIPTION = "Accuracy by length: estimated from the slips (dashed), and measured (dots)"
+
 
 def slips_chart(report: SlipReport) -> Chart:
-    curves = {name: rates for name, rates in report.curves.items() if rates.predictions}
+    curves = {name: rates for name, rates in report.curves.items() if rates.predictions or rates.why_withdrawn}
     if not curves:
         raise WorkbenchError("No log of a generated problem could be read, so there is nothing to estimate.")
-    halves = [rates.predictions[0].length_at(0.5) for rates in curves.values()]
+    halves = [rates.predictions[0].length_at(0.5) for rates in curves.values() if rates.predictions]
     longest = 4 * max(4, report.frame["length"].max(), *filter(np.isfinite, halves))
-    lengths = np.geomspace(2, longest, 40)
+    lengths = np.geomspace(1, longest, 40)
     parts = []
     for name, rates in curves.items():
         tier = rates.trials[0].tier
         names = {"panel": tier, "logs": name.replace(f"{tier} · ", "").replace(f" · {tier}", "")}
-        ends = zip(("accuracy", "low", "high"), rates.predictions, strict=True)
-        estimate = pd.DataFrame({"length": lengths} | {end: each.accuracy(lengths) for end, each in ends})
+        if rates.predictions:
+            ends = zip(("accuracy", "low", "high"), rates.predictions, strict=True)
+            estimate = pd.DataFrame({"length": lengths} | {end: each.accuracy(lengths) for end, each in ends})
+            parts.append(estimate.assign(is_estimate=True, **names))
         measured = rates.measured.query("length > 0")[["length", "accuracy", "low", "high"]]
-        parts += [estimate.assign(is_estimate=True, **names), measured.assign(is_estimate=False, **names)]
+        parts.append(measured.assign(is_estimate=False, **names))
     table = pd.concat(parts, ignore_index=True)
     table["x"] = table["length"].where(table["is_estimate"], dodged(table["length"], table["logs"], log=True))
     colors, shapes = series_scales(table["logs"])
-    base = base_chart(table).encode(length_axis("x", 2, longest, 7), alt.Color("logs:N", scale=colors, title=None))
+    base = base_chart(table).encode(length_axis("x", 1, longest, 7), alt.Color("logs:N", scale=colors, title=None))
     estimated, dots = (base.transform_filter(alt.datum.is_estimate == wanted) for wanted in (True, False))
     low, middle = (alt.Y(f"{column}:Q", **share_axis("Exact match")) for column in ("low", "accuracy"))
     layers = alt.layer(
@@ -49,7 +52,3 @@ def slips_chart(report: SlipReport) -> Chart:
         ),
     )
     return finished(layers, table["panel"], height=340)
-
-
-def prediction_chart(finding: Finding) -> Chart:
-    return slips_chart(finding.detail)

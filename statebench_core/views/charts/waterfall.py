@@ -5,16 +5,14 @@ from textwrap import shorten
 import altair as alt
 import pandas as pd
 
-from statebench_core.store.run import RUNNING
 from statebench_core.studies.anatomy.effects import Effects, signed
-from statebench_core.studies.finding import Finding
 from statebench_core.views.charts.style import IS_A_PHONE, Chart, base_chart, finished, share_tooltips
 from statebench_core.views.colors import ACCENT, BLUE, MUTED, VERMILION
 
 _WIDTH, _ROW, _WORDING_CHARACTERS = 440, 58, 66
 
 
-def _bars(anatomy: Effects, with_verdicts: bool) -> pd.DataFrame:
+def _bars(anatomy: Effects) -> pd.DataFrame:
     # The step that does most for the gap comes first.
     parts = anatomy.table.sort_values("effect", ascending=anatomy.gap < 0, kind="stable")
     parts["end"] = anatomy.start + parts["effect"].cumsum()
@@ -22,9 +20,8 @@ def _bars(anatomy: Effects, with_verdicts: bool) -> pd.DataFrame:
     parts["least"], parts["most"] = parts["start"] + parts["low"], parts["start"] + parts["high"]
     parts["note"] = parts["effect"].map(signed)
     parts["color"] = MUTED
-    if with_verdicts:
-        proven = anatomy.proven
-        parts.loc[proven.index, "color"] = [VERMILION if effect < 0 else BLUE for effect in proven["effect"]]
+    proven = anatomy.proven
+    parts.loc[proven.index, "color"] = [VERMILION if effect < 0 else BLUE for effect in proven["effect"]]
     for column, sign in (("first", ""), ("second", "→ ")):
         parts[f"{column}_brief"] = [
             sign + shorten(text, _WORDING_CHARACTERS, placeholder="…") for text in parts[column]
@@ -39,10 +36,9 @@ def _bars(anatomy: Effects, with_verdicts: bool) -> pd.DataFrame:
     return bars
 
 
-def waterfall_chart(finding: Finding) -> Chart:
-    anatomy, with_verdicts = finding.detail, finding.status != RUNNING
+def waterfall_chart(anatomy: Effects) -> Chart:
     """A coloured step is one whose interval leaves out zero. Beside each stand its two wordings."""
-    bars = _bars(anatomy, with_verdicts)
+    bars = _bars(anatomy)
     reach = bars[["start", "end", "least", "most"]].stack().dropna().to_numpy()
     low, high = min(0.0, reach.min()), max(1.0, reach.max())
     rows = base_chart(bars).encode(y=alt.Y("row:O", axis=None))

@@ -1,80 +1,67 @@
-"""A check-up as one sheet."""
-
-from collections.abc import Sequence
+"""A check-up as one sheet: its verdict, an answer to each question, and one failure that a reader can check."""
 
 from markupsafe import Markup
 
 from statebench_core.formats.statements import statement_lines
-from statebench_core.store.condition import short_name
+from statebench_core.problems.lineage import lineage
+from statebench_core.store.condition import plain_names
 from statebench_core.store.trial import Trial
-from statebench_core.studies.checkup.answers import HEADINGS, Mark
-from statebench_core.studies.checkup.sheet import LIMITS, Line
-from statebench_core.studies.finding import Finding
-from statebench_core.studies.slips.rates import log_of
-from statebench_core.views.html.logs import around_first_slip, log_table
+from statebench_core.studies.checkup.finding import HEADINGS, LIMITS, Answer, CheckupFinding
 from statebench_core.views.html.markup import from_template, note, stack, tag
-from statebench_core.views.html.problem import numbered_lines
 
-_BAR = Markup('<div class="range"><i style="left:{:.1%};right:{:.1%}"></i><b style="left:{:.1%}"></b></div>')
-
-
-def ranges(marks: Sequence[Mark | str]) -> Markup:
-    """Drawn with no chart library, so that it is small, prints sharply and can be on Home."""
-    cells = []
-    for mark in marks:
-        if isinstance(mark, str):
-            cells.append(tag("strong", mark))
-            continue
-        low, high, value = (min(1.0, max(0.0, place)) for place in (mark.low, mark.high, mark.value))
-        cells += [tag("span", mark.label), _BAR.format(low, 1 - high, value), tag("span", mark.text)]
-    return tag("div", *cells, css="ranges")
+# A program of up to this many lines is shown whole.
+_SHORT_PROGRAM = 12
 
 
-def answer_row(line: Line) -> Markup:
-    words = tag("div", tag("b", HEADINGS[line.question]), tag("p", line.sentence))
-    return tag("div", words, ranges(line.marks), css="answer")
+def verdict_view(finding: CheckupFinding) -> Markup:
+    return stack(tag("div", finding.verdict, css="verdict"), note(finding.remarks) if finding.remarks else "")
+
+
+def answer_row(answer: Answer, is_first_of_question: bool) -> Markup:
+    heading = tag("b", HEADINGS[answer.question] if is_first_of_question else "")
+    return tag("div", heading, tag("p", answer.answer), css="answer ruled" if is_first_of_question else "answer")
+
+
+def answer_rows(finding: CheckupFinding) -> list[Markup]:
+    questions = [answer.question for answer in finding.answers]
+    return [
+        answer_row(answer, questions.index(answer.question) == place) for place, answer in enumerate(finding.answers)
+    ]
 
 
 def failure_view(trial: Trial | None) -> Markup:
-    if not trial:
+    """Of a long program, it shows the lines that the wrong value depends on. The others cannot change it."""
+    if not (trial and trial.score.reading):
         return Markup()
-    who = " · ".join(filter(None, (short_name(trial.model), trial.condition.setup.variant)))
-    heading = tag("b", f"One real failure, of {who}")
-    if trial.protocol.stepwise and log_of(trial).slips:
-        return stack(heading, log_table(trial, around_first_slip(trial, 4, 0)), css="failure")
     trace, truth = trial.rebuilt_problem().trace, trial.key.spelled(trial.answer)
-    register, given = next(
-        (each for each in enumerate(trial.score.reading or ()) if each[1] != truth[each[0]]), (0, None)
+    register = next((place for place, given in enumerate(trial.score.reading) if given != truth[place]), 0)
+    name, needed, statements = trial.key.names[register], lineage(trace, register), statement_lines(trace, trial.format)
+    shown = range(len(trace)) if len(trace) <= _SHORT_PROGRAM else needed
+    rows = (
+        tag("div", tag("span", f"{line + 1:,}", css="number"), statements[line], css="lit" if line in needed else "")
+        for line in shown
     )
-    line = int((trace.targets == register).nonzero()[0][-1])
-    start = max(0, line - 3)
-    lines = statement_lines(trace, trial.format, start, line + 1)
-    said = (
-        f"Line {line + 1:,} of {len(trace):,} is the last to change {trial.key.names[register]}, and leaves it at "
-        f"{truth[register]}. The model said {given or 'nothing of it'}."
-    )
+    given = trial.score.reading[register] or "nothing of it"
+    said = f"The marked lines leave {name} at {truth[register]}. The model said {given}."
+    if len(shown) < len(trace):
+        said += f" The other {len(trace) - len(shown):,} lines do not affect it."
+    heading = tag("b", f"One real failure, of {plain_names([trial.condition.setup])[0]}")
+    return stack(heading, tag("div", *rows, css="lines wrap", tint="#D55E00"), tag("p", said), css="failure")
+
+
+def closing(finding: CheckupFinding) -> Markup:
     return stack(
-        heading,
-        numbered_lines(lines, [""] * (line - start) + ["lit"], start, "wrap", "#D55E00"),
-        note(said),
-        css="failure",
+        failure_view(finding.failure),
+        note(f"{finding.spending} {finding.evidence.age} {LIMITS}"),
+        note("To repeat it: ", tag("code", finding.command)),
     )
 
 
-def closing(finding: Finding) -> Markup:
-    sheet = finding.detail
-    return stack(
-        failure_view(sheet.failure),
-        note(f"{sheet.spending} {LIMITS}"),
-        note("To repeat it: ", tag("code", finding.evidence.facts["command"])),
-    )
-
-
-def checkup_view(finding: Finding) -> Markup:
+def checkup_view(finding: CheckupFinding) -> Markup:
     caveat = tag("div", finding.caveat, css="caveat") if finding.caveat else ""
-    return stack(*map(answer_row, finding.detail.lines), caveat, closing(finding), css="checkup")
+    return stack(verdict_view(finding), *answer_rows(finding), caveat, closing(finding), css="checkup")
 
 
-def checkup_page(finding: Finding) -> Markup:
-    names, date = " and ".join(finding.detail.names), finding.evidence.run.created_at[:10]
+def checkup_page(finding: CheckupFinding) -> Markup:
+    names, date = " and ".join(finding.names), finding.evidence.run.created_at[:10]
     return from_template("checkup.html", names=names, date=date, body=checkup_view(finding))

@@ -30,15 +30,19 @@ def _listed(trials: pd.DataFrame, column: str) -> str:
 
 def _wording_row(comparison: FormatComparison) -> list[object]:
     trials, cells = comparison.paired, comparison.accuracy
-    best, worst = cells.iloc[0], cells.iloc[-1]
+    best, worst = (cells[cells["format"] == side.name].iloc[0] for side in comparison.widest.ranked)
     size = f"length {_listed(trials, 'length')}; variables {_listed(trials, 'variables')}"
-    p = comparison.widest.p if len(cells) == 2 else comparison.spread.p
+    p = comparison.widest.p
     among = f", among {len(cells)} formats" if len(cells) > 2 else ""
     return [
         comparison.setup,
         tag("div", comparison.tiers[0], note(f"{size}; {_kind(trials)}")),
         *(tag("div", _score(cell), note(cell["format"])) for cell in (best, worst)),
-        tag("div", tag("b", "Yes") if comparison.has_gap else "No evidence", note(p_text(p), among)),
+        tag(
+            "div",
+            tag("b", "Yes") if comparison.has_gap else comparison.widest.verdict.capitalize(),
+            note(p_text(p), among),
+        ),
         tag(
             "div",
             f"{best['chance']:.0%}",

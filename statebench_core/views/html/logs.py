@@ -1,20 +1,18 @@
 """A step-by-step log beside its program, with each slip marked and explained."""
 
-from itertools import starmap
-
 from markupsafe import Markup
 
 from statebench_core.formats.statements import statement_lines
 from statebench_core.scoring.logs.checking import EXTRA, RIGHT, SKIPPED, SLIP, UNREAD, Step
 from statebench_core.store.trial import Trial
-from statebench_core.studies.slips.rates import log_of
-from statebench_core.views.html.markup import badge, note, stack, table, tag
+from statebench_core.studies.slips.rates import has_right_log, log_of
+from statebench_core.views.html.markup import note, stack, table, tag
 
-_MOST_ROWS, _SLIDE_ROWS = 120, 24
+_MOST_ROWS = 120
 _REMARKS = {UNREAD: "could not be checked", SKIPPED: "skipped", EXTRA: "repeated or invented"}
 
 
-def _rows(trial: Trial, steps: list[Step], marked: bool, explained: bool = True) -> list[tuple[str, Markup, Markup]]:
+def _rows(trial: Trial, steps: list[Step], marked: bool) -> list[tuple[str, Markup, Markup]]:
     statements = statement_lines(trial.rebuilt_problem().trace, trial.format)
     rows = []
     for step in steps:
@@ -23,7 +21,7 @@ def _rows(trial: Trial, steps: list[Step], marked: bool, explained: bool = True)
         written = step.text.partition(" -> ")[2] if statement and " -> " in step.text else step.text
         cell = tag("span", written[:300], css="mono")
         if marked and step.verdict == SLIP:
-            cell = tag("mark", written[:300], css="wrong mono") + (note(step.sentence) if explained else "")
+            cell = tag("mark", written[:300], css="wrong mono") + note(step.sentence)
         elif marked and step.verdict != RIGHT:
             cell += tag("span", f" {_REMARKS[step.verdict]}", css="muted")
         rows.append(("" if step.line is None else f"{step.line + 1:,}", tag("span", statement, css="mono"), cell))
@@ -48,24 +46,11 @@ def log_view(trial: Trial) -> Markup:
     log = log_of(trial)
     summary = f"{len(log.checked):,} of {log.statements:,} statements could be checked. Slips: {len(log.slips):,}."
     summary += f" Times it lost its place: {log.lost_places:,}." if log.lost_places else ""
+    if has_right_log(trial) and trial.outcome == "wrong":
+        summary += " The log is right, but the answer after it is not: see the table under it."
     if len(log.steps) <= _MOST_ROWS:
         return stack(tag("div", summary), log_table(trial) if log.checked else "")
     shown = around_first_slip(trial, 20, _MOST_ROWS - 21)
     return stack(
         tag("div", summary), log_table(trial, shown), note(f"{len(shown)} lines are shown, from near any first slip.")
     )
-
-
-def logs_side_by_side(trials: dict[str, Trial]) -> Markup:
-    """One problem in several wordings, small enough for a slide. Under each is its first slip, explained."""
-
-    def card(name: str, trial: Trial) -> Markup:
-        log = log_of(trial)
-        heading = tag("div", name, badge(trial.outcome), note(f"slips: {len(log.slips)}"), css="heading")
-        rows = _rows(trial, log.steps[:_SLIDE_ROWS], marked=True, explained=False)
-        told = log.slips[0].sentence if log.slips else "No line slips."
-        return stack(
-            heading, tag("div", table(["", "Program", "The model wrote"], rows), css="log"), note(told), css="card"
-        )
-
-    return tag("div", *starmap(card, trials.items()), css="logs")

@@ -8,6 +8,8 @@ from markupsafe import Markup
 
 from statebench_core.analysis.accuracy import counts_text, shortcut_advice
 from statebench_core.analysis.curves import Layout, curve_points, natural_facet, placed
+from statebench_core.analysis.horizon.scorecard import scorecard
+from statebench_core.analysis.horizon.wording import scorecard_sentence, worded
 from statebench_core.analysis.paired.comparison import FormatComparison
 from statebench_core.analysis.provenance import describe_problems, describe_trials
 from statebench_core.analysis.results import Results, overview
@@ -17,12 +19,10 @@ from statebench_core.running.environment import in_words
 from statebench_core.store.columns import TABLE_COLUMNS
 from statebench_core.store.run import RECORDED, Run
 from statebench_core.store.trial import now
-from statebench_core.studies.horizon.scorecard import scorecard
-from statebench_core.studies.horizon.wording import scorecard_sentence, worded
 from statebench_core.teaching.format_runs import reported_comparisons
 from statebench_core.views.ai2_findings import CITATION, REPORTED
-from statebench_core.views.charts.bars import format_chart
 from statebench_core.views.charts.curves import curve_chart
+from statebench_core.views.charts.gaps import comparison_chart
 from statebench_core.views.charts.scorecard import scorecard_chart
 from statebench_core.views.figure import Figure, chart_picture, result_view
 from statebench_core.views.html.handout import tier_findings, wording_findings
@@ -36,7 +36,7 @@ _TRIAL_ID = [column for column in TABLE_COLUMNS if column.name == "trial_id"]
 def comparison_view(comparison: FormatComparison) -> Markup:
     return stack(
         tag("p", comparison.sentence),
-        chart_picture(format_chart(comparison.accuracy), "Accuracy in each format"),
+        chart_picture(comparison_chart(comparison), "Accuracy in each format"),
         note(
             f"{comparison.setup}: {describe_problems(comparison.attempted)}. {counts_text(comparison.attempted)}."
             f" {shortcut_advice(comparison.accuracy)}"
