@@ -18,6 +18,7 @@ _COMMANDS = {
     "app": ("app", "app"),
     "sample": ("sample", "sample"),
     "run": ("run", "run"),
+    "shrink": ("shrink", "shrink"),
     "scorecard": ("results", "scorecard"),
     "models": ("run", "models"),
     "results": ("results", "results"),

@@ -3,7 +3,7 @@
 import os
 import shlex
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,16 +15,16 @@ from statebench_core.cli.tables import print_json, print_table
 from statebench_core.cli.terminal import INTERRUPTED, printable, progress_bar, say, showing_status
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.asking.memory import with_memory_loaded
-from statebench_core.registry import study_class
 from statebench_core.running.following import see_through
 from statebench_core.running.lookup import DEFAULT_MODEL
-from statebench_core.running.run_settings import RunSettings
+from statebench_core.running.run_settings import Order, RunSettings
 from statebench_core.running.runner import Job
+from statebench_core.running.second_model import SecondModel
 from statebench_core.store.database import StoreFault
 from statebench_core.store.run import FINISHED, OUT_OF_BUDGET
 from statebench_core.store.selection import find_runs, reading
 from statebench_core.store.store import Store
-from statebench_core.studies.study import Study
+from statebench_core.studies.study import Study, study_class
 
 if TYPE_CHECKING:
     from statebench_core.studies.finding import Finding
@@ -45,6 +45,7 @@ def study_command(name: str) -> Callable[..., None]:
         *,
         model: ModelArgument = DEFAULT_MODEL,
         other: Annotated[str | None, Argument(help="A second model, to compare it with.")] = None,
+        second: Annotated[dict[str, Any], SecondModel] = {},  # noqa: B006
         options: Any,
         problems: Any,
         settings: Annotated[dict[str, Any], RunSettings],
@@ -58,17 +59,18 @@ def study_command(name: str) -> Callable[..., None]:
             raise WorkbenchError("--samples needs a run. Add --run, with a name from `statebench runs --samples`.")
         if run:
             return _read_run(kind(), run, samples, json)
-        study = kind.from_flags(problems, **with_memory_loaded(options), **{"other": other} if other else {})
+        study = kind.from_flags(problems, **with_memory_loaded(options))
         given = RunSettings(**kind.default_settings | with_memory_loaded(settings))
-        return run_study(model, study, given, json=json, dry_run=dry_run, yes=yes)
+        others = SecondModel(other, **second).orders_beside(Order(model, given))
+        return run_study(model, study, given, others=others, json=json, dry_run=dry_run, yes=yes)
 
     command.__doc__ = kind.__doc__
     command.__annotations__ |= {
         "options": Annotated[dict, kind],
         "problems": Annotated[dict, kind.ProblemFlags or kind],
     }
-    unused = ([] if hasattr(kind, "other") else ["other"]) + ([] if kind.reads_any_run else ["run", "samples"])
-    return with_flags(command, unused, kind.default_settings | getattr(kind, "usual_grid", {}))
+    unused = ([] if kind.most_models > 1 else ["other", "second"]) + ([] if kind.reads_any_run else ["run", "samples"])
+    return with_flags(command, unused, kind.default_settings | kind.usual_grid)
 
 
 def _read_run(study: Study, name: str, samples: bool, json: bool) -> None:
@@ -83,6 +85,7 @@ def run_study(
     study: Study,
     settings: RunSettings,
     *,
+    others: Sequence[Order] = (),
     json: bool = False,
     dry_run: bool = False,
     yes: bool = False,
@@ -92,12 +95,14 @@ def run_study(
     """Prints the finding, however the run ends. Returns only if it ran to its end with no error."""
     if dry_run:
         with Store(untouched=True) as store, showing_status("Getting ready"):
-            plan = Job(model, study, store, settings, whole_run=whole_run).first_plan()
+            plan = Job(model, study, store, settings, others=others, whole_run=whole_run).first_plan()
         print(printable(repr(plan)))
         return
-    study.withdraw()
+    study.prepare_files()
     command = command or shlex.join(["statebench", *sys.argv[1:]])
-    job = Job(model, study, Store(), settings, ask_first=True, command=command, whole_run=whole_run).start()
+    job = Job(
+        model, study, Store(), settings, others=others, ask_first=True, command=command, whole_run=whole_run
+    ).start()
     is_interrupted = see_through(job, lambda: progress_bar(job.standing), partial(_consent, job, yes), say, say)
     status = _report(job, json)
     if is_interrupted:
@@ -129,11 +134,13 @@ def _consent(job: Job, yes: bool) -> None:
 def _report(job: Job, json: bool) -> int | None:
     """Returns the exit status, if the finding decides it."""
     from statebench_core.studies.finding import Evidence
+    from statebench_core.views.finding_files import write_files
 
     if not job.run:
         return None
-    counts = ", ".join(f"{count:,} {outcome}" for outcome, count in job.outcomes.most_common())
-    size = f"{job.done:,}" if job.study.is_open_ended else f"{job.done:,} of {job.total:,}"
+    outcomes = job.outcomes_paid_for
+    counts = ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.most_common())
+    size = f"{outcomes.total():,}" if job.study.is_open_ended else f"{job.done:,} of {job.total:,}"
     say(f"{size} trials{counts and ': '}{counts}." + (f" Spent {job.account.text}." if job.account.text else ""))
     for reason, count in job.common_reasons():
         say(f"{count:,} not scored: {reason}")
@@ -150,9 +157,8 @@ def _report(job: Job, json: bool) -> int | None:
             say(str(error))
         return None
     print_finding(finding, json)
-    finding.evidence.study.deliver(finding)
-    if page := getattr(job.study, "out", None):
-        say(f"The page is {page}.")
+    for path in write_files(finding):
+        say(f"Wrote {path}.")
     return finding.exit_status
 
 

@@ -71,9 +71,9 @@ class FormatFinding:
     _comparison: "FormatComparison"
 
     def chart(self) -> "Chart":
-        from statebench_core.views.charts.bars import format_chart
+        from statebench_core.views.charts.gaps import comparison_chart
 
-        return format_chart(self.accuracy)
+        return comparison_chart(self._comparison)
 
     def __repr__(self) -> str:
         return self.sentence
@@ -98,10 +98,10 @@ def compare(results: "pd.DataFrame", by: str, reference: object = None) -> Analy
     Each gap is from `reference`, or else from the best. Trials that differ in more than `by` are never pooled.
     """
     from statebench_core.analysis.paired.contrast import contrast
-    from statebench_core.views.charts.gaps import gap_chart
+    from statebench_core.views.charts.gaps import contrast_chart
 
     found = contrast(relabelled(results), by, reference)
-    return Analysed(found.table, found.sentence, partial(gap_chart, found))
+    return Analysed(found.table, found.sentence, partial(contrast_chart, found))
 
 
 def scorecard(results: "pd.DataFrame", accuracy: float | None = None) -> Analysed:
@@ -109,7 +109,7 @@ def scorecard(results: "pd.DataFrame", accuracy: float | None = None) -> Analyse
 
     With an `accuracy`, it is the length at which accuracy falls to that, in place of halfway.
     """
-    from statebench_core.studies.horizon import scorecard, wording
+    from statebench_core.analysis.horizon import scorecard, wording
     from statebench_core.views.charts.scorecard import scorecard_chart
 
     table = scorecard.scorecard(relabelled(results), accuracy)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from statebench_core.formats.loading import load_format
 from statebench_core.formats.prompt import Prompt, render
@@ -13,6 +13,7 @@ from statebench_core.store.trial import Trial
 if TYPE_CHECKING:
     import pandas as pd
 
+    from statebench_core.studies.finding import Finding
     from statebench_core.views.charts.style import Chart
 
 
@@ -54,12 +55,20 @@ def show_findings() -> None:
     from statebench_core.studies.finding import Finding
 
     Finding._repr_html_ = _finding_html  # type: ignore[attr-defined]
+    Finding.chart = _finding_chart  # type: ignore[attr-defined]
 
 
-def _finding_html(finding: Any) -> str:
-    from statebench_core.views.html.checkup import checkup_view
+def _finding_html(finding: "Finding") -> str:
+    from statebench_core.views.findings import page_of
 
-    return styled(checkup_view(finding)) if finding.evidence.study.name == "checkup" else Analysed._repr_html_(finding)
+    return styled(page_of(finding))
+
+
+def _finding_chart(finding: "Finding") -> "Chart":
+    """An Altair chart, with its sources under it."""
+    from statebench_core.views.findings import chart_of
+
+    return chart_of(finding)
 
 
 def _prompt_html(prompt: Prompt) -> str:

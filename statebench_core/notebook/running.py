@@ -1,7 +1,7 @@
 """Running models, and getting their results as a DataFrame."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import cached_property
@@ -16,17 +16,17 @@ from statebench_core.formats.grid import Prompts
 from statebench_core.formats.prompt import Prompt
 from statebench_core.models.base import Model, ModelOptions
 from statebench_core.models.function import FunctionModel
-from statebench_core.registry import study_class
 from statebench_core.running.following import see_through
 from statebench_core.running.plan import Plan
-from statebench_core.running.run_settings import RunSettings
+from statebench_core.running.run_settings import Order, RunSettings
 from statebench_core.running.runner import Job
+from statebench_core.running.second_model import SecondModel
 from statebench_core.settings import changed, part_of, with_fields_of, with_keywords
 from statebench_core.store.run import OUT_OF_BUDGET, STOPPED
 from statebench_core.store.selection import find_runs, reading
 from statebench_core.store.store import Store
 from statebench_core.store.trial import Trial
-from statebench_core.studies.study import Study
+from statebench_core.studies.study import Study, study_class
 from statebench_core.studies.sweep.study import Sweep
 
 if TYPE_CHECKING:
@@ -94,35 +94,47 @@ class StudyFunction:
     def __wrapped__(self) -> Callable[..., "Finding"]:
         from statebench_core.notebook.displays import show_findings
         from statebench_core.studies.finding import Evidence
+        from statebench_core.views.finding_files import write_files
 
         kind = study_class(self.__name__)
         of_settings = {field.name for field in fields(RunSettings)} - {field.name for field in fields(kind)}
         show_findings()
 
-        @with_keywords(kind, RunSettings)
+        @with_keywords(*[SecondModel] * (kind.most_models > 1), kind, RunSettings)
         def function(
             model: Answerer, *given: Any, version: str | None = None, store: str | Path | None = None, **keywords: Any
         ) -> "Finding":
             keywords = with_memory_loaded(keywords, version)
             has_functions = has_own(keywords.get("memory"))
             chosen = {name: keywords.pop(name) for name in of_settings & keywords.keys()}
-            study, settings = kind(*given, **keywords), RunSettings(**kind.default_settings | chosen)
-            if callable(other := getattr(study, "other", None)):
-                study, has_functions = replace(study, other=_answerer(other, version, RunSettings())), True
-            study.withdraw()
+            settings, second = RunSettings(**kind.default_settings | chosen), SecondModel()
+            if kind.most_models > 1:
+                own = {field.name: keywords.pop(field.name) for field in fields(second) if field.name in keywords}
+                second, given = SecondModel(*given, **own), ()
+            if callable(second.other):
+                second, has_functions = replace(second, other=_answerer(second.other, version, RunSettings())), True
+            study, first = kind(*given, **keywords), Order(_answerer(model, version, settings, has_functions), settings)
+            study.prepare_files()
             with Store(store) as opened:
-                job = _carried_out(_answerer(model, version, settings, has_functions), study, opened, settings)
-                study.deliver(finding := Evidence.of_job(job).finding)
+                job = _carried_out(first.model, study, opened, settings, second.orders_beside(first))
+                write_files(finding := Evidence.of_job(job).finding)
                 return finding
 
         return function
 
 
-def _carried_out(model: str | Model, study: Study, store: Store, settings: RunSettings, whole_run: bool = True) -> Job:
+def _carried_out(
+    model: str | Model,
+    study: Study,
+    store: Store,
+    settings: RunSettings,
+    others: Sequence[Order] = (),
+    whole_run: bool = True,
+) -> Job:
     """Run to the end under a progress bar."""
     from tqdm.auto import tqdm
 
-    job = Job(model, study, store, settings, ask_first=True, whole_run=whole_run).start()
+    job = Job(model, study, store, settings, others=others, ask_first=True, whole_run=whole_run).start()
     # With None, the bar shows in a notebook and on a terminal only.
     with tqdm(unit="trial", disable=None) as bar:
 

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from statebench_core.errors import warn
 from statebench_core.notebook.displays import show_findings
-from statebench_core.registry import study_class
 from statebench_core.store.exchange.export import export_runs
 from statebench_core.store.selection import find_runs, reading
 from statebench_core.store.store import Store
@@ -32,7 +31,7 @@ def runs(*, samples: bool = False, store: str | Path | None = None) -> "pd.DataF
 def finding(run: str, *, slips: bool = False, samples: bool = False, store: str | Path | None = None) -> "Finding":
     """What a stored run found, by its name or id; or with `slips`, the slips in its logs. No model is needed."""
     from statebench_core.studies.finding import Evidence
-    from statebench_core.studies.study import Unlisted
+    from statebench_core.studies.study import Unlisted, study_class
     from statebench_core.studies.sweep.study import Sweep
 
     show_findings()

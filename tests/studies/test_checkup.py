@@ -3,13 +3,13 @@
 from pathlib import Path
 
 import pytest
+from statebench_core.studies.checkup.sheet import Sheet
+from statebench_core.studies.checkup.sitting import Sitting
 
 import statebench_core as sb
 from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.models.pricing import dollars
 from statebench_core.store.store import Store
-from statebench_core.studies.checkup.sheet import Sheet
-from statebench_core.studies.checkup.sitting import Sitting
 from statebench_core.teaching.recorded import recorded_finding
 from tests.models.stand_in import Script, StandIn
 from tests.planted import fading, slipping

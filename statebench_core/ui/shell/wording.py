@@ -6,7 +6,7 @@ from statebench_core.datasets.build.options import BuildOptions
 from statebench_core.formats.choices import RowChoice
 from statebench_core.running.run_settings import RunSettings
 from statebench_core.settings import offered
-from statebench_core.studies.horizon.study import Search
+from statebench_core.studies.search import Search
 
 _PHRASES = {
     r"use `statebench run`": "use Sweep on the Probe page",
