@@ -20,4 +20,4 @@ with page("Learn", "Why some changing state is easy to follow and some is hard, 
     if following := dict(zip(STEPS, list(STEPS)[1:], strict=False)).get(step):
         next_section_button(f"Next: {following[3:]}", following, key="step")
     else:
-        link("Program", "Next: bring your own program")
+        link("Build", "Next: poke a real model")

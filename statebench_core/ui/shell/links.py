@@ -6,30 +6,20 @@ from statebench_core.ui.shell.address import Choices, Given, address
 
 PAGES = {
     "Home": ("app.py", "home"),
-    "Learn": ("pages/learn.py", "school"),
     "Build": ("pages/build.py", "construction"),
-    "Probe": ("pages/probe.py", "troubleshoot"),
     "Formats": ("pages/formats.py", "compare"),
+    "Probe": ("pages/probe.py", "troubleshoot"),
     "Curves": ("pages/curves.py", "show_chart"),
-    "Program": ("pages/program.py", "code"),
-    "Data": ("pages/data.py", "database"),
+    "Learn": ("pages/learn.py", "school"),
     "Lab": ("pages/lab.py", "science"),
+    "Data": ("pages/data.py", "database"),
 }
-GROUPS = {
-    "": ("Home",),
-    "Findings": ("Formats", "Curves", "Lab"),
-    "Your model": ("Probe", "Build", "Data"),
-    "Teaching": ("Learn", "Program"),
-}
-
-
-# An address that names no section keeps the meaning that it was released with, so links name today's first section.
-_OPENINGS = {"Probe": {"probe": ["Check-up"]}, "Formats": {"section": ["Slip"]}}
+UNDER_MORE = ("Lab", "Data")
 
 
 def link(page: str, label: str | None = None, **view: Given) -> None:
     """It carries the problem and the model. With no `view`, it opens the page as this tab left it."""
-    link_to(page, _OPENINGS.get(page, {}) | address().for_link(page, view), label or page)
+    link_to(page, address().for_link(page, view), label or page)
 
 
 def link_to(page: str, choices: Choices, label: str, key: str | None = None) -> None:

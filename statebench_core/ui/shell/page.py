@@ -12,7 +12,7 @@ from statebench_core.locations import LOOPBACK_HOSTS
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.address import address
 from statebench_core.ui.shell.display import forget_figures, hint, plain
-from statebench_core.ui.shell.links import GROUPS, PAGES, link
+from statebench_core.ui.shell.links import PAGES, UNDER_MORE, link
 from statebench_core.ui.shell.progress import running_strip, shown_in_place
 from statebench_core.ui.shell.wording import in_the_apps_words
 from statebench_core.ui.shell.workspace import is_demo, visitor_script
@@ -70,16 +70,13 @@ def page(title: str, purpose: str) -> Iterator[None]:
 
 
 def _link_slots() -> dict[str, Any]:
-    slots = {}
-    with st.container(horizontal=True, key="navigation"):
-        for group, names in GROUPS.items():
-            with st.container(horizontal=True, vertical_alignment="center", gap="xxsmall", width="content"):
-                if group:
-                    st.caption(group, width="content")
-                for name in names:
-                    key = "current-page" if name == address().page else None
-                    slots[name] = st.container(key=key, width="content").empty()
-    return slots
+    def slot(name: str) -> Any:
+        return st.container(key="current-page" if name == address().page else None, width="content").empty()
+
+    with st.container(horizontal=True, vertical_alignment="center", key="navigation"):
+        slots = {name: slot(name) for name in PAGES if name not in UNDER_MORE}
+        with st.popover("More", type="tertiary", key=f"more-{address().page}"):
+            return slots | {name: slot(name) for name in UNDER_MORE}
 
 
 def _draw_links(slots: dict[str, Any]) -> None:
