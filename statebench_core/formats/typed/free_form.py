@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.format import Format
@@ -23,6 +24,7 @@ _SUMS = (
 )
 _CHAIN = re.compile(rf"(?:{_NAME} ?= ?)+(?:{_NAME}|{_NUMBER})")
 _SHAPES = "Write `x = 5`, `x = y`, `x += 5`, `x = (x + 5) % 10` or `x, y = y, x`."
+AS_TYPED = "as-typed"
 _SCRATCH_NAMES = ("tmp", "temp")
 _SPARE = ""  # Stands for the register that a swap goes through, until it has a name.
 _PLAIN_SUMS = {"python": "{target} += {delta}", "integer-code": "{target} <- {target} + {delta};"}
@@ -38,13 +40,27 @@ def with_plain_sums(format: Format) -> Format:
     return format
 
 
+def _notation(arrow: str, sums_wrap: bool) -> Format:
+    """The built-in format of code that is closest to what was typed, with the writer's own sign of assignment."""
+    format = load_format("integer-code" if arrow else "python")
+    format = format if sums_wrap else with_plain_sums(format)
+    statements: dict[str, Any] = {
+        key: getattr(format, key).replace("<-", arrow) for key in ("constant", "copy", "increment")
+    }
+    return replace(format, **statements)
+
+
 class _Reader:
     def __init__(self) -> None:
         self.lines: list[tuple[int, str, int | str]] = []
         self.names: dict[str, str] = {}
         self.moduli: set[int | None] = set()
+        self.arrow = ""
+        """The first sign of assignment, other than `=`, that the program uses."""
 
     def read(self, statement: str) -> None:
+        if arrow := _ARROWS.search(statement):
+            self.arrow = self.arrow or arrow[0]
         statement = _DECLARATION.sub("", _DECLARATION.sub("", _ARROWS.sub("=", statement)))
         statement = _VAR_AS_SOURCE.sub(" ", statement)
         if swap := _SWAP.fullmatch(statement):
@@ -121,15 +137,12 @@ class _Reader:
             (kind, index[target], index[rest] if isinstance(rest, str) else rest) for kind, target, rest in self.lines
         ]
         modulus = next(iter(self.moduli), None)
-        python = load_format("python")
-        format = replace(
-            python if modulus else with_plain_sums(python), name="as-typed", variables=ordinary, scratch=scratch
-        )
+        format = replace(_notation(self.arrow, bool(modulus)), name=AS_TYPED, variables=ordinary, scratch=scratch)
         return Trace.from_lines(lines, len(ordinary), modulus, has_scratch=bool(scratch)), format
 
 
 def read_free_form(lines: Iterable[str]) -> tuple[Trace, Format]:
-    """`lines` have single spaces and no comments. The format shows the program as Python, in its own names."""
+    """`lines` have single spaces and no comments. The format shows the program in its own names and notation."""
     reader = _Reader()
     for number, line in enumerate(lines, 1):
         for statement in filter(None, map(str.strip, _STATEMENT_END.split(line))):

@@ -11,7 +11,7 @@ from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
 from statebench_core.formats.parsing import is_state, opens_with_statement, parse_prompt, scan
 from statebench_core.formats.prompt import Prompt, render
 from statebench_core.formats.typed.comments import without_comments
-from statebench_core.formats.typed.free_form import read_free_form, with_plain_sums
+from statebench_core.formats.typed.free_form import AS_TYPED, read_free_form, with_plain_sums
 from statebench_core.hashing import digest
 from statebench_core.problems.problem import Problem
 from statebench_core.problems.tiers import classify
@@ -30,16 +30,24 @@ _CODE_FORMATS = ("integer-code", "python")
 def parse_program(text: str) -> Prompt:
     if not isinstance(text, str):
         raise WorkbenchError("Give the program as text. For a file, pass `path.read_text()`.")
+    return edited_program(text, None)
+
+
+def edited_program(text: str, earlier: Format | None) -> Prompt:
+    """`earlier` is the format that the text was in before it was edited, which need not be a built-in one."""
     if len(text) > MAX_PROGRAM_CHARACTERS:
         raise WorkbenchError(f"The program is over the limit of {MAX_PROGRAM_CHARACTERS:,} characters. Shorten it.")
     text = _ACCENTED.sub(lambda letter: normalize("NFC", letter[0]), unify_line_ends(text)).replace("’", "'")
     # Whatever is dropped leaves an empty line, so that errors count lines as the writer does.
+    is_own = bool(earlier and earlier.name != AS_TYPED and not _is_worded_as_built_in(earlier))
+    if earlier and is_own:
+        text = text.replace(earlier.instruction, "\n" * earlier.instruction.count("\n"), 1)
     lines = without_comments(text)
-    format = _written_in(lines)
+    format = _written_in(lines, [earlier] if earlier and is_own else [])
     endings = [format] if format else list(map(load_format, _CODE_FORMATS))
     while lines and any(_follows_program(lines[-1], ending) for ending in endings):
         lines.pop()
-    trace, format = _read_formatted(lines, format) if format else read_free_form(lines)
+    trace, format = _read(lines, format)
     return render(typed_problem(trace), format)
 
 
@@ -48,9 +56,24 @@ def typed_problem(trace: Trace) -> Problem:
     return Problem(problem_id, classify(trace)[0], trace, trace.final_state, values=trace.modulus, is_typed=True)
 
 
-def _written_in(lines: list[str]) -> Format | None:
-    """The built-in format whose instruction or statements are among the lines."""
-    for format in map(load_format, BUILTIN_FORMATS):
+def _is_worded_as_built_in(format: Format) -> bool:
+    return format.name in BUILTIN_FORMATS and format.constant == load_format(format.name).constant
+
+
+def _read(lines: list[str], format: Format | None) -> tuple[Trace, Format]:
+    if not format:
+        return read_free_form(lines)
+    try:
+        return _read_formatted(lines, format)
+    except WorkbenchError:
+        if format.name not in _CODE_FORMATS:
+            raise
+        return read_free_form("" if line == format.instruction else line for line in lines)
+
+
+def _written_in(lines: list[str], own: list[Format]) -> Format | None:
+    """The user's own format, or else the built-in one, whose instruction or statements are among the lines."""
+    for format in [*own, *map(load_format, BUILTIN_FORMATS)]:
         height = format.constant.count("\n") + 1
         distinct = list(
             filter(None, dict.fromkeys("\n".join(lines[start : start + height]) for start in range(len(lines))))
