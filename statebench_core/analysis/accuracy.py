@@ -9,7 +9,7 @@ from statebench_core.analysis.guessing.shortcuts import with_shortcuts
 from statebench_core.analysis.statistics import effective_count, wilson
 from statebench_core.models.base import is_algorithm
 
-METRICS = {"exact": "Exact match", "per-variable": "Per-variable accuracy"}
+METRICS = {"exact": "Every value right", "per-variable": "Share of values right"}
 _COLUMNS = {"exact": ("correct", "chance"), "per-variable": ("variable_accuracy", "variable_chance")}
 _QUESTION = ["problem_id", "length", "tier", "format", "family"]
 

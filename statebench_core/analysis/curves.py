@@ -18,7 +18,7 @@ from statebench_core.running.rounds import Cell
 from statebench_core.store.columns import FAMILY_COLUMNS
 
 AXES = {
-    "length": "Assignments",
+    "length": "Changes",
     "tokens": "Prompt tokens",
     "variables": "Variables",
     "filler": "Filler share",
@@ -159,23 +159,6 @@ def heat_trials(frame: pd.DataFrame) -> pd.DataFrame:
 def heat_cells(frame: pd.DataFrame, metric: str = "exact") -> pd.DataFrame:
     """Length by variables."""
     return accuracy_by(heat_trials(frame), [*POINT, "variables"], metric).assign(metric=metric)
-
-
-def effective_lengths(frame: pd.DataFrame, threshold: float, metric: str = "exact") -> pd.DataFrame:
-    """The last length before the first one whose accuracy is under `threshold`."""
-    trials = frame[~frame["ad_hoc"]]
-    trials = trials.assign(tier=pd.Categorical(trials["tier"], TIERS))
-    keys = ["setup", "tier", "format", "variables", "values", "family"]
-    cells = accuracy_by(trials, [*keys, "length"], metric).dropna(subset="accuracy")
-    rows = []
-    for key, curve in cells.groupby(keys, observed=True):
-        lengths, failing = curve["length"].tolist(), (curve["accuracy"] < threshold - 1e-9).tolist()
-        first = failing.index(True) if any(failing) else None
-        verdict = f"≥ {lengths[-1]:,}" if first is None else f"{lengths[first - 1]:,}" if first else f"< {lengths[0]:,}"
-        rows.append((*key, verdict, f"{lengths[0]:,} to {lengths[-1]:,}", int(curve["scored"].min())))
-    return pd.DataFrame(
-        rows, columns=["model", *keys[1:-1], "condition", "effective length", "lengths tested", "fewest scored"]
-    )
 
 
 def summary_table(frame: pd.DataFrame, planned: Mapping[Cell, int] | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -2,6 +2,7 @@
 
 import orjson
 
+from statebench_core.problems.tiers import TIER_WORDS
 from statebench_core.store.condition import Setup
 
 _MODES = {
@@ -18,3 +19,9 @@ def way_of_asking(setup: Setup) -> str:
     if orjson.loads(setup.settings).get("effort") == "none":
         way += ", with thinking off"
     return f"{way} ({setup.protocol.label})" if setup.protocol.label else way
+
+
+TIER_NAMES = {"r-trivial": "Unchanged", "aperiodic": "Overwritten", "solvable": "Added to", "general": "Copied"}
+TIERS_HELP = "A tier is a kind of change. " + " ".join(
+    f"**{tier}**: {words.lower()}." for tier, words in TIER_WORDS.items()
+)

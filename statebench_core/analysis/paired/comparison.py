@@ -162,10 +162,10 @@ def compare_models(frame: pd.DataFrame, first: str, second: str) -> Comparison:
 class FormatComparison(Comparison):
     """One model, in one mode and with one set of settings, across formats."""
 
-    def __init__(self, frame: pd.DataFrame) -> None:
+    def __init__(self, frame: pd.DataFrame, is_pending: bool = False) -> None:
         if frame["setup"].nunique() > 1:
             raise WorkbenchError(f"These trials mix {', '.join(frame['setup'].unique())}. Compare formats for one.")
-        super().__init__(frame, "format", "format")
+        super().__init__(frame, "format", "format", is_pending=is_pending)
         self.setup, self.formats = str(frame["setup"].iloc[0]), self.sides
 
     @property

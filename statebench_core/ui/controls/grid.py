@@ -14,6 +14,7 @@ from statebench_core.ui.controls.problem import Choice
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.own_formats import format_by_id, format_labels
 from statebench_core.ui.shell.workspace import longest_length
+from statebench_core.views.plain_words import TIERS_HELP
 
 
 def numbers_control(label: str, offered: Sequence[int], default: Sequence[int], key: str) -> list[int]:
@@ -31,6 +32,10 @@ def formats_control(default: Sequence[str], key: str) -> list[Format]:
     return list(map(format_by_id, bound.multiselect("Formats", format_labels(), default, key=key, select_all=True)))
 
 
+def tiers_control(default: Sequence[str], key: str) -> list[str]:
+    return bound.multiselect("Tiers", TIERS, default, key=key, select_all=True, help=TIERS_HELP)
+
+
 def grid_controls(
     choice: Choice, key: str, tiers: Sequence[str] = TIERS, lengths: Sequence[int] = (8, 16, 32), problems: int = 5
 ) -> Grid | test_set.PublishedPrompts:
@@ -40,7 +45,7 @@ def grid_controls(
         lengths = [2 * length for length in lengths]
     wide, narrow = st.columns([3, 2])
     with wide:
-        chosen_tiers = bound.multiselect("Tiers", TIERS, tiers, key=f"{key}_tiers", select_all=True)
+        chosen_tiers = tiers_control(tiers, f"{key}_tiers")
     with narrow:
         formats = formats_control(["integer-code"], f"{key}_formats")
     first, second, third = st.columns([3, 1.1, 0.9])

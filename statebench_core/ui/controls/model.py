@@ -30,55 +30,65 @@ from statebench_core.ui.shell.remembering import kept
 from statebench_core.ui.shell.workspace import is_demo, not_in_demo
 from statebench_core.views.html.trial import ALGORITHM_NOTE
 
-MAX_SIDE_BY_SIDE = 4
 MODE_HELP = " ".join(f"**{mode.name}**: {mode.description}" for mode in MODES.values())
 _DEFAULT = "model's default"
 _ACCESS = ("timeout", "concurrency", "context_window")
 
 
 def model_controls(
-    several: bool = False,
     mode: str | None = None,
     defaults: Mapping[str, Any] = {},
     without: Collection[str] = (),
     rival: bool = False,
     more_settings: Callable[[], None] = lambda: None,
 ) -> list[Order]:
-    """The chosen model, then with `several` any others to ask beside it. A given `mode` is not asked for.
+    """The chosen model, and with `rival` perhaps one more. A given `mode` is not asked for.
 
     A study may have `defaults` of its own, and ask for some settings itself, which are then left out here.
-    With `rival`, one other model may be chosen. `more_settings` draws a study's own controls under Settings.
+    `more_settings` draws a study's own controls under Settings.
     """
-    provider_column, model_column = st.columns([1, 2.2])
-    with provider_column:
-        provider = provider_control()
-    with model_column:
-        model = model_control(provider)
+    with st.container(horizontal=True, vertical_alignment="bottom", key="model-row"):
+        orders = model_row(mode, defaults, without, rival, more_settings)
+    model_remarks(orders, defaults)
+    return orders
+
+
+def model_row(
+    mode: str | None,
+    defaults: Mapping[str, Any] = {},
+    without: Collection[str] = (),
+    rival: bool = False,
+    more_settings: Callable[[], None] = lambda: None,
+) -> list[Order]:
+    """The controls of `model_controls`, for a row that holds more."""
+    provider = provider_control()
+    model = model_control(provider)
     # Settings are drawn even before a model is named, since they can list a server's models.
     names = [model or f"{provider}/unnamed"]
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        if not mode:
-            mode = bound.select("Mode", [_DEFAULT, *MODES], key="mode", help=MODE_HELP, width=200)
-        if several or rival:
-            names += bound.multiselect(
-                "Compare it with" if rival else "Also ask, side by side",
-                known_models(),
-                key="other_models",
-                max_selections=1 if rival else MAX_SIDE_BY_SIDE - 1,
-                accept_new_options=not is_demo(),
-                placeholder="Choose, or type any PROVIDER/ID",
-            )
-        mode = defaults.get("mode") if mode == _DEFAULT else mode
-        orders = _orders(
-            list(dict.fromkeys(names)), mode, lambda name: name not in without, defaults, more_settings=more_settings
+    if not mode:
+        mode = bound.select("Mode", [_DEFAULT, *MODES], key="mode", help=MODE_HELP, width=170)
+    if rival:
+        names += bound.multiselect(
+            "Compare it with",
+            known_models(),
+            key="other_models",
+            max_selections=1,
+            accept_new_options=not is_demo(),
+            placeholder="Choose, or type PROVIDER/ID",
         )
+    mode = defaults.get("mode") if mode == _DEFAULT else mode
+    orders = _orders(names, mode, lambda name: name not in without, defaults, more_settings=more_settings)
     if not model:
         raise Unfinished("Type the model's id under Model. Settings takes the server's address, and lists its models.")
-    if is_algorithm(names[0]):
-        st.caption(f"{ALGORITHM_NOTE} {BASELINES.get(names[0].partition('/')[2], '')}")
-    training_caption(names[0])
-    _settings_caption(orders)
     return orders
+
+
+def model_remarks(orders: list[Order], defaults: Mapping[str, Any] = {}) -> None:
+    name = orders[0].name
+    if is_algorithm(name):
+        st.caption(f"{ALGORITHM_NOTE} {BASELINES.get(name.partition('/')[2], '')}")
+    training_caption(name)
+    _settings_caption(orders, defaults)
 
 
 def access_controls(name: str, mode: str | None) -> Order:
@@ -107,7 +117,7 @@ def _orders(
     """Draws Settings, and gives each model those that apply to it."""
     if is_demo():
         more_settings()
-        return [Order(name, RunSettings(**{**defaults, "mode": mode})) for name in names]
+        return [Order(name, RunSettings(**{**defaults, "mode": mode, "chat": True})) for name in names]
     providers = {name: split_name(name)[0] for name in names}
     fields = {
         provider: [field for field in _applying_to(provider) if is_asked(field.name)] for provider in providers.values()
@@ -126,13 +136,18 @@ def _orders(
             name,
             RunSettings(mode=mode, **access[provider], **{field.name: chosen[field] for field in fields[provider]}),
         )
-        for name, provider in providers.items()
+        for name, provider in ((name, providers[name]) for name in names)
     ]
 
 
-def _settings_caption(orders: list[Order]) -> None:
+def _settings_caption(orders: list[Order], defaults: Mapping[str, Any]) -> None:
     """A link can bring settings with it, and they are not to go unseen."""
-    given = {name: value for order in orders for name, value in changed(order.settings).items() if name != "mode"}
+    given = {
+        name: value
+        for order in orders
+        for name, value in changed(order.settings).items()
+        if name != "mode" and value != defaults.get(name)
+    }
     if shown := [
         f"{field.setting.label}: {given[field.name]!s:.80}" for field in offered(RunSettings) if field.name in given
     ]:

@@ -36,7 +36,19 @@ def provider_control() -> str:
         address().pin({"provider": None})
     named = (model or "").strip().partition("/")[0].lower()
     labels = {provider: label(provider) for provider in providers}
-    return bound.select("Provider", labels, named if named in labels else None, key="provider", resets=("model",))
+    return bound.select(
+        "Provider", labels, named if named in labels else None, key="provider", resets=("model",), width=270
+    )
+
+
+def _label(name: str) -> str:
+    """It stays as this tab first saw it. The browser knows an option by its label, and would lose the model if that
+    changed under it, as it does when another tab downloads the weights.
+    """
+    labels: dict[str, str] = st.session_state.setdefault("model_labels", {})
+    if name not in labels:
+        labels[name] = " · ".join([name.partition("/")[2], *model_facts(name)])
+    return labels[name]
 
 
 def model_control(provider: str) -> str:
@@ -52,7 +64,7 @@ def model_control(provider: str) -> str:
     asked = address().get("model")
     if asked and asked.startswith(prefix) and not is_demo():
         names = list(dict.fromkeys([*names, asked]))
-    labels = {name: " · ".join([name.removeprefix(prefix), *model_facts(name)]) for name in names}
+    labels = {name: _label(name) for name in names}
     return bound.select(
         "Model",
         labels or {"": "Type its id"},

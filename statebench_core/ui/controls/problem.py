@@ -9,24 +9,25 @@ from statebench_core.datasets.ai2 import test_set
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.fitting import MAX_FIT_TOKENS, fit_length
 from statebench_core.formats.format import Format
+from statebench_core.formats.grid import values_for
 from statebench_core.formats.prompt import Prompt, render
 from statebench_core.problems.family import FILLER_LEVELS, MAX_FILLER, Family
 from statebench_core.problems.problem import make_problem
 from statebench_core.problems.spec import MAX_SEED, MAX_VALUES, MAX_VARIABLES, MIN_LENGTH, Spec
 from statebench_core.problems.tiers import TIER_RULES, TIERS
 from statebench_core.settings import offered
-from statebench_core.teaching.lessons import telling_spec
 from statebench_core.ui.controls.settings import setting_control
 from statebench_core.ui.shell import bound
-from statebench_core.ui.shell.address import CARRIED, address
+from statebench_core.ui.shell.address import address
 from statebench_core.ui.shell.own_formats import format_by_id, format_labels
 from statebench_core.ui.shell.workspace import longest_length
 
 _GENERATED, _PUBLISHED = "Generated", "Ai2's test set"
 _FAMILIES = {
-    "published": ("As published by Ai2", "To compare with their paper. Shortcuts solve three of the tiers."),
-    "strict": ("Independent deltas", "The same, but solvable cannot be read off its last lines."),
-    "sealed": ("Sealed", "Ours, for evidence of tracking. From length 16 and 4 variables."),
+    "published": ("As published by Ai2", "To compare with their paper. Tricks that track nothing solve three tiers."),
+    "strict": ("Ai2's, with random sums", "The same, but sums cannot be read off the last lines."),
+    "sealed": ("Sealed", "Built so that no such trick works. From length 16 and 4 variables."),
+    "simple": ("Simple", "One change on each line, from a single change up."),
 }
 
 
@@ -40,7 +41,8 @@ class Choice:
     def prompt(self) -> Prompt:
         if self.spec.length > longest_length():
             raise WorkbenchError(f"This demo shows lengths up to {longest_length():,}. Choose another problem.")
-        return render(make_problem(self.spec), self.format)
+        spec = replace(self.spec, values=values_for([self.format], self.spec.values))
+        return render(make_problem(spec), self.format)
 
 
 def format_control(label: str = "Format", default: str = "integer-code", **options: Any) -> Format:
@@ -64,10 +66,15 @@ def problem_controls(sweeping: bool = False) -> Choice:
     return choice
 
 
-def open_on_a_telling_problem() -> None:
-    """Problem 0 is nearly all constants. An address that chooses no problem gets one that is nearly all swaps."""
-    if address().choices.keys().isdisjoint(CARRIED - {"format", "model", "other_models", "mode"}):
-        address().pin({"index": telling_spec(Spec("general")).index})
+def further_problem_controls(tier: str, format: Format) -> Choice:
+    """All that fixes a problem, for a page that has controls of its own for the tier and the format."""
+    is_published = bound.segments("Problem", [_GENERATED, _PUBLISHED], key="source", width="stretch") == _PUBLISHED
+    condition = _condition_control() if is_published else None
+    spec = _generated_spec(sweeping=False) if condition is None else _published_spec(condition, sweeping=False)
+    choice = Choice(replace(spec, tier=tier), format, condition)
+    if not is_published:
+        _fit_control(choice)
+    return choice
 
 
 def search_controls() -> Spec:
@@ -102,13 +109,16 @@ def _family_controls(searching: bool) -> Family:
     names = {flag: name for flag, (name, _) in _FAMILIES.items()}
     captions = [purpose for _, purpose in _FAMILIES.values()]
     if searching:
-        chosen = bound.select("Family", names, "sealed", key="horizon_family", widget=st.radio, captions=captions)
+        chosen = bound.select(
+            "Kind of problem", names, "sealed", key="horizon_family", widget=st.radio, captions=captions
+        )
     else:
-        chosen = bound.one_flag("Family", names, key="family", captions=captions)
+        chosen = bound.one_flag("Kind of problem", names, key="family", captions=captions)
     fields = {field.name: field for field in offered(Family)}
-    newcomers = setting_control(fields["newcomers"])
+    newcomers = 0 if chosen == "simple" else setting_control(fields["newcomers"])
     upfront = setting_control(fields["upfront"]) if newcomers else False
-    return Family(strict=chosen == "strict", sealed=chosen == "sealed", newcomers=newcomers, upfront=upfront)
+    flags: dict[str, Any] = {flag: flag == chosen for flag in ("strict", "sealed", "simple")}
+    return Family(**flags, newcomers=newcomers, upfront=upfront)
 
 
 def _condition_control() -> int:

@@ -17,7 +17,9 @@ def setting_control(field: Offered, copy: str = "", label: str | None = None, **
     if field.type is bool:
         return bound.toggle(label, field.default, **options)
     if setting.each:
-        return bound.multiselect(label, setting.choices, field.default, accept_new_options=True, **options)
+        typed = bound.multiselect(label, setting.choices, field.default, accept_new_options=True, **options)
+        # One entry may list several, as the command line's flag does.
+        return [item.strip() for entry in typed for item in entry.split(",") if item.strip()]
     if setting.choices:
         choice = bound.select(label, [_DEFAULT, *setting.choices], **options)
         return field.default if choice == _DEFAULT else choice

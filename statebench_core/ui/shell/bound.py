@@ -49,7 +49,9 @@ def _draw(
     parameter, key = key, f"{key}-{copy}" if copy else key
 
     def record() -> None:
-        address().go(dict.fromkeys(resets) | {parameter: written(st.session_state[key])})
+        # A browser that draws a control anew may report the value that it already has, which is no choice.
+        if st.session_state[key] != value or not resets:
+            address().go(dict.fromkeys(resets) | {parameter: written(st.session_state[key])})
 
     # The browser knows an option by its label, so it must also be told when only the label has changed.
     label = arguments["format_func"](value) if "format_func" in arguments and isinstance(value, str) else None
@@ -153,6 +155,18 @@ def select(
         raise NotHere(key, label, str(asked))
     chosen: Option = value
     return chosen
+
+
+def steps(label: str, options: Sequence[int], default: int, *, key: str, **arguments: Any) -> int:
+    """A slider that stops at the `options`, and at whatever other whole number the address has."""
+    asked = address().get(key) or ""
+    own = [int(asked)] if asked.isdecimal() and len(asked) < 12 and options[0] <= int(asked) else []
+
+    def widget(label: str, options: list[int], default: int | None, **arguments: Any) -> object:
+        return st.select_slider(label, options, default or options[0], **arguments)
+
+    labels = {number: f"{number:,}" for number in sorted({*options, default, *own})}
+    return select(label, labels, default, key=key, widget=widget, **arguments)
 
 
 def segments(label: str, options: Options[Option], default: Option | None = None, **arguments: Any) -> Option:

@@ -11,8 +11,9 @@ from markupsafe import Markup
 
 from statebench_core.analysis.accuracy import counts_text, shortcut_advice
 from statebench_core.analysis.provenance import Sources
+from statebench_core.ui.shell.saving import save_button
 from statebench_core.views.figure import Figure
-from statebench_core.views.html.markup import scoped
+from statebench_core.views.html.markup import scoped, tag
 
 if TYPE_CHECKING:
     from statebench_core.views.charts.style import Chart
@@ -41,23 +42,18 @@ def show(*markup: object) -> None:
     st.html(str(scoped(*markup)))
 
 
+def show_sentences(text: str) -> None:
+    """A finding, with a paragraph for each line."""
+    show(tag("div", *(tag("p", line) for line in text.splitlines()), css="finding"))
+
+
 def hint(text: str) -> None:
     st.info(plain(text), icon=":material/lightbulb:")
 
 
 def _save_button(label: str, data: Any, name: str, mime: str) -> None:
     file_name = f"{name}.{label.lower()}"
-    st.download_button(
-        label,
-        data,
-        file_name,
-        mime,
-        key=f"save-{file_name}",
-        on_click="ignore",
-        type="tertiary",
-        size="small",
-        icon=":material/download:",
-    )
+    save_button(label, data, file_name, mime, key=f"save-{file_name}", type="tertiary", size="small")
 
 
 def figures_on_screen() -> dict[str, Figure]:
@@ -94,15 +90,21 @@ def show_chart(
     What is saved says which `trials` it came from, and a report puts `finding` above it.
     """
     figure = figures_on_screen()[name] = Figure(description, chart, data, sources=_sources(trials), finding=finding)
-    # A chart cannot be made to drop its selection, and would ignore a second click on it. A new key starts afresh.
-    key = f"chart-{name}-{st.session_state.get('picks', 0)}" if on_pick else f"chart-{name}"
-    on_select: Any = partial(_picked, key, on_pick) if on_pick else "ignore"
-    st.altair_chart(chart, width="stretch", key=key, on_select=on_select, alt=description)
+    st.altair_chart(chart, width="stretch", alt=description, **picking(name, on_pick))
     with st.container(horizontal=True, horizontal_alignment="right"):
         _save_button("PNG", figure.png, name, "image/png")
         _save_button("SVG", figure.svg, name, "image/svg+xml")
         if data is not None:
             _save_button("CSV", figure.csv, name, "text/csv")
+
+
+def picking(name: str, on_pick: Callable[[Any], None] | None) -> dict[str, Any]:
+    """The arguments of a chart whose points can be clicked."""
+    if not on_pick:
+        return {"key": f"chart-{name}"}
+    # A chart cannot be made to drop its selection, and would ignore a second click on it. A new key starts afresh.
+    key = f"chart-{name}-{st.session_state.get('picks', 0)}"
+    return {"key": key, "on_select": partial(_picked, key, on_pick)}
 
 
 def _picked(key: str, on_pick: Callable[[Any], None]) -> None:

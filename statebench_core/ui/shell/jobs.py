@@ -24,7 +24,7 @@ from statebench_core.studies.sweep.study import Sweep
 from statebench_core.ui.controls.settings import setting_control
 from statebench_core.ui.shell.address import address, price_key
 from statebench_core.ui.shell.display import plain, show
-from statebench_core.ui.shell.findings import show_finding
+from statebench_core.ui.shell.findings import show_evidence
 from statebench_core.ui.shell.page import explained
 from statebench_core.ui.shell.progress import show_standing, shown_in_place
 from statebench_core.ui.shell.started import begin, find, forget, has_begun
@@ -50,7 +50,6 @@ class _Offer(NamedTuple):
 
     started: Started
     orders: list[Order]
-    terms: object
     run_ids: set[str]
 
 
@@ -58,7 +57,7 @@ def run_panel(
     place: str,
     orders: Sequence[Order],
     study: Study,
-    draw: Callable[[Evidence], None] = show_finding,
+    draw: Callable[[Evidence], None] = show_evidence,
     *,
     label: str = "",
     is_small: bool = False,
@@ -69,27 +68,24 @@ def run_panel(
     """The panel of every study: its button, its plan with the request for consent, its progress, and then `draw`.
 
     A study that was run before is drawn from the store. One that `is_small` shows no plan unless it costs money.
-    `at_once` starts it without waiting for the button.
+    `at_once` starts it without waiting for the button. `orders` are the study's models.
     """
-    inputs = [request_id(order, study) for order in orders]
-    # A check-up's second model has a key and a price of its own, which are no part of the request.
-    rival = getattr(study, "other", None)
-    rival_terms = rival, getattr(study, "other_price", None)
+    inputs = request_id(orders, study)
     offers: dict[str, _Offer] = st.session_state.setdefault("offers", {})
 
     def request(ask_first: bool) -> None:
         if place in offers:
             _withdraw(offers.pop(place).started)
-        started = begin(place, inputs, lambda: _start(orders, study, ask_first))
-        offers[place] = _Offer(started, list(orders), rival_terms, _run_ids())
+        started = begin(place, inputs, lambda: [start_job(orders, study, ask_first)])
+        offers[place] = _Offer(started, list(orders), _run_ids())
         st.rerun()
 
     shown = find(place, inputs)
     # Read once, so that the buttons and the polling agree, and work that ends a moment later redraws the page.
-    state = _state(shown) if shown else (False, [])
+    state = state_of(shown) if shown else (False, [])
     is_busy = state[0]
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        orders = _with_terms(orders, place, is_busy, not is_small, [rival.name] if rival else [])
+        orders = _with_terms(orders, place, is_busy, not is_small)
         run = st.button(
             label or study.button, type="primary", icon=":material/play_arrow:", disabled=is_busy, key=f"run-{place}"
         )
@@ -104,7 +100,7 @@ def run_panel(
     if run or check or (at_once and not shown and not is_demo()):
         request(ask_first=check)
     if offer := offers.get(place):
-        has_changed = (offer.started.inputs, offer.orders, offer.terms) != (inputs, list(orders), rival_terms)
+        has_changed = (offer.started.inputs, offer.orders) != (inputs, list(orders))
         if shown and shown is not offer.started and any(map(has_begun, shown.jobs)):
             # These settings have been run already, and a new plan would hide their result.
             _withdraw(offers.pop(place).started)
@@ -119,17 +115,14 @@ def run_panel(
     if shown and offer and shown is offer.started:
         _ask_consent(shown)
     if shown and any(job.active or job.failure or has_begun(job) for job in shown.jobs):
-        _watch(shown, state, lambda jobs: _side_by_side(jobs, lambda job: _show_job(job, draw, is_small)), every)
-    elif not (shown and _waiting(shown)):
-        runs = workspace().store.runs()
-        stored = [next((run for run in runs if request in (run.requests or "")), None) for request in inputs]
-        _side_by_side(list(filter(None, stored)), lambda run: _show_stored(run, study, draw))
+        watch(shown, state, lambda jobs: _show_job(jobs[0], draw, is_small), every)
+    elif not (shown and _waiting(shown)) and (stored := stored_run(inputs)):
+        with explained():
+            _show_stored(stored, study, draw)
 
 
-def _side_by_side(items: list[Any], draw: Callable[[Any], None]) -> None:
-    for column, item in zip(st.columns(len(items)) if items else (), items, strict=True):
-        with column, explained():
-            draw(item)
+def stored_run(request: str) -> Run | None:
+    return next((run for run in workspace().store.runs() if request in (run.requests or "")), None)
 
 
 @lru_cache(maxsize=8)
@@ -154,30 +147,36 @@ def _show_stored(run: Run, study: Study, draw: Callable[[Evidence], None]) -> No
     draw(Evidence.of_run(workspace().store, run, study))
 
 
-def _with_terms(
-    orders: Sequence[Order], place: str, is_locked: bool, with_minutes: bool, rivals: list[str]
-) -> list[Order]:
+def _term_control(name: str, place: str, label: str | None = None, **options: Any) -> Any:
+    field = next(field for field in offered(RunSettings) if field.name == name)
+    return setting_control(field, place, label, **{"placeholder": "none", "width": 170} | options)
+
+
+def price_control(model: str, place: str, label: str | None = None, **options: Any) -> tuple[float, float] | None:
+    """The address keeps a price under its model's name, so it never passes to another."""
+    if is_demo():
+        return None
+    price: tuple[float, float] | None = _term_control(
+        "price", place, label, key=price_key(model), placeholder="list", **options
+    )
+    return price
+
+
+def _with_terms(orders: Sequence[Order], place: str, is_locked: bool, with_minutes: bool) -> list[Order]:
     """The budget and the prices are asked for beside the cost that they bear on. A job keeps those it began with."""
-    fields = {field.name: field for field in offered(RunSettings)}
-    remote = [order.name for order in orders if is_remote(order.name) and not is_demo()]
-
-    def control(name: str, label: str | None = None, **options: Any) -> Any:
-        options = {"placeholder": "none", "width": 170, "disabled": is_locked} | options
-        return setting_control(fields[name], place, label, **options)
-
-    # An older address has one `price`, which is that of its `model`.
-    if price := address().get("price"):
-        address().pin({"price": None, price_key(orders[0].name): price})
-    terms = {}
-    if remote or any(map(is_remote, rivals)):
-        terms["budget"] = control("budget", "Budget for each model, $" if len(orders) > 1 else "Budget, $")
-    if with_minutes and not all(map(is_algorithm, [*rivals, *(order.name for order in orders)])):
-        terms["minutes"] = control("minutes", width=110)
-    prices = {
-        name: control("price", f"Price of {name}" if len(orders) > 1 else None, key=price_key(name), placeholder="list")
-        for name in remote
-    }
-    return [order.changed(**terms, price=prices.get(order.name)) for order in orders]
+    names, terms = [order.name for order in orders], {}
+    if any(map(is_remote, names)) and not is_demo():
+        terms["budget"] = _term_control("budget", place, "Budget, $", disabled=is_locked)
+    if with_minutes and not all(map(is_algorithm, names)):
+        terms["minutes"] = _term_control("minutes", place, width=110, disabled=is_locked)
+    with_terms = []
+    for number, order in enumerate(orders):
+        # Two servers may have a model of the same name, and each has a price of its own.
+        name = f"the second {order.name}" if order.name in names[:number] else order.name
+        label = f"Price of {name}" if len(orders) > 1 else None
+        price = price_control(name, place, label, disabled=is_locked) if is_remote(order.name) else None
+        with_terms.append(order.changed(**terms, price=price))
+    return with_terms
 
 
 def is_remote(model: str) -> bool:
@@ -225,14 +224,15 @@ def _ask_consent(started: Started) -> None:
                 st.rerun()
 
 
-def _start(orders: Sequence[Order], study: Study, ask_first: bool) -> list[Job]:
-    if not all(is_algorithm(order.name) for asked in orders for order in study.orders(asked)):
+def start_job(orders: Sequence[Order], study: Study, ask_first: bool = False, whole_run: bool = True) -> Job:
+    if not all(is_algorithm(order.name) for order in orders):
         not_in_demo("Any model but the baselines")
     store, demo = workspace().store, is_demo()
     if demo and sum(store.runs().values()) > DEMO_STORED_TRIALS:
         raise WorkbenchError(f"This demo allows {DEMO_STORED_TRIALS:,} trials in all. Delete a run.")
-    checks = {"check_round": _check_demo_caps} if demo else {}
-    return [Job(model, study, store, settings, ask_first=ask_first, **checks).start() for model, settings in orders]  # type: ignore[arg-type]
+    (model, settings), *others = orders
+    checks: dict[str, Any] = {"check_round": _check_demo_caps} if demo else {}
+    return Job(model, study, store, settings, others=others, ask_first=ask_first, whole_run=whole_run, **checks).start()
 
 
 def _check_demo_caps(batches: Sequence[Batch], earlier: int) -> None:
@@ -251,20 +251,20 @@ def task_panel(
         begin(place, inputs, lambda: [make().start()])
         st.rerun()
     if started := find(place, inputs):
-        _watch(started, _state(started), lambda tasks: draw(tasks[0]), every)
+        watch(started, state_of(started), lambda tasks: draw(tasks[0]), every)
 
 
-def _state(started: Started) -> tuple[bool, list[Job]]:
+def state_of(started: Started) -> tuple[bool, list[Job]]:
     return started.active, _waiting(started)
 
 
-def _watch(started: Started, state: object, draw: Callable[[list[Any]], None], every: float) -> None:
+def watch(started: Started, state: object, draw: Callable[[list[Any]], None], every: float) -> None:
     shown_in_place().append(started)
     every = max(every, started.pause)
 
     @st.fragment(run_every=every if started.active else None)
     def poll() -> None:
-        if _state(started) != state:
+        if state_of(started) != state:
             st.rerun()
         # A plan that was cancelled has nothing to show, and one that is waiting is shown with its buttons.
         if jobs := [job for job in started.jobs if job.active or job.failure or has_begun(job)]:

@@ -17,9 +17,9 @@ PAGES = {
 UNDER_MORE = ("Lab", "Data")
 
 
-def link(page: str, label: str | None = None, **view: Given) -> None:
+def link(page: str, label: str | None = None, /, key: Given = None, **view: Given) -> None:
     """It carries the problem and the model. With no `view`, it opens the page as this tab left it."""
-    link_to(page, address().for_link(page, view), label or page)
+    link_to(page, address().for_link(page, view), label or page, str(key) if key else None)
 
 
 def link_to(page: str, choices: Choices, label: str, key: str | None = None) -> None:

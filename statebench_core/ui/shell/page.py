@@ -102,7 +102,7 @@ def sections(
 ) -> str:
     """Like tabs, but only the chosen one is computed, and the choice lives in the address."""
     options = {name: labels.get(name, name) for name in names}
-    with st.container(key=f"sections-{key}"):
+    with st.container(key=f"sections-{key}", width="content"):
         return bound.segments("Section", options, default, key=key, resets=resets, label_visibility="collapsed")
 
 

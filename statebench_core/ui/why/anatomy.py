@@ -5,21 +5,21 @@ import streamlit as st
 from statebench_core.analysis.paired.comparison import FormatComparison
 from statebench_core.formats.format import Format
 from statebench_core.formats.grid import Grid
-from statebench_core.formats.loading import BUILTIN_FORMATS
 from statebench_core.formats.variants.mixtures import text_to_repair
-from statebench_core.problems.spec import MAX_SEED, MAX_VARIABLES, MIN_LENGTH
+from statebench_core.problems.spec import MAX_SEED, MAX_VARIABLES, SHORTEST_PUBLISHED
 from statebench_core.problems.tiers import TIERS
 from statebench_core.running.run_settings import Order
 from statebench_core.store.run import RUNNING
 from statebench_core.studies.anatomy.effects import JOINER
-from statebench_core.studies.anatomy.study import Anatomy, repair_test
+from statebench_core.studies.anatomy.study import Anatomy, AnatomyFinding, repair_test
 from statebench_core.studies.finding import Evidence
+from statebench_core.studies.sweep.study import Sweep
+from statebench_core.ui.formats.comparison import gap_panel
 from statebench_core.ui.formats.editor import format_editor
-from statebench_core.ui.formats.live import live_panel
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.address import address
 from statebench_core.ui.shell.display import hint, plain
-from statebench_core.ui.shell.findings import show_finding
+from statebench_core.ui.shell.findings import show_caveat, show_finding
 from statebench_core.ui.shell.jobs import run_panel
 from statebench_core.ui.shell.own_formats import FORMAT_TEXT, format_by_id, format_labels
 from statebench_core.ui.shell.workspace import keep_text, longest_length
@@ -28,18 +28,8 @@ SECTION = Anatomy.title
 _REPAIR_CHOICES = ("repair", "editor_start", "editor_text")
 
 
-def which_part_button(comparison: FormatComparison) -> None:
-    """Leads to the anatomy of this comparison's widest gap."""
-    trials, first, second = comparison.attempted, comparison.formats[0], comparison.formats[-1]
-    view = {"section": SECTION, "model": trials["model"].iloc[0], "mode": trials["mode"].iloc[0]}
-    view |= {f"part_{name}": str(trials[name].iloc[0]) for name in ("tier", "variables", "length")}
-    view |= {"part_first": first, "part_second": second}
-    if {first, second} <= set(BUILTIN_FORMATS) and not view["model"].startswith("function/"):
-        label = f"Take {second} apart, live"
-        st.button(label, icon=":material/troubleshoot:", on_click=address().go, args=(view,), key="which-part")
-
-
 def anatomy_panel(order: Order) -> None:
+    st.markdown("Two formats differ in several parts, such as their names and their sentences. Which causes the gap?")
     with st.container(horizontal=True):
         keys = [
             bound.select(label, format_labels(), default, key=key, resets=_REPAIR_CHOICES)
@@ -48,7 +38,7 @@ def anatomy_panel(order: Order) -> None:
         tier = bound.select("Tier", TIERS, "r-trivial", key="part_tier")
     with st.container(horizontal=True):
         variables = bound.number("Variables", 2, MAX_VARIABLES, 4, key="part_variables")
-        length = bound.number("Length", MIN_LENGTH, longest_length(), 8, key="part_length")
+        length = bound.number("Length", SHORTEST_PUBLISHED, longest_length(), 8, key="part_length")
         problems = bound.number("Problems", 2, 100_000, 24, key="part_problems")
         seed = bound.number("Seed", 0, MAX_SEED, 0, key="part_seed")
     formats = dict(zip(keys, map(format_by_id, keys), strict=True))
@@ -62,8 +52,8 @@ def anatomy_panel(order: Order) -> None:
 
 
 def _show(evidence: Evidence, formats: dict[str, Format]) -> None:
-    show_finding(evidence, with_table=False)
-    if evidence.ending == RUNNING or not (guilty := evidence.finding.detail.guilty):
+    show_finding(finding := evidence.finding, with_table=False)
+    if evidence.ending == RUNNING or not (isinstance(finding, AnatomyFinding) and (guilty := finding.effects.guilty)):
         return
     part, format = guilty
     if st.button(plain(f"Repair the {part} of {format.name}"), icon=":material/build:", key="repair-part"):
@@ -79,4 +69,9 @@ def _repair_panel(order: Order, grid: Grid, original: Format) -> None:
     if not (test := repair_test(grid, original, repaired)):
         return hint("Reword the part at the top of the file, and press Ctrl+Enter.")
     st.caption(f"Each wording meets the original on problems of its own, here those of seed {test.seed}.")
-    return live_panel(order, test, "Test the repair on fresh problems")
+    return run_panel("repair", [order], Sweep(test), _show_repair, label="Test the repair on fresh problems")
+
+
+def _show_repair(evidence: Evidence) -> None:
+    show_caveat(evidence.finding)
+    gap_panel(FormatComparison(evidence.frame, is_pending=evidence.is_partial), "repair")

@@ -2,20 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
-import orjson
 import streamlit as st
 
 from statebench_core.formats.asking.modes import GENERATE
 from statebench_core.formats.choices import Following
 from statebench_core.formats.prompt import Prompt
 from statebench_core.formats.typed.program import render_elsewhere
+from statebench_core.running.asking_again import asked_as
 from statebench_core.running.lookup import PROVIDERS
 from statebench_core.running.run_settings import Order
 from statebench_core.store.run import RUNNING
 from statebench_core.store.trial import Trial
-from statebench_core.studies.beliefs.study import Beliefs
+from statebench_core.studies.beliefs.study import BeliefFinding, Beliefs
 from statebench_core.studies.finding import Evidence
 from statebench_core.ui.controls.model import access_controls
 from statebench_core.ui.shell import bound
@@ -31,8 +30,8 @@ def map_panel(place: str, order: Order, prompts: Sequence[Prompt], problems: int
 
     def draw(evidence: Evidence) -> None:
         if evidence.ending != RUNNING:
-            show_finding(evidence, place)
-            if evidence.finding.detail.shows_maps:
+            show_finding(finding := evidence.finding, place)
+            if isinstance(finding, BeliefFinding) and finding.atlas.shows_maps:
                 st.caption(
                     "A cell holds the model's top value, with × if it is wrong. A frame marks what its line writes."
                 )
@@ -67,14 +66,6 @@ def trial_map_panel(place: str, trials: Sequence[Trial]) -> None:
     # A function exists only in the program that ran it.
     if setup.model.partition("/")[0] not in PROVIDERS:
         return
-    order, settings = access_controls(setup.model, setup.mode), orjson.loads(setup.settings)
-    recorded: dict[str, Any] = {
-        name: settings[name] for name in ("effort", "max_output_tokens", "chat") if name in settings
-    }
-    if recorded.get("effort") == "on":
-        recorded["effort"] = "medium"
-    if settings.get("precision") == "bfloat16":
-        recorded["precision"] = "bfloat16"
-    protocol = replace(setup.protocol, turns=1)
-    order = order.changed(**recorded, **vars(protocol), revision=setup.revision, variant=setup.variant)
+    access = access_controls(setup.model, setup.mode)
+    order = Order(access.model, replace(asked_as(setup, access.settings), turns=1))
     map_panel(place, order, [trial.prompt() for trial in trials])
