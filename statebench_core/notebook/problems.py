@@ -1,21 +1,17 @@
 """Making and looking at problems."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from statebench_core.errors import check_range, unknown
 from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
 from statebench_core.formats.prompt import Prompt
 from statebench_core.formats.typed.program import render_elsewhere
-from statebench_core.notebook.displays import Html, styled
+from statebench_core.notebook.displays import Html
 from statebench_core.problems.family import Family
 from statebench_core.problems.problem import Problem, make_problem
-from statebench_core.problems.spec import MAX_VARIABLES, Spec
-from statebench_core.problems.tiers import TIERS
+from statebench_core.problems.spec import Spec
 from statebench_core.settings import with_keywords
-
-if TYPE_CHECKING:
-    import ipywidgets
 
 
 @with_keywords(Family)
@@ -49,28 +45,3 @@ def step_through(prompt: Prompt | Problem, done: int | None = None, follow: str 
     if follow is not None and follow not in prompt.names:
         raise unknown("variable", follow, prompt.names)
     return Html(stepper(trace, prompt.format, done, None if follow is None else prompt.names.index(follow)))
-
-
-def explore() -> "ipywidgets.VBox":
-    """Controls for tier, variables, length and format, above the prompt that they make."""
-    import ipywidgets as widgets
-
-    from statebench_core.views.html.problem import prompt_card
-
-    tier = widgets.ToggleButtons(options=TIERS, value=Spec.tier, description="Tier")
-    variables = widgets.IntSlider(Spec.variables, min=2, max=MAX_VARIABLES, description="Variables")
-    length = widgets.SelectionSlider(
-        options=[2**power for power in range(2, 17)], value=Spec.length, description="Length"
-    )
-    format = widgets.Dropdown(options=BUILTIN_FORMATS, description="Format")
-    view = widgets.HTML()
-
-    def redraw(change: object = None) -> None:
-        view.value = styled(
-            prompt_card(render(problem(tier.value, variables=variables.value, length=length.value), format.value))
-        )
-
-    for control in (tier, variables, length, format):
-        control.observe(redraw, "value")
-    redraw()
-    return widgets.VBox([tier, widgets.HBox([variables, length, format], layout={"flex_flow": "row wrap"}), view])

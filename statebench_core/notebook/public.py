@@ -6,7 +6,8 @@ from statebench_core.formats.typed.program import parse_program
 from statebench_core.notebook import displays
 from statebench_core.notebook.charts import compare, compare_formats, curves, scorecard
 from statebench_core.notebook.datasets import Grid, audit, build_dataset, check_dataset, load_dataset
-from statebench_core.notebook.problems import explore, problem, render, step_through
+from statebench_core.notebook.exploring import explore
+from statebench_core.notebook.problems import problem, render, step_through
 from statebench_core.notebook.running import plan, results, run, trial
 from statebench_core.notebook.scoring import score
 from statebench_core.notebook.stored import export_results, finding, import_results, report, runs

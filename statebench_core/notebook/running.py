@@ -58,7 +58,7 @@ def plan(given: _Arguments) -> Plan:
     """
     settings = given.settings
     with Store(given.store, untouched=True) as opened:
-        answerer = _answerer(given.model, given.version, settings)
+        answerer = answerer_for(given.model, given.version, settings)
         return Job(answerer, Sweep(given.prompts), opened, settings, whole_run=False).first_plan()  # type: ignore[arg-type]
 
 
@@ -72,7 +72,7 @@ def run(given: _Arguments) -> "pd.DataFrame":
 
     sweep, settings = Sweep(given.prompts), given.settings  # type: ignore[arg-type]
     with Store(given.store) as opened:
-        job = _carried_out(_answerer(given.model, given.version, settings), sweep, opened, settings, whole_run=False)
+        job = _carried_out(answerer_for(given.model, given.version, settings), sweep, opened, settings, whole_run=False)
         evidence = Evidence.of_job(job)
         return _arranged(evidence.frame.assign(run_name=evidence.run.name))
 
@@ -112,8 +112,11 @@ class StudyFunction:
                 own = {field.name: keywords.pop(field.name) for field in fields(second) if field.name in keywords}
                 second, given = SecondModel(*given, **own), ()
             if callable(second.other):
-                second, has_functions = replace(second, other=_answerer(second.other, version, RunSettings())), True
-            study, first = kind(*given, **keywords), Order(_answerer(model, version, settings, has_functions), settings)
+                second, has_functions = replace(second, other=answerer_for(second.other, version, RunSettings())), True
+            study, first = (
+                kind(*given, **keywords),
+                Order(answerer_for(model, version, settings, has_functions), settings),
+            )
             study.prepare_files()
             with Store(store) as opened:
                 job = _carried_out(first.model, study, opened, settings, second.orders_beside(first))
@@ -172,7 +175,9 @@ def _consent(job: Job) -> None:
             )
 
 
-def _answerer(model: Answerer, version: str | None, settings: RunSettings, has_functions: bool = False) -> str | Model:
+def answerer_for(
+    model: Answerer, version: str | None, settings: RunSettings, has_functions: bool = False
+) -> str | Model:
     """`version` is for every function given, so a named model may come with one if anything else is a function."""
     if isinstance(model, str) and (version is None or has_functions or has_own(settings.memory)):
         return model

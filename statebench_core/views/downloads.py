@@ -50,17 +50,17 @@ def _with_own_data(chart: Any) -> Any:
     return chart
 
 
-def _spec(chart: Chart) -> Any:
+def _cleaned(part: Any) -> Any:
     """A control character in a stored name would make the converter abort the whole program."""
+    if isinstance(part, dict):
+        return {_cleaned(key): _cleaned(value) for key, value in part.items()}
+    if isinstance(part, list):
+        return list(map(_cleaned, part))
+    return xml_safe(part) if isinstance(part, str) else part
 
-    def cleaned(part: Any) -> Any:
-        if isinstance(part, dict):
-            return {cleaned(key): cleaned(value) for key, value in part.items()}
-        if isinstance(part, list):
-            return list(map(cleaned, part))
-        return xml_safe(part) if isinstance(part, str) else part
 
-    return cleaned(_with_own_data(chart).to_dict())
+def _spec(chart: Chart) -> Any:
+    return _cleaned(_with_own_data(chart).to_dict())
 
 
 def _drawn(converter: str, **options: Any) -> bytes:
@@ -82,6 +82,11 @@ def _drawn(converter: str, **options: Any) -> bytes:
 
 def chart_svg(chart: Chart) -> str:
     return _drawn("vegalite_to_svg", vl_spec=_spec(chart)).decode()
+
+
+def spec_svg(spec: dict[str, Any]) -> str:
+    """For a chart that is plain Vega-Lite."""
+    return _drawn("vegalite_to_svg", vl_spec=_cleaned(spec)).decode()
 
 
 def chart_png(chart: Chart) -> bytes:
