@@ -6,12 +6,9 @@ from statebench_core.ui.home import panels
 from statebench_core.ui.shell.page import page
 
 with page("StateBench Workbench", "Can a language model keep track of changing state?"):
-    panels.headline_sentence()
-    picture, ways = st.columns([3.5, 1])
+    picture, ways = st.columns([3.3, 1])
     with picture:
-        panels.headline_picture()
+        panels.example()
     with ways:
         panels.ways_in()
-    panels.scorecard_panel()
-    panels.method_panel()
     panels.reported_panel()

@@ -31,8 +31,9 @@ from statebench_core.studies.beliefs.study import Beliefs
 from statebench_core.studies.remedies.study import Remedies
 from statebench_core.studies.study import Study
 from statebench_core.studies.sweep.study import Sweep
-from statebench_core.teaching.recorded import DEMO_RUN, HEADLINE_FORMATS, HEADLINE_RUN, recorded_comparison
+from statebench_core.teaching.recorded import recorded_comparison
 
+HEADLINE_RUN, HEADLINE_FORMATS, STILL_RUN = "headline", ("python", "spreadsheet"), "sealed-r-trivial-360m"
 ROOT = Path(__file__).parents[1]
 SMALL = DEFAULT_MODEL
 LARGER = "hf/HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -167,9 +168,9 @@ RECORDINGS: dict[str, Callable[[], list[Part]]] = {
     # Added once the first had proved too small, on the tier where `formats-135m` has the wider gap.
     "anatomy-r-trivial": partial(anatomy, R_TRIVIAL_ANATOMY),
     # Added once both had come out at chance, on the tier where `formats-360m` has the wider gap.
-    DEMO_RUN: lambda: [Part(LARGER, sealed(9, tiers="r-trivial", formats=HEADLINE_FORMATS, problems=40))],
+    STILL_RUN: lambda: [Part(LARGER, sealed(9, tiers="r-trivial", formats=HEADLINE_FORMATS, problems=40))],
     "beliefs-135m": partial(beliefs, HEADLINE_RUN, 4),
-    "beliefs-360m": partial(beliefs, DEMO_RUN, 3),
+    "beliefs-360m": partial(beliefs, STILL_RUN, 3),
     **{recording.__name__: recording for recording in (scorecard, repair, remedies, newcomers)},
 }
 

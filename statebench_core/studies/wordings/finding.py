@@ -14,8 +14,8 @@ from statebench_core.store.condition import Setup
 from statebench_core.store.trial import Trial
 from statebench_core.studies.finding import GapFinding
 
-# More changes than this do not fit on a slide.
-_LONGEST_EXAMPLE = 8
+# More changes than this cannot be read from the back of a room.
+_LONGEST_EXAMPLE = 4
 
 TwoTrials = tuple[Trial, Trial]
 
@@ -39,9 +39,12 @@ def telling_example(tested: Sequence[TwoTrials], searched: Sequence[TwoTrials]) 
     candidates = [(two, pairs) for pairs in (tested, searched) for two in pairs if two[0].call and two[1].call]
     if not candidates:
         return None
-    chosen, pairs = min(
-        candidates, key=lambda each: (not shows_the_gap(each[0]), max(each[0][0].length, _LONGEST_EXAMPLE))
-    )
+
+    def rank(candidate: tuple[TwoTrials, Sequence[TwoTrials]]) -> tuple[bool, int, int]:
+        length = candidate[0][0].length
+        return not shows_the_gap(candidate[0]), max(length, _LONGEST_EXAMPLE), -length
+
+    chosen, pairs = min(candidates, key=rank)
     same_kind = [two for two in pairs if (two[0].tier, two[0].length) == (chosen[0].tier, chosen[0].length)]
     alike = sum(first.outcome == "correct" != second.outcome for first, second in same_kind if second.call)
     return Example(*chosen, alike if shows_the_gap(chosen) else 0, len(same_kind))

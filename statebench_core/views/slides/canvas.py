@@ -89,9 +89,16 @@ class Canvas:
     ) -> None:
         """One line on the baseline `y`. It shrinks by up to a third to fit the `width`, and is then cut."""
         size = fitting_size([text], width, size, size * 2 / 3, is_bold)
-        shape = '<text x="{:.0f}" y="{:.0f}" font-size="{:.0f}" fill="{}" font-weight="{}" text-anchor="{}">{}</text>'
+        shape = '<text x="{:.0f}" y="{:.0f}" font-size="{:.0f}" fill="{}" font-weight="{}" text-anchor="{}"{}>{}</text>'
         shown = xml_safe(shortened(text, width, size, is_bold))
-        self._add(shape, x, y, size, color, "bold" if is_bold else "normal", anchor, shown)
+        # A viewer without Arial draws wider letters, so a line that nearly fills its room is told how long to be.
+        length = text_width(shown, size, is_bold)
+        fitted = (
+            Markup(' textLength="{:.0f}" lengthAdjust="spacingAndGlyphs"').format(length)
+            if length > 0.8 * width
+            else ""
+        )
+        self._add(shape, x, y, size, color, "bold" if is_bold else "normal", anchor, fitted, shown)
 
     def paragraph(self, y: float, text: str, size: float, color: str = INK, most_lines: int = 2) -> None:
         """Across the slide. It shrinks until it fits in `most_lines`."""
