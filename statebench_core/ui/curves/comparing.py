@@ -8,10 +8,9 @@ from statebench_core.analysis.paired.comparison import compare_models, shared_qu
 from statebench_core.analysis.paired.contrast import contrast, what_varies
 from statebench_core.analysis.results import stable_ids
 from statebench_core.ui.shell import bound
-from statebench_core.ui.shell.display import hint, plain, show, show_chart, show_counts
+from statebench_core.ui.shell.display import hint, plain, show_chart, show_counts, show_sentences
 from statebench_core.views.charts.curves import curve_chart
-from statebench_core.views.charts.gaps import gap_chart
-from statebench_core.views.html.markup import tag
+from statebench_core.views.charts.gaps import DESCRIPTION, comparison_chart, contrast_chart
 
 _MODELS = "models"
 
@@ -24,9 +23,9 @@ def compare_panel(frame: pd.DataFrame, layout: Layout) -> None:
     if by == _MODELS:
         return _two_models(frame, layout)
     found = contrast(frame, by)
-    show(tag("div", *(tag("p", line) for line in found.sentence.splitlines()), css="finding"))
+    show_sentences(found.sentence)
     description = f"The gap between values of {by}, on the same problems"
-    return show_chart(gap_chart(found), "contrast", description, found.table, trials=frame, finding=found.sentence)
+    return show_chart(contrast_chart(found), "contrast", description, found.table, trials=frame, finding=found.sentence)
 
 
 def _two_models(frame: pd.DataFrame, layout: Layout) -> None:
@@ -42,13 +41,11 @@ def _two_models(frame: pd.DataFrame, layout: Layout) -> None:
         second = labels[bound.select("Second model", others, usual, key="second", pin=True)]
     both = frame[frame["setup"].isin([first, second])]
     pair = compare_models(both, first, second)
-    st.markdown(f"##### {plain(pair.sentence)}", anchors=False)
     conditions = both["family"].unique()
-    pooled = f" The test pools these conditions: {'; '.join(conditions)}." if len(conditions) > 1 else ""
-    st.markdown(
-        f"Of {pair.pairs:,} questions that both completed, {pair.only_first:,} were right only for "
-        f"{plain(pair.first)} and {pair.only_second:,} only for {plain(pair.second)}. {plain(pooled)}"
-    )
+    pooled = f"The test pools these conditions: {'; '.join(conditions)}." if len(conditions) > 1 else ""
+    show_sentences(pair.widest.headline)
+    show_chart(comparison_chart(pair), "gap", DESCRIPTION, pair.table, trials=both, finding=pair.sentence)
+    st.caption(plain(f"{pair.widest.detail} {pair.widest.shortfall} {pooled}"))
     by_model = Layout(layout.x, "model", "tier", "exact")
     trials = placed(both, by_model)
     points = curve_points(trials, by_model)
@@ -58,7 +55,6 @@ def _two_models(frame: pd.DataFrame, layout: Layout) -> None:
         "Accuracy of the two models, by tier",
         points,
         trials=trials,
-        finding=pair.sentence,
     )
     return show_counts(
         both, points, f"The chart shows all of each model's trials, paired or not. {pooling_note(trials)}"

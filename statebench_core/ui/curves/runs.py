@@ -13,6 +13,7 @@ from streamlit.typing import UploadedFile
 
 from statebench_core.formats.format import FINGERPRINT_DIGITS
 from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
+from statebench_core.formats.writing import file_text
 from statebench_core.harnesses.importing import import_any
 from statebench_core.running.environment import in_words
 from statebench_core.store.exchange.export import EXPORT_KINDS, write_rows
@@ -22,12 +23,13 @@ from statebench_core.store.run import MAX_RUN_NAME, RECORDED, Run
 from statebench_core.store.selection import entries
 from statebench_core.store.store import Store
 from statebench_core.ui.curves.sidebar import DEPEND_ON_TRIALS, run_labels, runs_by_id
-from statebench_core.ui.formats.editor import OF_TRIAL, editable_text
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.address import address
 from statebench_core.ui.shell.display import figures_on_screen, plain, show, show_table
 from statebench_core.ui.shell.links import link
+from statebench_core.ui.shell.own_formats import OF_TRIAL
 from statebench_core.ui.shell.page import explained
+from statebench_core.ui.shell.saving import save_button
 from statebench_core.ui.shell.workspace import is_demo, not_in_demo, workspace
 from statebench_core.views.html.markup import note, tag
 from statebench_core.views.html.report import report_html
@@ -42,14 +44,8 @@ def report_button() -> None:
     subject = "what this page now shows" if figures else "the findings of every run"
     help = f"One HTML file with {subject}, the method and the runs' commands. It opens offline."
     report = partial(report_html, workspace().results, figures)
-    st.download_button(
-        "Save a report",
-        report,
-        "statebench-report.html",
-        "text/html",
-        help=help,
-        on_click="ignore",
-        icon=":material/description:",
+    save_button(
+        "Save a report", report, "statebench-report.html", "text/html", help=help, icon=":material/description:"
     )
 
 
@@ -91,12 +87,8 @@ def runs_panel() -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         for kind in EXPORT_KINDS:
             export = partial(_exported, space.results.source_of(run), run, kind)
-            st.download_button(
-                f"Export {kind.upper() if kind != 'parquet' else 'Parquet'}",
-                export,
-                f"run-{run.run_id[:8]}.{kind}",
-                on_click="ignore",
-                icon=":material/download:",
+            save_button(
+                f"Export {kind.upper() if kind != 'parquet' else 'Parquet'}", export, f"run-{run.run_id[:8]}.{kind}"
             )
         if run.origin != RECORDED and st.button("Delete", icon=":material/delete:"):
             _confirm_deletion(run, runs[run])
@@ -124,9 +116,16 @@ def _edited_format_links(run: Run) -> None:
     # A dataset's rows and a typed program's own notation have formats that no file could describe.
     edited = trials[~trials["format_id"].str[:FINGERPRINT_DIGITS].isin(builtin)].head(_LINKED_FORMATS)
     for trial_id in edited["trial_id"]:
-        if editable_text(format := workspace().results.trial(trial_id).format):
+        if file_text(format := workspace().results.trial(trial_id).format):
             label = plain(f"Open the format {format.name} in the editor")
-            link("Formats", label, section="Run it live", live_editing="true", editor_start=f"{OF_TRIAL}{trial_id}")
+            link(
+                "Formats",
+                label,
+                section="Your own",
+                domain="Formats that exist",
+                editing="true",
+                editor_start=f"{OF_TRIAL}{trial_id}",
+            )
 
 
 @contextmanager

@@ -72,13 +72,13 @@ def _opened(frame: pd.DataFrame, asked: str) -> None:
     on_curves: dict[str, Given] = {name: str(cell[column]) for name, column in filters.items()}
     with st.container(horizontal=True):
         st.button("All horizons", icon=":material/arrow_back:", on_click=_go, args=({"cell": None},))
-        st.button("Explore these trials", on_click=_go, args=(on_curves | {"cell": None, "view": None},))
+        st.button("Explore these trials", on_click=_go, args=(on_curves | {"cell": None, "view": "Curves"},))
     st.markdown(f"**{plain(who_answered(trials))}**")
     if trials["scored"].any():
         chart = horizon_chart(trials, table)
         show_chart(chart, "horizon", "The fitted curve, with its horizon", trials=trials, finding=sentence)
         st.caption("Bands and bars are 95% intervals. A larger dot stands for more problems.")
     else:
-        hint("None of these trials could be scored. The Outcomes view says why.")
+        hint("None of these trials could be scored. The Failures view says why.")
     show(*(tag("p", line) for line in sentence.splitlines()))
     _show_rows(table)

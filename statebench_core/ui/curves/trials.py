@@ -4,11 +4,12 @@ import pandas as pd
 import streamlit as st
 
 from statebench_core.store.run import RECORDED
+from statebench_core.ui.build.trials import build_view
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.display import percent_columns, plain, show
+from statebench_core.ui.shell.links import link
 from statebench_core.ui.shell.wording import in_the_apps_words
 from statebench_core.ui.shell.workspace import workspace
-from statebench_core.ui.why.maps import trial_map_panel
 from statebench_core.views.html.trial import trial_view
 
 LISTED_TRIALS = 2_000
@@ -45,7 +46,7 @@ def trial_list(trials: pd.DataFrame, key: str, where: str = "") -> None:
         st.caption("The first is open below. Tick another row to open that one.")
     row = trials.iloc[ids.index(opened) if opened else 0]
     trial = workspace().results.trial(row["trial_id"], row["origin"])
+    link(
+        "Build", "Open it on Build, to edit it, ask again or shrink it", **build_view(trial, row["origin"] == RECORDED)
+    )
     show(trial_view(trial, in_the_apps_words))
-    # A conversation shows where it drifted without further calls.
-    if trial.outcome == "wrong" and trial.protocol.turns == 1:
-        trial_map_panel("trial-map", [trial])

@@ -12,6 +12,7 @@ from statebench_core.analysis.curves import AXES, POINT, USUAL_VARIANT, Layout
 from statebench_core.views.charts import style
 from statebench_core.views.charts.style import Chart, base_chart, finished, share_axis
 from statebench_core.views.colors import ACCENT, MUTED, OUTCOME_COLORS
+from statebench_core.views.plain_words import TIER_NAMES
 
 PICK = "pick"
 _LOG_SCALES = {"length": "log", "tokens": "log", "dependency": "symlog"}
@@ -102,6 +103,7 @@ def _drawn(points: pd.DataFrame, layout: Layout) -> pd.DataFrame:
         draws_chance=_first_of_each_chance_line(table, line),
         names_chance=table.index.isin(_clearest_of_chance(table)),
         named_at=_end_labels(table),
+        name=table["series"].replace({tier: f"{name.lower()} ({tier})" for tier, name in TIER_NAMES.items()}),
     )
 
 
@@ -154,7 +156,7 @@ def curve_layers(points: pd.DataFrame, layout: Layout, selectable: bool = False)
         # At the panel's right edge, so that the name of a short line is not printed over the longer ones.
         names = layer("named_at", "isValid(datum.named_at)").encode(x=alt.value("width"))
         names = names.mark_text(align="left", dx=6, fontSize=14, fontWeight="bold")
-        layers.append(names.encode(text="series:N", color=color))
+        layers.append(names.encode(text="name:N", color=color))
     if "is_picked" in table and table["is_picked"].any():
         ring = layer("accuracy", "datum.is_picked").mark_point(size=650, strokeWidth=3, opacity=1, color=ACCENT)
         layers.append(ring.encode(description=alt.value("the chosen point")))

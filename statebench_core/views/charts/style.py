@@ -1,5 +1,6 @@
 """What all charts share."""
 
+import json
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
@@ -81,6 +82,13 @@ def _panel_order(name: str) -> tuple[bool, list[object]]:
     return "algorithm" in words, [(_RANKS.get(word, -1), natural_key(word)) for word in words]
 
 
+def _what_differs(names: Sequence[str]) -> dict[str, str]:
+    """A panel's title has little room, so the settings that all the panels share are left out of it."""
+    parts = {name: name.split(" · ") for name in names}
+    shared = set.intersection(*(set(each[1:]) for each in parts.values()))
+    return {name: " · ".join(part for part in each if part not in shared) for name, each in parts.items()}
+
+
 def finished(chart: Any, panels: Iterable[str] = (), height: int = 440, least_width: int = 0) -> Chart:
     """Lay out one panel for each value of the `panel` column, with type large enough for a projector.
 
@@ -94,6 +102,7 @@ def finished(chart: Any, panels: Iterable[str] = (), height: int = 440, least_wi
         layouts = [(2, 380)] if len(names) == 2 or len(names) % 4 == 0 else [(3, 245), (2, 380)]
         columns, width = next((layout for layout in layouts if layout[1] >= least_width), (1, 720))
         header = alt.Header(labelFontSize=14, labelFontWeight="bold", labelColor=MUTED, labelLimit=width + 30)
+        header.labelExpr = f"{json.dumps(_what_differs(names))}[datum.value]"
         chart.width, chart.height = width, min(height, round(width * 0.75))
         chart = chart.facet(alt.Facet("panel:N", title=None, sort=names, header=header), columns=columns)
         chart.resolve = alt.Resolve(axis=alt.AxisResolveMap(x="independent"))
