@@ -46,5 +46,5 @@ notebook: install
 	$(BIN)/jupyter lab notebooks
 
 benchmarks: install
-	for benchmark in generation sealed horizon app_speed against_release delta_rule beliefs; do $(BIN)/python benchmarks/$$benchmark.py || exit 1; done
-	for study in slips gate memory checkup; do $(BIN)/python -m benchmarks.planted $$study || exit 1; done
+	for benchmark in generation sealed horizon app_speed build_redraw delta_rule beliefs; do $(BIN)/python benchmarks/$$benchmark.py || exit 1; done
+	for study in slips gate memory checkup trust wordings shrink; do $(BIN)/python -m benchmarks.planted $$study || exit 1; done

@@ -2,7 +2,7 @@
 
     python benchmarks/curves_page.py [TRIALS]
 
-It prints JSON, and uses public names only, so that `against_release.py` can run it on the first release too.
+It prints JSON.
 """
 
 import json

@@ -1,6 +1,6 @@
-"""Slips, the gate, memories and the check-up on planted models, whose truth is known. No language model is involved.
+"""The studies on planted models, whose truth is known. No language model is involved.
 
-python -m benchmarks.planted slips|gate|memory|checkup [RUNS]
+python -m benchmarks.planted slips|gate|memory|checkup|trust|wordings|shrink [RUNS]
 """
 
 import math
@@ -21,7 +21,7 @@ from statebench_core.formats.asking.modes import GENERATE
 from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.scoring.logs.checking import read_log
 from statebench_core.studies.gate.verdict import decide, problems_for
-from tests.planted import fading, lossless, reader, slipping
+from tests.planted import fading, lossless, reader, slipping, swaps_a_and_b, wrong_when
 
 KEPT_NOWHERE = {"version": "1", "store": ":memory:"}
 PYTHON = {"tiers": "general", "formats": "python", "sealed": True}
@@ -119,6 +119,49 @@ def checkup(runs):
         print(f"Horizons {name}: {dict(winners)}, median {median(problems):.0f} fresh problems", flush=True)
 
 
+def trust(runs):
+    """A model that is wrong exactly one time in 20 at a length is the hardest to turn down."""
+    error_rates = {
+        "flawless up to 100, then always wrong": (lambda length: float(length > 100), 100),
+        "flawless up to 100, then wrong 6% of the time": (lambda length: 0.06 * (length > 100), 100),
+        "fading, with a horizon of 400": (lambda length: 1 - 0.5 ** (length / 400), 400 * math.log(0.95, 0.5)),
+        "wrong 40% of the time": (lambda length: 0.4, 0),
+    }
+    for name, (error_rate, truth) in error_rates.items():
+        lengths = []
+        for seed in range(runs):
+            model = wrong_when(lambda trace, _, rng, rate=error_rate: rng.random() < rate(trace.length), f"run{seed}")
+            found = sb.checkup(model, tiers="general", formats="python", max_length=256, seed=seed, **KEPT_NOWHERE)
+            lengths.append(found.table.set_index("question").loc["trust", "value"])
+        above = sum(length > truth for length in lengths)
+        print(
+            f"{name}: truly {truth:.0f}; above it in {above} of {runs}; least {min(lengths):.0f}, median {median(lengths):.0f}",
+            flush=True,
+        )
+
+
+def wordings(runs):
+    for name, factor in (("a fourfold error rate", 4), ("equal wordings", 1)):
+
+        def is_wrong(trace, format, rng, factor=factor):
+            return rng.random() > (1 - 0.01 * (factor if format.name == "spreadsheet" else 1)) ** trace.length
+
+        found = [sb.wordings(wrong_when(is_wrong, f"run{seed}"), seed=seed, **KEPT_NOWHERE) for seed in range(runs)]
+        shown, calls = sum(each.widest.is_shown for each in found), median(each.evidence.run.calls for each in found)
+        print(f"{name}: a gap is claimed in {shown} of {runs} runs, in a median of {calls:.0f} calls", flush=True)
+
+
+def shrink(runs):
+    prompts = (sb.render(sb.problem(length=512, index=index), "python") for index in range(runs))
+    found = [sb.shrink(wrong_when(swaps_a_and_b), prompt, **KEPT_NOWHERE) for prompt in prompts]
+    sizes = Counter(len(each.prompt.problem.trace) for each in found if each.prompt)
+    calls = [each.evidence.run.calls for each in found if each.prompt]
+    print(
+        f"One swap in 512 lines: statements left {dict(sizes)}, in a median of {median(calls):.0f} calls, at most {max(calls)}"
+    )
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    {"slips": slips, "gate": gate, "memory": memory, "checkup": checkup}[sys.argv[1]](int((sys.argv[2:] or [20])[0]))
+    studies = {study.__name__: study for study in (slips, gate, memory, checkup, trust, wordings, shrink)}
+    studies[sys.argv[1]](int((sys.argv[2:] or [20])[0]))

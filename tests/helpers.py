@@ -29,6 +29,10 @@ def choose_model(app, name):
     return widget(app.selectbox, "Model").select(name)
 
 
+def prompt_box(app):
+    return widget(app.text_area, "The prompt: edit any line")
+
+
 def page_text(app):
     """All that an AppTest page says, with Markdown's escapes taken out."""
     said = [

@@ -6,6 +6,8 @@ from random import Random
 from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
 from statebench_core.formats.parsing import parse_prompt, split_prompt
 from statebench_core.formats.statements import statement_lines
+from statebench_core.models.base import CallFailed, Reply
+from statebench_core.models.baselines import Baseline
 from statebench_core.problems.trace import CONSTANT, COPY
 
 FORMATS = list(map(load_format, BUILTIN_FORMATS))
@@ -91,3 +93,51 @@ def spoiling(share):
         return [note]
 
     return spoiler
+
+
+def wrong_when(is_wrong, name="quirky", asked=None):
+    """It is right except where `is_wrong(trace, format, rng)`. The generator gives the same draws for the same text."""
+
+    def model(text):
+        trace, format, names = problem_in(text)
+        if asked is not None:
+            asked.append(text)
+        off = bool(is_wrong(trace, format, Random(f"{name} {text}")))
+        return answer_line(names, format, [(value + off) % 100 for value in trace.final_state])
+
+    model.__name__ = name
+    return model
+
+
+def swaps_a_and_b(trace, format, _):
+    """The three lines of one particular swap, in this order and anywhere in the program."""
+    text = iter(statement_lines(trace, format))
+    return all(line in text for line in ("TMP = a", "a = b", "b = TMP"))
+
+
+def misreading(share, name="misreading"):
+    """Its log is flawless, and its answer line is wrong this often."""
+    flawless, sloppy = slipping(0), wrong_when(lambda trace, format, rng: rng.random() < share, name)
+
+    def model(text):
+        return flawless(text).rpartition("ANSWER:")[0] + sloppy(text)
+
+    model.__name__ = name
+    return model
+
+
+def troubled(monkeypatch, outcome_of):
+    """Every baseline now ends each call as `outcome_of(name, request, rng)` says, in any front end of this process."""
+    exact = Baseline("exact")
+    answer = Baseline.answer
+
+    def answer_with_trouble(self, request, channel):
+        outcome = outcome_of(self.name, request, Random(f"{self.name} {request.text}"))
+        if outcome == "error":
+            raise CallFailed("The call was lost.")
+        if outcome in ("cut-off", "refused"):
+            return Reply("Let me", finish=outcome)
+        reply = answer(exact, request, channel)
+        return reply if outcome == "correct" else Reply(re.sub(r"= \d+", "= 1000", reply.text))
+
+    monkeypatch.setattr(Baseline, "answer", answer_with_trouble)

@@ -9,6 +9,8 @@ import statebench_core as sb
 from tests.fixtures.write_interface import describe
 
 RELEASES = sorted(Path(__file__).with_name("fixtures").glob("released/*.json"))
+# Each with words of its upgrade step in the changelog.
+BROKEN_ON_PURPOSE = {"pages: program": "`/build?program=ID`"}
 
 
 @pytest.mark.slow
@@ -19,7 +21,10 @@ def test_nothing_that_was_released_has_changed_or_gone(monkeypatch):
     today = describe()
     released = [fact for path in RELEASES for fact in json.loads(path.read_text(encoding="utf-8")).items()]
     assert released
-    assert [f"{topic}: {item}" for topic, items in released for item in items if item not in today[topic]] == []
+    gone = {f"{topic}: {item}" for topic, items in released for item in items if item not in today[topic]}
+    assert gone == BROKEN_ON_PURPOSE.keys()
+    changelog = (Path(__file__).parents[1] / "CHANGELOG.md").read_text(encoding="utf-8")
+    assert all(upgrade_step in changelog for upgrade_step in BROKEN_ON_PURPOSE.values())
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from statebench_core.analysis.accuracy import accuracy_by, counts_text, shortcut_advice
-from statebench_core.analysis.curves import Layout, curve_points, effective_lengths, placed, pooling_note
+from statebench_core.analysis.curves import Layout, curve_points, placed, pooling_note
 from statebench_core.analysis.paired.comparison import FormatComparison, compare_models
 from statebench_core.analysis.results import Results, labelled, read_frame
 from statebench_core.analysis.statistics import wilson
@@ -69,22 +69,6 @@ def test_settings_that_differ_are_named(store):
     record(store, "baseline/exact", Grid(tiers="general", lengths=8, problems=3))
     frame = read_frame(store).assign(model="openai/m", settings=['{"cap":9}', '{"cap":9,"effort":"low"}', '{"cap":9}'])
     assert labelled(frame)["setup"].tolist()[:2] == ["openai/m · effort default", "openai/m · effort low"]
-
-
-def test_effective_length(store):
-    record(
-        store, "baseline/exact", Grid(tiers=["r-trivial", "aperiodic", "general"], lengths=[8, 16, 32, 64], problems=1)
-    )
-    frame = read_frame(store)
-    fails = ((frame["tier"] == "aperiodic") & (frame["length"] == 32)) | (
-        (frame["tier"] == "general") & (frame["length"] == 8)
-    )
-    table = effective_lengths(labelled(frame.assign(outcome=frame["outcome"].mask(fails, "wrong"))), 0.5)
-    assert dict(zip(table["tier"], table["effective length"], strict=True)) == {
-        "r-trivial": "≥ 64",
-        "aperiodic": "16",
-        "general": "< 8",
-    }
 
 
 @pytest.mark.slow

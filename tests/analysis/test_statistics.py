@@ -9,7 +9,6 @@ from statebench_core.analysis.statistics import (
     holm_factors,
     problems_needed,
     sign_flip_p,
-    spread_test,
     wilson,
     with_unit,
 )
@@ -54,18 +53,6 @@ def test_the_interval_and_the_verdict_agree(differences, level, is_single):
     low, high = gap_interval(differences, [pairs] * len(differences), level)
     assert -1 <= low <= differences.mean() / pairs + 1e-12 <= high + 2e-12 <= 1 + 2e-12
     assert (low > 0 or high < 0) == (sign_flip_p(differences) < level)
-
-
-@pytest.mark.slow
-def test_five_equal_formats_spread_24_points_by_chance():
-    tests = [spread_test(table, 20) for table in np.random.default_rng(0).random((30, 20, 5)) < 0.7]
-    assert np.mean([test.by_chance for test in tests]) == pytest.approx(0.24, abs=0.015)
-    assert sum(test.p < 0.05 for test in tests) <= 3
-
-
-def test_a_real_spread_is_found_and_no_spread_is_not():
-    assert spread_test(np.random.default_rng(0).random((60, 3)) < [0.8, 0.8, 0.3], 60).p < 0.001
-    assert spread_test(np.ones((20, 3)), 20).p == 1
 
 
 def test_holm():

@@ -10,7 +10,7 @@ import pytest
 
 from statebench_core.formats.grid import Grid
 from statebench_core.teaching.recorded import recorded_comparison
-from statebench_core.views.charts.bars import format_chart
+from statebench_core.views.charts.gaps import comparison_chart
 from statebench_core.views.downloads import chart_png, chart_svg, table_csv
 from statebench_core.views.html.trial import trial_view
 from statebench_core.views.html.worksheet import worksheet
@@ -72,7 +72,7 @@ def test_results_lists_each_trial_once(cli, store):
 
 @pytest.mark.slow
 def test_charts_save_as_pictures():
-    chart = format_chart(recorded_comparison("headline").accuracy)
+    chart = comparison_chart(recorded_comparison("headline"))
     assert chart_png(chart).startswith(b"\x89PNG")
     assert "spreadsheet" in chart_svg(chart)
 

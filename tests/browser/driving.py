@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from playwright.sync_api import expect
 
-from statebench_core.ui.shell.links import PAGES
+from statebench_core.ui.shell.links import PAGES, UNDER_MORE
 
 PATIENCE = int(os.environ.get("PATIENCE", 120_000))
 # The browser is told that this name is loopback.
@@ -58,11 +58,15 @@ def visit_every_page(page, url):
         settled(page)
         expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
         expect(page).to_have_title(re.compile("StateBench Workbench"))
-    sees(page, "follows most changes")
+    sees(page, "Open the five-minute demo")
 
 
 def go(page, name):
-    page.locator(".st-key-navigation").get_by_role("link", name=name).click()
+    bar = page.locator(".st-key-navigation")
+    if name in UNDER_MORE:
+        bar.get_by_role("button", name="More").click()
+        bar = page.get_by_test_id("stPopoverBody")
+    bar.get_by_role("link", name=name).click()
     expect(page.locator("h1")).to_have_text("StateBench Workbench" if name == "Home" else name)
     settled(page)
 
@@ -97,6 +101,10 @@ def enter(page, label, value):
 
 def sees(page, text):
     expect(page.get_by_test_id("stMain")).to_contain_text(text)
+
+
+def prompt_box(page):
+    return page.get_by_role("textbox", name="The prompt: edit any line")
 
 
 def marks(page):

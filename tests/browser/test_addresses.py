@@ -15,6 +15,7 @@ from tests.browser.driving import (
     marks,
     opened,
     press,
+    prompt_box,
     query,
     reloads,
     saved,
@@ -54,23 +55,22 @@ def test_choices_follow_links_and_come_back_with_back(page, stranger, app_url):
 
     page.goto(f"{app_url}/build?tier=solvable&format=python&length=64")
     settled(page)
-    prompt = page.locator(".sb pre").first.inner_text()
-    page.get_by_role("link", name="Ask a model").click()
-    sees(page, "The problem")
+    prompt = prompt_box(page).input_value()
+    go(page, "Probe")
+    choose(page, "Study", "Belief map")
     expect(field(page, "Length")).to_have_value("64")
-    assert page.locator(".sb pre").first.inner_text()[:300] == prompt[:300]
     enter(page, "Length", 12)
     expect(field(opened(stranger, page.url), "Length")).to_have_value("12")
-
     goes_back(page)
     expect(field(page, "Length")).to_have_value("64")
+    goes_back(page)
     goes_back(page)
     expect(page.locator("h1")).to_have_text("Build")
     assert query(page) == {"tier": "solvable", "format": "python", "length": "64"}
-    expect(page.locator(".sb pre").first).to_have_text(prompt)
-    page.go_forward()
-    sees(page, "The problem")
-    page.go_forward()
+    expect(prompt_box(page)).to_have_value(prompt)
+    for _ in ("the page", "the study", "the length"):
+        page.go_forward()
+        settled(page)
     expect(field(page, "Length")).to_have_value("12")
 
 
@@ -78,8 +78,8 @@ def test_a_point_and_a_trial_of_recorded_curves_stay_put_when_the_store_grows(pa
     page.goto(f"{app_url}/learn")
     settled(page)
     go(page, "Curves")
-    expect(page).to_have_url(re.compile("show=Recorded"))
-    choose(page, "Tour of the recorded runs", "Four tiers, by length")
+    expect(page).to_have_url(re.compile("show=grid"))
+    choose(page, "Trials", "by length: SmolLM2-135M")
     marks(page).last.click()
     sees(page, "The first is open below")
     tick_row(page, 3)
@@ -97,22 +97,15 @@ def test_a_point_and_a_trial_of_recorded_curves_stay_put_when_the_store_grows(pa
     sees(page, "Click a point")
     marks(page).last.click()
     sees(page, "The first is open below")
-    for _ in ("the point", "the tour", "the page"):
+    for _ in ("the point", "the run", "the page"):
         goes_back(page)
     expect(page.locator("h1")).to_have_text("Learn")
 
-    go(page, "Formats")
-    press(page, "6. Smaller models")
-    press(page, "Another flip")
-    sees(page, "Below is flip 2")
-    flip = page.locator(".sb pre").first.text_content()
-    reloads(page)
-    sees(page, flip)
-    sees(page, "Below is flip 2")
-
 
 def test_an_edited_format_is_saved_by_name_and_reopened_from_its_run(page, stranger, app_url):
-    page.goto(f"{app_url}/formats?section=Run+it+live&model=baseline/exact&live_editing=true&live_problems=2")
+    page.goto(
+        f"{app_url}/formats?section=Your+own&domain=Formats+that+exist&model=baseline/exact&editing=true&wordings_max_length=1"
+    )
     settled(page)
     editor = page.get_by_role("textbox", name="Format file")
     expect(editor).to_have_value(re.compile("Type "))
@@ -120,8 +113,8 @@ def test_an_edited_format_is_saved_by_name_and_reopened_from_its_run(page, stran
     type_into(page, "Format file", original.replace("Type {value}", "Jot {value}"))
     reloads(page)
     sees(page, "Jot ")
-    press(page, "Compare the formats")
-    sees(page, "Finished · 6 of 6 trials")
+    press(page, "Make the slides")
+    sees(page, "Save the slides")
     field(page, "Name").fill("jotting")
     press(page, "Save under this name")
     sees(page, "offers it as “jotting (yours)”")
@@ -130,7 +123,7 @@ def test_an_edited_format_is_saved_by_name_and_reopened_from_its_run(page, stran
     other = opened(stranger, f"{app_url}/build")
     choose(other, "Format", "jotting (yours)")
     reloads(other)
-    sees(other, "Jot ")
+    expect(prompt_box(other)).to_have_value(re.compile("Jot "))
     go(other, "Curves")
     press(other, "Runs")
     other.get_by_role("link", name="Open the format my-spreadsheet in the editor").click()
@@ -149,6 +142,7 @@ def test_a_run_keeps_its_identity_through_a_rename_and_is_named_once_deleted(pag
     choose(page, "Run", "Yours: older")
     enter(page, "Name", "renamed")
     expect(field(page, "Run")).to_have_value("Yours: renamed")
+    page.get_by_text("Filters and layout").click()
     choose(page, "Tiers", "general")
     page.keyboard.press("Escape")
     assert len(saved(page, "Export JSONL").read_text().splitlines()) == 12
@@ -173,9 +167,9 @@ def test_a_run_keeps_its_identity_through_a_rename_and_is_named_once_deleted(pag
 
 def test_a_student_at_a_demo_under_another_name_keeps_their_own_work(page, context, stranger, tmp_path):
     with served(tmp_path, "--demo") as url:
-        page.goto(url.replace("127.0.0.1", CLASSROOM) + "/program")
+        page.goto(url.replace("127.0.0.1", CLASSROOM) + "/build")
         settled(page)
-        type_into(page, "Your program", "apples = 3\napples += 4")
+        type_into(page, "The prompt: edit any line", "apples = 3\napples += 4")
         press(page, "Ask")
         sees(page, "ANSWER: apples =")
         program = page.url

@@ -18,7 +18,7 @@ def test_a_colleagues_checkpoints_are_uploaded_and_drawn_in_the_order_of_trainin
     sees(page, "2 new trials")
 
     go(page, "Curves")
-    press(page, "Curves")
+    page.get_by_text("Filters and layout").click()
     choose(page, "Along", "revision")
     settled(page, "curves-revisions")
     for tab in (page, opened(stranger, page.url)):

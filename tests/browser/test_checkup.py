@@ -1,5 +1,7 @@
 """The check-up, as someone choosing between two paid models would use it."""
 
+import re
+
 from playwright.sync_api import expect
 
 from statebench_core.models.pricing import dollars
@@ -31,8 +33,10 @@ def test_two_models_one_budget_and_one_button_and_a_restart_loses_nothing(provid
         page = opened(context, f"{url}/probe{address}")
         sees(page, f"Spent: {dollars(run.account.dollars)}")
         sheet = saved(page, "Save the page")
-        page.get_by_role("link", name="The horizons").click()
+        choice = page.locator(".sb .answer p").first.inner_text()
+        page.get_by_role("link", name="Open").first.click()
         expect(page.locator("h1")).to_have_text("Curves")
+        sees(page, re.search(r"On the same problems.*?\.(?= That)", choice)[0])
         settled(page)
     assert len(provider.calls) == calls
     page.goto(sheet.rename(sheet.with_suffix(".html")).as_uri())

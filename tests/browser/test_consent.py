@@ -49,7 +49,7 @@ def test_a_plan_follows_the_controls_and_its_budget_outlives_a_reload(provider, 
     go(page, "Learn")
     reloads(page)
     go(page, "Formats")
-    press(page, "Run it live")
+    press(page, "Your own")
     expect(field(page, BUDGET)).to_have_value("0.30")
 
 
@@ -86,17 +86,16 @@ def test_a_run_shows_in_every_tab_and_page_and_stop_saves_the_calls_in_flight(pr
     assert list(store.runs().values()) == [60]
 
 
-def test_a_live_comparison_is_not_deleted_in_mid_call_and_leaves_once_it_is(provider, page, context, app_url, store):
+def test_a_run_is_not_deleted_in_mid_call_and_leaves_once_it_is(provider, page, context, app_url, store):
     held = Event()
     provider.queue(*[Script()] * 6, *[Script(gate=held)] * 8)
-    page.goto(f"{app_url}/formats?section=Run+it+live&model=anthropic/claude-opus-5-5")
-    enter(page, "Length", 8)
-    enter(page, "Problems", 10)
-    press(page, "Compare the formats")
+    page.goto(f"{app_url}/probe?probe=Sweep&model=anthropic/claude-opus-5-5&sweep_lengths=8&sweep_tiers=general")
+    enter(page, "Problems a cell", 20)
+    press(page, "Run the sweep")
     press(page, "Yes, spend it")
     provider.wait_for_calls(14)
     reloads(page)
-    expect(field(page, "Problems")).to_have_value("10")
+    expect(field(page, "Problems a cell")).to_have_value("20")
     sees(page, "6 of 20 trials")
 
     runs = opened(context, f"{app_url}/curves?view=Runs")
@@ -111,7 +110,7 @@ def test_a_live_comparison_is_not_deleted_in_mid_call_and_leaves_once_it_is(prov
 
     held.set()
     sees(page, "Stopped; run it again to go on · 14 of 20 trials")
-    sees(page, "problems flipped")
+    sees(page, "This finding is partial")
     settled(page, "consent-live")
     press(runs, "Delete it")
     expect(runs.get_by_role("dialog")).to_have_count(0)

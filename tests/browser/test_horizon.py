@@ -17,7 +17,9 @@ def test_a_search_is_stopped_resumed_and_given_a_larger_budget(provider, page, a
     reply, gate = answer_as("window-64"), Event()
     provider.default = Script(reply, output_tokens=2_000, gate=gate)
     provider.queue(*[Script(reply, output_tokens=2_000)] * 12)
-    chosen = "horizon_tiers=solvable&horizon_tiers=general&max_output_tokens=4000&budget=0.6&price=2,10"
+    chosen = (
+        "horizon_tiers=solvable&horizon_tiers=general&max_output_tokens=4000&budget=0.6&price-openai/gpt-6-sol=2,10"
+    )
     page.goto(f"{app_url}/probe?probe=Horizon&model=openai/gpt-6-sol&{chosen}")
     press(page, "Find the horizon")
     sees(page, "These figures are for one round")
@@ -49,8 +51,7 @@ def test_a_search_is_stopped_resumed_and_given_a_larger_budget(provider, page, a
 
 def test_a_cell_of_the_scorecard_opens_its_curve(page, stranger, app_url):
     sb.horizon("baseline/window-64", tiers=["solvable", "general"])
-    page.goto(f"{app_url}/curves")
-    expect(page).to_have_url(re.compile("view=Scorecard"))
+    page.goto(f"{app_url}/curves?view=Scorecard")
     settled(page, "scorecard")
     page.locator('[data-testid="stVegaLiteChart"] .mark-rect path[aria-label*="horizon"]').last.click()
     sees(page, FOUND)

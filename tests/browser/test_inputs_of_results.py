@@ -9,7 +9,6 @@ import statebench_core as sb
 from statebench_core.problems.problem import make_problem
 from statebench_core.teaching.lessons import teaching_spec
 from tests.browser.driving import (
-    choose,
     clipped,
     enter,
     field,
@@ -108,10 +107,8 @@ def test_a_verdict_leaves_with_the_answer_and_the_worksheet_is_of_the_typed_numb
 
 
 def test_what_is_saved_is_the_view_on_screen_and_says_so(page, module_url):
-    page.goto(f"{module_url}/formats")
-    choose(page, "Model and problems", "formats-135m")
-    choose(page, "Tier", "aperiodic")
-    press(page, "Is it luck?")
+    page.goto(f"{module_url}/curves?show=Recorded:+formats-135m&tiers=aperiodic")
+    press(page, "Compare")
     with saved(page, "CSV").open(encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
     assert {(row["model"], row["tier"]) for row in rows} == {("SmolLM2-135M-Instruct", "aperiodic")}
@@ -124,3 +121,13 @@ def test_what_is_saved_is_the_view_on_screen_and_says_so(page, module_url):
     # The widest of the usual fallback fonts.
     viewer.set_content(f"<style>text {{ font-family: 'DejaVu Sans', Verdana }}</style>{picture}")
     assert clipped(viewer.locator("svg")) == []
+
+
+def test_a_saved_picture_is_still_there_after_another_tab_has_been_redrawn(page, context, module_url):
+    page.goto(f"{module_url}/curves")
+    other = opened(context, f"{module_url}/build")
+    with page.expect_download() as download:
+        press(page, "PNG")
+    for tier in ("Overwritten", "Added to", "Copied"):
+        press(other, tier)
+    assert context.request.get(download.value.url).body().startswith(b"\x89PNG")

@@ -47,7 +47,7 @@ def test_the_light_route(scripts, page, tmp_path):
     install(scripts, "-r", "requirements.txt", cwd=ROOT)
     with served(tmp_path, command=[scripts / "streamlit", "run", ROOT / "app.py", "--server.port"]) as url:
         page.goto(url)
-        sees(page, "follows most changes")
+        sees(page, "Open the five-minute demo")
 
 
 @pytest.mark.skipif(not shutil.which("/usr/bin/python3"), reason="needs the system's Python")
@@ -66,4 +66,4 @@ def test_make_installs_with_the_systems_python_where_torch_has_no_wheel(page, tm
     assert "torch could not be installed" in after
     with served(tmp_path, command=[checkout / ".venv/bin/statebench", "app", "--port"]) as url:
         page.goto(url)
-        sees(page, "follows most changes")
+        sees(page, "Open the five-minute demo")

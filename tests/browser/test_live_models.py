@@ -16,7 +16,7 @@ def test_a_typed_key_pays_for_a_streamed_reply_that_stays_text(provider, page, c
     monkeypatch.delenv("OPENAI_API_KEY")
     provider.queue(Script(text=HOSTILE * 2 + "ANSWER: a = 1", reasoning="Let me see.", pause=0.5))
     with served(tmp_path) as url:
-        page.goto(f"{url}/probe?probe=One+problem")
+        page.goto(f"{url}/build?tier=general")
         choose(page, "Provider", "OpenAI")
         choose(page, "Model", "gpt-6-luna")
         press(page, "Settings")
@@ -28,10 +28,10 @@ def test_a_typed_key_pays_for_a_streamed_reply_that_stays_text(provider, page, c
         assert not provider.calls
         settled(page, "probe-consent")
 
-        page.get_by_text("Yes, spend it").click()
+        page.get_by_text("Yes, spend up to that").click()
         stream = page.locator(".sb .card:not(:has(.badge))")
         expect(stream).to_be_visible()
-        sees(page, "✗ wrong")
+        expect(page.locator(".sb .answers")).to_contain_text("✗ wrong")
         expect(stream).to_have_count(0)
         sees(page, "[c](http://127.0.0.1:9/c) **d**")
         expect(page.locator(".sb .card img, .sb .card a")).to_have_count(0)
@@ -71,7 +71,18 @@ def test_a_sweep_outlives_a_change_of_page_and_stop_keeps_what_arrived(provider,
 
 
 def test_twenty_tabs_at_once_see_no_error_in_a_demo(context, tmp_path):
-    pages = ["", "learn", "build", "formats", "curves", "probe", "program", "data", "lab", "learn?step=3. The ladder"]
+    pages = [
+        "",
+        "learn",
+        "build",
+        "formats",
+        "curves",
+        "probe",
+        "build?length=64",
+        "data",
+        "lab",
+        "curves?view=Scorecard",
+    ]
     with served(tmp_path, "--demo") as url:
         tabs = [context.new_page() for _ in range(20)]
         for tab, name in zip(tabs, pages * 2, strict=True):

@@ -67,44 +67,36 @@ def connection(page):
 
 def test_back_works_when_streamlit_runs_the_page_before_it_hears_of_the_step(page, connection, module_url):
     """Back asks for two runs, and only the second says that it was Back. Usually the second cuts the first short."""
-    page.goto(f"{module_url}/build?length=300")
+    page.goto(f"{module_url}/probe?probe=Belief+map&length=300")
     settled(page)
-    prompt = page.locator(".sb pre").first.inner_text()
     enter(page, "Length", 400)
     connection.to_app.is_holding = True
     page.go_back()
     connection.wait_until(lambda: any(b'"step"' in message for message in connection.to_app.held))
     connection.to_app.release(after_each=lambda: settled(page))
     expect(field(page, "Length")).to_have_value("300")
-    expect(page.locator(".sb pre").first).to_have_text(prompt)
-    assert query(page) == {"length": "300"}
+    assert query(page) == {"probe": "Belief map", "length": "300"}
 
     # A default that a page pins must still reach the address after a step, and after a step to another page.
     go(page, "Curves")
-    expect(page).to_have_url(re.compile("show=Recorded"))
+    expect(page).to_have_url(re.compile("show=grid"))
     goes_back(page)
-    expect(page.locator("h1")).to_have_text("Build")
-    go(page, "Probe")
-    expect(page).to_have_url(re.compile("probe="))
+    expect(page.locator("h1")).to_have_text("Probe")
+    go(page, "Curves")
+    expect(page).to_have_url(re.compile("show=grid"))
 
 
 def test_a_poll_with_the_controls_old_values_is_no_choice_of_the_users(page, connection, module_url):
-    page.goto(f"{module_url}/curves")
-    expect(page).to_have_url(re.compile("view=Scorecard"))
+    page.goto(f"{module_url}/build?tier=aperiodic&format=shell&length=20")
     settled(page)
     before, steps = query(page), page.evaluate("history.length")
 
-    def take_the_tour():
-        field(page, "Tour of the recorded runs").click()
-        page.get_by_role("option", name="Four tiers, by length").click()
-
-    connection.crossing_a_poll(take_the_tour)
-    sees(page, "Click a point")
-    assert (query(page), page.evaluate("history.length")) == ({"show": "Recorded: length-135m"}, steps + 1)
-
+    connection.crossing_a_poll(page.get_by_role("button", name="Go to the nearest").click)
+    sees(page, "did not chat")
+    assert (query(page)["format"], page.evaluate("history.length")) == ("python", steps + 1)
     # The old value is a choice again once the browser has shown the new one.
-    choose(page, "Trials", "Recorded: scorecard")
-    expect(page).to_have_url(re.compile("show=Recorded%3A.scorecard"))
+    choose(page, "Format", "shell")
+    expect(page).to_have_url(re.compile("format=shell"))
     goes_back(page)
     goes_back(page)
     assert query(page) == before
@@ -128,7 +120,7 @@ def test_a_poll_does_not_tick_a_tables_old_row(page, connection, module_url, tmp
 
 
 def test_an_old_value_can_be_chosen_again_while_a_default_is_pinned(page, module_url):
-    page.goto(f"{module_url}/curves?view=Two+models&show=Recorded:+scorecard")
+    page.goto(f"{module_url}/curves?view=Compare&show=Recorded:+scorecard")
     expect(page).to_have_url(re.compile("second="))
     choose(page, "Second model", "gpt2")
     chosen = query(page)["second"]

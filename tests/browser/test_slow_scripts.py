@@ -27,9 +27,9 @@ def scripts_held_back(page):
 @pytest.mark.parametrize("family", ["sealed=true", "strict=true&filler=0.2"])
 def test_a_sweep_keeps_its_model_grid_and_budget(page, provider, app_url, family):
     with scripts_held_back(page):
-        page.goto(f"{app_url}/probe?probe=Sweep&model=openai/gpt-6-sol&budget=2.5&price=1,2&sweep_problems=3&{family}")
-        # The page rewrites a bare price as its model's own, which can come after the page looks settled.
-        page.wait_for_url(lambda url: "price-openai" in url and "price=" not in url)
+        page.goto(
+            f"{app_url}/probe?probe=Sweep&model=openai/gpt-6-sol&budget=2.5&price-openai/gpt-6-sol=1,2&sweep_problems=3&{family}"
+        )
         settled(page)
         asked = query(page)
         press(page, "Check size and cost first")
@@ -47,13 +47,13 @@ def test_a_sweep_keeps_its_model_grid_and_budget(page, provider, app_url, family
 
 def test_a_program_keeps_its_text_and_its_place(page, app_url):
     with scripts_held_back(page):
-        page.goto(f"{app_url}/program?model=baseline/exact")
+        page.goto(f"{app_url}/build?model=baseline/exact&detail=Step+through")
         settled(page)
         press(page, "Start over")
         press(page, "Step")
         asked = query(page)
         press(page, "Ask")
-    expect(page.get_by_role("textbox", name="Your program")).to_have_value(re.compile("="))
+    expect(page.get_by_role("textbox", name="The prompt: edit any line")).to_have_value(re.compile("="))
     press(page, "Back")
     press(page, "Step")
     assert query(page) == asked

@@ -178,12 +178,6 @@ def test_compare_formats():
     assert "McNemar" in finding._repr_html_()
 
 
-def test_explore_follows_its_controls():
-    tier, row, view = sb.explore().children
-    tier.value, row.children[2].value = "solvable", "cube-painting"
-    assert "Repaint" in view.value
-
-
 def test_a_run_ends_when_progress_bars_are_switched_off(monkeypatch):
     monkeypatch.setattr("tqdm.auto.tqdm", partial(tqdm, disable=True))
     assert len(sb.run("baseline/exact", sb.Grid(problems=1))) == 12

@@ -1,16 +1,17 @@
 """The check-up, on planted models and the loopback stand-in."""
 
+import re
+from html import unescape
 from pathlib import Path
 
 import pytest
-from statebench_core.studies.checkup.sheet import Sheet
-from statebench_core.studies.checkup.sitting import Sitting
 
 import statebench_core as sb
 from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.models.pricing import dollars
 from statebench_core.store.store import Store
 from statebench_core.teaching.recorded import recorded_finding
+from statebench_core.views.html.checkup import failure_view
 from tests.models.stand_in import Script, StandIn
 from tests.planted import fading, slipping
 
@@ -22,28 +23,41 @@ def statuses(finding):
     return dict(finding.table[["question", "status"]].to_numpy())
 
 
-def test_one_model_gets_five_answers_and_a_page_and_the_same_call_asks_nothing():
+def test_one_model_gets_six_answers_and_a_page_and_the_same_call_asks_nothing():
     model = slipping(lambda luck, format, line: 0.01 if format.name == "python" else 0.1)
     found = sb.checkup(model, out="page.html", **SMALL)
     answers = dict(found.table[["question", "answer"]].to_numpy())
-    assert set(statuses(found).values()) == {"finished"} and len(answers) == 5
-    assert "follows changing values" in answers["tracking"] and "when values swap places" in answers["horizon"]
-    assert "better as python than as spreadsheet" in answers["format"] and "not shown to help" in answers["remedy"]
+    assert set(statuses(found).values()) == {"finished"} and len(answers) == 6
+    assert "follows changing values" in answers["tracking"] and "where values swap places" in answers["horizon"]
+    assert "The wording matters" in answers["format"] and "not shown to help" in answers["remedy"]
+    assert found.table.set_index("question").loc["slips", "value"] == pytest.approx(0.01, abs=0.01)
+
     page = Path("page.html").read_text()
-    assert "By the log so far" in page and "They do not measure" in page
-    assert not any(word in page.partition("<body>")[2] for word in ("aperiodic", "Ai2", "<script", "http"))
+    assert page.index(found.verdict) < page.index("Where does it break?") and "They do not measure" in page
+    assert not any(
+        word in page.partition("<body>")[2].partition("To repeat")[0] for word in ("aperiodic", "<script", "http")
+    )
     again = sb.checkup(model, **SMALL)
-    assert (again.sentence, again.evidence.run.calls) == (found.sentence, found.evidence.run.calls)
-    assert sb.finding(found.evidence.run.run_id).sentence == found.sentence
+    assert (again.answer, again.evidence.run.calls) == (found.answer, found.evidence.run.calls)
+    assert sb.finding(found.evidence.run.run_id).answer == found.answer
+
+
+def test_the_failure_on_the_page_has_every_line_that_is_needed_to_check_it():
+    found = sb.checkup(fading(20), tiers="general", formats="python", max_length=32, version="1")
+    shown, state = unescape(failure_view(found.failure)), {}
+    exec("\n".join(re.findall(r"</span>([^<]+)</div>", shown)), {}, state)
+    name, value = re.search(r"leave (\w+) at (\d+)", shown).groups()
+    assert state[name] == int(value)
 
 
 def test_the_better_of_two_is_named_on_fresh_problems_and_of_equals_neither():
     found = sb.checkup(fading(30, "weak"), fading(120, "strong", 1), **SMALL)
     choice = found.table.iloc[0]
     assert (choice["question"], choice["model"]) == ("choice", "function/strong") and choice["low"] > 0
-    assert len(found.sentence.splitlines()) == 6
+    assert found.verdict.startswith("function/strong is the better of the two.")
+
     equals = sb.checkup(fading(60, "one", 2), fading(60, "two", 3), **SMALL).table.iloc[0]
-    assert equals["model"] == "" and equals["answer"].startswith("No difference was shown")
+    assert equals["model"] == "" and equals["answer"].startswith("Neither was shown to be better")
 
 
 def test_models_that_cannot_answer_or_fail_at_once_are_told_so():
@@ -51,15 +65,19 @@ def test_models_that_cannot_answer_or_fail_at_once_are_told_so():
         return "and so on and so on"
 
     unreadable = sb.checkup(base, **SMALL)
-    assert list(statuses(unreadable).values()) == ["finished", *["skipped"] * 4]
-    assert "cannot follow instructions" in unreadable.sentence
+    assert list(statuses(unreadable).values()) == ["finished", *["skipped"] * 5]
+    assert "had no readable answer" in unreadable.verdict
+
     failing = sb.checkup("baseline/random")
-    assert statuses(failing)["horizon"] == "skipped" and "fails even the shortest tasks" in failing.sentence
+    assert statuses(failing)["horizon"] == "skipped" and "fails even the shortest problems" in failing.sentence
+
     both = sb.checkup("baseline/random", "baseline/first-write", system="Be exact.")
-    assert (
-        both.sentence.startswith("Which is better? No difference was shown, since both fail")
-        and "Be exact" not in both.sentence
-    )
+    assert "since both fail" in both.sentence and "Be exact" not in both.answer
+
+
+def test_a_model_that_fails_the_shortest_sealed_problems_is_measured_on_simple_ones():
+    rows = sb.checkup("baseline/window-12", tiers="general").table.set_index("question")
+    assert rows.loc[["tracking", "horizon", "trust"], "simple"].all() and rows.loc["trust", "value"] == 8
 
 
 def test_any_budget_gives_a_page_and_a_larger_one_goes_on_from_there(cli):
@@ -92,7 +110,7 @@ def test_any_budget_gives_a_page_and_a_larger_one_goes_on_from_there(cli):
                 / 1e6
             )
 
-        assert "Even the first call could cost" in cli(*flags, "--budget", 0.0001).err and not first.calls
+        assert "could cost" in cli(*flags, "--budget", 0.0001).err and not first.calls
         for budget in (0.05, 0.3):
             result = cli(*flags, "--budget", budget)
             assert result.code == 0 and 0.7 * budget < billed() <= budget
@@ -100,7 +118,7 @@ def test_any_budget_gives_a_page_and_a_larger_one_goes_on_from_there(cli):
                 assert [run.account.dollars for run in store.runs()] == [pytest.approx(billed())]
             assert f"Spent: {dollars(billed())}," in Path("checkup.html").read_text()
             assert "To finish would take roughly" in Path("checkup.html").read_text()
-        assert "a right answer costs $" in result.err
+        assert "A right answer costs $" in result.err
         assert "server/tiny · q4" in result.err and "· address" not in result.err
         unpriced = [flag for flag in flags if flag not in ("--other-price", "1,5")]
         assert "--other-price 2,10" in cli(*unpriced, "--budget", 1).err
@@ -114,18 +132,8 @@ def test_two_namesakes_need_a_variant_and_the_users_own_file_is_kept(cli):
     assert "would be lost" in cli("checkup", "baseline/exact").err
 
 
-def test_a_comparison_in_which_nothing_is_right_says_so():
-    found = sb.checkup("baseline/window-64", tiers="general", max_length=128).table.set_index("question")
-    assert "both sides got them all wrong" in found.loc["format", "answer"]
-
-
-def test_a_partial_check_up_tells_begun_from_unbegun_and_prices_only_what_is_left():
+def test_a_partial_check_up_of_an_earlier_release_tells_begun_from_unbegun():
     found = recorded_finding("checkup-3b-own-way")
     answers = found.table.drop_duplicates("question").set_index("question")["answer"]
     assert "too few replies" in answers["horizon"] and "did not reach" in answers["remedy"]
-    assert "choice" not in found.detail.unfinished
-    # Four pairs before its end, the comparison had shown its gap, and needed only to reach the fewest pairs allowed.
-    evidence = found.evidence
-    earlier = Sitting(evidence.study, evidence.setups, evidence.facts)
-    earlier.take(trial for trial in evidence.trials if trial.index < 20_020)
-    assert Sheet(earlier, evidence).unfinished["choice"] == 4 * 2 * (16 + 16)
+    assert "18 of 28" in answers["choice"] and "Which is better?" not in found.missing

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -13,10 +13,8 @@ from statebench_core import registry
 from statebench_core.running.rounds import Batch, Round
 from statebench_core.settings import Setting
 from statebench_core.store.store import Store
-from statebench_core.studies.finding import Finding
 from statebench_core.studies.study import GridStudy
 from statebench_core.studies.sweep.study import Sweep
-from statebench_core.views.charts.curves import sweep_chart
 from tests.fixtures import write_studies
 from tests.helpers import page_text, widget
 
@@ -70,7 +68,7 @@ def test_an_imported_run_that_misdescribes_its_study_gets_one_clear_error():
 class Tally(GridStudy):
     """Count the right answers."""
 
-    name, title, button, picture = "tally", "Tally", "Count them", "Accuracy"
+    name, title, button = "tally", "Tally", "Count them"
 
     _: KW_ONLY
     noun: Annotated[str, Setting("Noun", "What to call them.")] = "answers"
@@ -79,15 +77,12 @@ class Tally(GridStudy):
         yield Round([Batch(self.grid)])
 
     def finding(self, evidence):
-        plain = Sweep(self.grid).finding(evidence)
-        return Finding(
-            evidence, plain.table, f"{evidence.frame['correct'].sum():.0f} {self.noun}.", detail=plain.detail
-        )
+        return replace(Sweep(self.grid).finding(evidence), answer=f"{evidence.frame['correct'].sum():.0f} {self.noun}.")
 
 
 def test_one_line_in_the_registry_gives_a_study_its_command_function_and_panel(monkeypatch, cli, open_page):
     monkeypatch.setattr("statebench_core.studies.sweep.study.Tally", Tally, raising=False)
-    monkeypatch.setitem(registry.STUDIES, "tally", ("sweep.study:Tally", f"curves:{sweep_chart.__name__}"))
+    monkeypatch.setitem(registry.STUDIES, "tally", "sweep.study:Tally")
     assert "3 hits." in cli("tally", "baseline/exact", "--problems", 3, "--noun", "hits").err
     assert sb.tally("baseline/exact", noun="wins").sentence == "20 wins."
     page = open_page("probe", probe="Tally", model="baseline/exact", tally_noun="wins")

@@ -3,26 +3,23 @@
 import pytest
 import streamlit as st
 
-from statebench_core.formats.grid import Grid
 from statebench_core.formats.loading import builtin_text, format_from_text
-from statebench_core.ui.formats.editor import editable_text
+from statebench_core.formats.writing import file_text
 from statebench_core.ui.shell.address import Address
-from tests.helpers import page_text, record, widget
-
-TWO_FORMATS = Grid(tiers="general", formats=["python", "spreadsheet"], lengths=8, problems=3)
+from tests.helpers import page_text, prompt_box, widget
 
 
 @pytest.mark.parametrize(
     ("name", "query", "message"),
     [
-        ("build", {"tier": "hardest"}, "Tier as “hardest”, which is not here"),
-        ("build", {"length": "1e3"}, "Length as “1e3”, and here it is a whole number from"),
+        ("build", {"tier": "hardest"}, "as “hardest”, which is not here"),
+        ("build", {"length": "1e3"}, "Length as “1e3”"),
         ("build", {"filler": "nan"}, "Filler share as “nan”"),
         ("build", {"strict": "yes"}, "either true or false"),
         ("probe", {"model": "openai/gpt-6-sol", "budget": "-1"}, "as “-1”, and here it is a number from 0.0 up"),
         ("curves", {"models": "nobody"}, "Models as “nobody”"),
         ("curves", {"point": "general, 7"}, "the point as “general, 7”"),
-        ("formats", {"study": "0123abcd"}, "Model and problems as “0123abcd”"),
+        ("build", {"trial": "0123abcd"}, "the trial as “0123abcd”"),
     ],
 )
 def test_what_an_address_asks_for_in_vain_is_named_and_can_be_left_out(open_page, name, query, message):
@@ -36,21 +33,8 @@ def test_released_addresses_open_what_they_did(open_page):
     app = open_page("curves", show="Recorded: all but the lab", tiers="solvable", conditions="no filler, strict")
     assert not app.error
     assert app.multiselect("conditions").value == ["no filler, strict"]
-    study = "Recorded: formats-135m (SmolLM2-135M-Instruct)"
-    app = open_page("formats", study=study, **{"study-tier": "aperiodic"})
-    assert (app.selectbox("study").value, app.selectbox("study-tier").value) == (study, "aperiodic")
     app = open_page("build", source="Ai2's test set", sample="3", preview="choice", **{"published-variables": "8"})
     assert (app.selectbox("published-variables").value, app.number_input("sample").value) == (8, 3)
-
-
-def test_a_comparison_is_found_by_its_old_label_after_a_rename_and_many_later_runs(open_page, store):
-    run = record(store, "baseline/exact", TWO_FORMATS, name="first").run
-    store.rename_run(run.run_id, "second")
-    for number in range(13):
-        record(store, "baseline/exact", Grid(tiers="general", lengths=8, problems=2), name=f"later {number}")
-    app = open_page("formats", study=f"Yours: first ({run.run_id[:6]})")
-    assert app.selectbox("study").value == run.run_id
-    assert "0 of 3** problems flipped" in page_text(app)
 
 
 def test_a_link_carries_the_problem_and_the_model_and_the_rest_stays_with_its_page():
@@ -63,31 +47,32 @@ def test_a_link_carries_the_problem_and_the_model_and_the_rest_stays_with_its_pa
 def test_a_browser_whose_address_lags_behind_loses_no_choice(open_page):
     app = open_page("probe", model="openai/gpt-6-sol")
     lagging = dict(app.query_params)
-    app.number_input("budget-probe").set_value(1.0).run()
+    app.number_input("budget-checkup").set_value(1.0).run()
     assert app.query_params["budget"] == "1.0"
     app.query_params = lagging
-    assert app.run().number_input("budget-probe").value == 1.0
+    assert app.run().number_input("budget-checkup").value == 1.0
 
 
-def test_a_format_that_was_saved_over_still_opens_from_its_own_address(open_page):
-    app = open_page("formats", section="Run it live", live_editing="true")
+def test_a_format_that_was_saved_over_still_opens_from_its_own_address(open_page, store):
+    app = open_page("formats", section="Your own", domain="Formats that exist", editing="true")
     ids = []
     for verb in ("Jot", "Pen"):
         text = builtin_text("spreadsheet").replace("Type {value}", f"{verb} {{value}}")
         widget(app.text_area, "Format file").input(text).run()
         widget(app.text_input, "Name").input("mine")
-        ids.append(widget(app.button, "Save under this name").click().run().query_params["editor_start"])
-    assert "Jot " in page_text(open_page("build", format=ids[0]))
+        widget(app.button, "Save under this name").click().run()
+        ids.append(store.texts.named("format")[-1].text_id)
+    assert "Jot " in prompt_box(open_page("build", format=ids[0], tier="aperiodic")).value
     latest = open_page("build", format=ids[1])
-    assert "Pen " in page_text(latest)
+    assert "Pen " in prompt_box(latest).value
     assert [label for label in latest.selectbox("format").options if "mine" in label] == ["mine (yours)"]
 
 
 @pytest.mark.parametrize("name", ["python", "cube-painting", "integer-code"])
 def test_a_stored_format_is_written_back_as_the_file_that_gives_it(name):
     format = format_from_text(builtin_text(name))
-    assert format_from_text(editable_text(format)) == format
-    assert format_from_text(editable_text(format.grown)) == format
+    assert format_from_text(file_text(format)) == format
+    assert format_from_text(file_text(format.grown)) == format
 
 
 def test_a_box_is_not_wiped_while_the_first_run_of_a_slow_page_is_cut_short(open_page, monkeypatch):

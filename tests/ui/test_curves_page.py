@@ -1,3 +1,7 @@
+import json
+import re
+from urllib.parse import parse_qsl
+
 import pytest
 
 import statebench_core as sb
@@ -7,51 +11,84 @@ from statebench_core.formats.grid import Grid
 from statebench_core.store.exchange.export import export_trials
 from statebench_core.store.selection import entries
 from statebench_core.store.store import Store
-from statebench_core.ui.curves.panels import VIEWS
-from statebench_core.ui.curves.tours import TOURS
+from statebench_core.teaching.recorded import DEMO_RUN, runs_by_name, title_of
 from statebench_core.views.charts.curves import curve_layers
 from tests.helpers import page_text, record, widget
-from tests.planted import slipping
+from tests.planted import fading, slipping
 
 GRID = Grid(lengths=[8, 128], variables=[3, 5], problems=3)
 
 
-@pytest.mark.parametrize("tour", TOURS)
-def test_every_tour_has_real_content(open_page, tour):
+VIEWS = [
+    {"view": "Curves"},
+    {"view": "Curves", "heat": "true"},
+    {"view": "Scorecard"},
+    {"view": "Compare"},
+    {"view": "Failures"},
+]
+
+
+def test_a_new_user_sees_a_real_model_fall_on_three_tiers_and_its_measured_horizons(open_page):
     app = open_page("curves")
-    app.selectbox("tour").select(tour).run()
-    assert not app.exception
-    assert not app.error
-    assert app.get("vega_lite_chart")
-    assert TOURS[tour].guide in page_text(app)
-    for name, value in TOURS[tour].controls.items():
-        assert app.query_params[name] in (value, *value)
-    assert TOURS[tour].guide not in page_text(
-        app.multiselect("lengths").select(app.multiselect("lengths").options[0]).run()
-    )
+    assert "did not chat" in page_text(app) and len(widget(app.get("button_group"), "Section").options) == 5
+    points = app.session_state["figures"]["curves"].numbers.sort_values("x").groupby("series")["accuracy"]
+    assert (points.first() >= 0.9).all() and (points.last() < 0.5).sum() == 3
+    horizons = open_page("curves", view="Scorecard").session_state["figures"]["scorecard"].numbers
+    assert (horizons["status"] == "found").sum() >= 3
 
 
-@pytest.mark.parametrize("view", VIEWS)
+def test_recorded_runs_are_offered_under_titles(open_page):
+    assert [name for name in runs_by_name() if title_of(name) == name] == []
+    assert open_page("curves").selectbox("show").options[2] == title_of(DEMO_RUN)
+
+
+@pytest.mark.parametrize(
+    "view",
+    [*VIEWS, *({"view": "Failures", "failures": name} for name in ("Where wrong values came from", "Where logs slip"))],
+    ids=str,
+)
 def test_every_view_draws_the_users_own_trials(open_page, store, view):
     record(store, "baseline/last-write", GRID)
     record(store, "baseline/exact", GRID)
-    if view == "Slips":
+    if "logs" in str(view):
         sb.slips(slipping(0.1), GRID, version="1")
-    app = open_page("curves", view=view)
+    app = open_page("curves", **view)
     assert app.selectbox("show").value == "Your trials"
     assert not app.error
-    assert app.get("vega_lite_chart") or len(app.dataframe[0].value) == 16
+    assert app.get("vega_lite_chart")
 
 
-@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("view", VIEWS, ids=str)
 def test_every_view_copes_with_nothing_but_errors(open_page, store, view):
     record(store, lambda prompt: "", Grid(tiers="general", lengths=8, problems=2))
-    app = open_page("curves", view=view)
+    app = open_page("curves", **view)
     assert not app.error
-    assert any(
-        words in page_text(app)
-        for words in ("2 errors", "2 trials", "all of one model", "needs wrong answers", "has a step")
-    )
+    assert any(words in page_text(app) for words in ("2 errors", "2 trials", "all of one model"))
+
+
+def test_a_typed_programs_run_opens_on_its_trial(open_page, store):
+    run = record(store, "baseline/exact", [sb.parse_program("pears = 3")]).run
+    assert "ANSWER: pears = 3" in page_text(open_page("curves", show=run.run_id))
+
+
+def test_gates_are_named_in_one_order_and_apart_from_the_recorded_ones(open_page):
+    model = fading(60)
+    sb.gate(model, record="nightly.json", version="1", margin=0.3)
+    for variant in ("q8", "q4"):
+        sb.gate(model, against="nightly.json", version="1", variant=variant)
+    app = open_page("curves", view="Gates")
+    titles = re.findall(r"\*\*(\d\. [^*]*)\*\*", page_text(app))
+    [drawn] = app.session_state["figures"]["gates"].chart.to_dict()["datasets"].values()
+    assert [mark["label"] for mark in drawn] == [title for title in titles if " · q" in title]
+    assert len(titles) == 3 and all(title.endswith("nightly.json") for title in titles)
+    assert widget(app.selectbox, "Model").options == ["function/fading"]
+
+
+def test_the_panels_of_a_memory_run_are_titled_by_what_differs(open_page):
+    app = open_page("curves", show="Recorded: memory-3b", view="Curves")
+    expression = app.session_state["figures"]["curves"].chart.to_dict()["facet"]["header"]["labelExpr"]
+    titles = json.loads(expression.removesuffix("[datum.value]")).values()
+    assert any(title.endswith("notes'") for title in titles) and max(map(len, titles)) < 45
 
 
 @pytest.mark.parametrize("axis", ["tokens", "variables", "filler", "dependency", "sensitivity"])
@@ -59,7 +96,7 @@ def test_filters_and_layout_come_from_the_url(open_page, store, axis):
     record(store, "baseline/last-write", GRID)
     app = open_page("curves", x=axis, tiers="general", metric="per-variable", color="model")
     assert "12 attempted" in page_text(app)
-    assert "Per-variable accuracy" in app.get("vega_lite_chart")[0].proto.spec
+    assert "Share of values right" in app.get("vega_lite_chart")[0].proto.spec
 
 
 def test_a_run_is_renamed_and_deleted_only_after_confirmation(open_page, store):
@@ -101,12 +138,13 @@ def test_series_with_the_same_chance_share_one_chance_line(store):
 
 
 def test_a_link_to_two_models_opens_on_a_pair_that_shares_problems(open_page):
-    assert "Of 160 questions that both completed" in page_text(open_page("curves", view="Two models"))
+    assert " of 160 were right" in page_text(open_page("curves", view="Compare", show="Recorded: scorecard"))
 
 
-def test_looking_at_a_wrong_trial_of_a_lab_network_runs_nothing(open_page, store):
-    app = open_page("curves", show="Recorded: lab-general", models="lab/transformer-rope-general", lengths=256)
-    app.query_params["point"] = "general, standard, 256"
-    assert not widget(app.run().button, "Map its beliefs").disabled
-    assert not app.error
+def test_any_trial_opens_on_build_and_looking_at_it_runs_nothing(open_page, store):
+    view = {"show": "Recorded: lab-general", "models": "lab/transformer-rope-general", "lengths": 256}
+    app = open_page("curves", **view, point="general, standard, 256")
+    [link] = [link.proto for link in app.get("page_link") if link.proto.label.startswith("Open it on Build")]
+    build = open_page("build", **dict(parse_qsl(link.query_string)))
+    assert "lab/transformer-rope-general" in page_text(build) and not build.error
     assert not store.runs()

@@ -34,7 +34,7 @@ def test_only_baselines_are_offered_and_no_key_or_address_is_asked_for(open_page
 @pytest.mark.parametrize("model", ["openai/gpt-6-sol", "server/any", "hf/./folder", "lab/gdn-signed-general"])
 def test_other_models_are_refused_where_runs_start(model):
     with pytest.raises(WorkbenchError, match="switched off"):
-        jobs._start([jobs.Order(model, RunSettings())], Sweep(Grid()), ask_first=False)
+        jobs.start_job([jobs.Order(model, RunSettings())], Sweep(Grid()), ask_first=False)
 
 
 @pytest.mark.parametrize("section", ["Open a dataset", "Build", "Exchange results"])

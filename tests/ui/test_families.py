@@ -14,9 +14,9 @@ from tests.helpers import page_text, widget
 
 
 def test_one_control_chooses_the_family_and_an_old_address_still_works(open_page):
-    app = open_page("build", strict="true", tier="solvable")
-    assert widget(app.radio, "Family").value == "strict"
-    widget(app.radio, "Family").set_value("sealed").run()
+    app = open_page("build", strict="true", tier="solvable", detail="Distractors")
+    assert widget(app.radio, "Kind of problem").value == "strict"
+    widget(app.radio, "Kind of problem").set_value("sealed").run()
     assert "sealed" in app.query_params
     assert "strict" not in app.query_params
     assert page_text(app).count("in the order") == 4
@@ -25,7 +25,7 @@ def test_one_control_chooses_the_family_and_an_old_address_still_works(open_page
 def test_a_problem_too_short_to_seal_is_explained_and_the_controls_stay(open_page):
     app = open_page("build", sealed="true", length="8")
     assert "length 16 or more" in page_text(app)
-    assert not widget(app.radio, "Family").set_value("published").run().error
+    assert not widget(app.radio, "Kind of problem").set_value("published").run().error
 
 
 def test_a_sealed_sweep_starts_at_lengths_that_can_be_sealed(open_page):

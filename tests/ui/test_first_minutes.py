@@ -1,19 +1,15 @@
-"""Home, the demo's steps, the model list and Build's first problem."""
+"""Home, the demo's steps and the model list."""
 
 import re
 import subprocess
 import sys
+from html import unescape
 
 import pytest
 
-from statebench_core.analysis.paired.comparison import FormatComparison
-from statebench_core.analysis.results import labelled
 from statebench_core.locations import app_folder
-from statebench_core.store.recorded import bundled_runs
-from statebench_core.teaching.recorded import DEMO_RUN, HEADLINE_RUN, map_of, recorded_comparison, recorded_run
-from statebench_core.ui.formats.demo import STEPS
-from statebench_core.views.html.beliefs import recorded_beliefs
-from statebench_core.views.plain_words import tracking_sentence
+from statebench_core.ui.formats.demo import demo_finding, demo_steps
+from statebench_core.views.slides.deck import slides_of
 from tests.helpers import page_text, widget
 
 LIGHT_INSTALL = """
@@ -25,56 +21,29 @@ app = AppTest.from_file(sys.argv[1], default_timeout=120).run()
 print(bool(app.exception or app.error), "altair" in sys.modules)
 app.switch_page("pages/formats.py")
 for step in sys.argv[2:]:
-    app.query_params["section"] = step
+    app.query_params["slide"] = step
     app.run()
-    print(step, bool(app.exception or app.error or any(button.label == "Map its beliefs" for button in app.button)))
+    print(step, bool(app.exception or app.error))
 """
 
 
 @pytest.mark.slow
 def test_home_needs_no_altair_and_the_demo_no_torch():
-    command = [sys.executable, "-c", LIGHT_INSTALL, str(app_folder() / "app.py"), *STEPS]
+    command = [sys.executable, "-c", LIGHT_INSTALL, str(app_folder() / "app.py"), *demo_steps()]
     finished = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert finished.stdout.splitlines() == ["False False", *(f"{step} False" for step in STEPS)], finished.stderr
+    assert finished.stdout.splitlines() == ["False False", *(f"{step} False" for step in demo_steps())], finished.stderr
 
 
-def opening_flip():
-    flip = recorded_comparison(DEMO_RUN).flips(["python", "spreadsheet"])[0]
-    return {name: bundled_runs().trial(trial_id) for name, trial_id in flip.items()}
-
-
-def test_home_keeps_its_jargon_behind_the_gloss(open_page):
+def test_home_shows_the_demos_example_with_no_term_that_needs_explaining(open_page):
     app = open_page("home")
-    [gloss] = app.expander
-    hidden = {element.value for element in gloss.markdown}
-    in_sight = " ".join(element.value for element in app.markdown if element.value not in hidden)
-    assert "follows most changes" in in_sight
-    assert not re.search("McNemar|likelihood", in_sight)
-    assert all(word in " ".join(hidden) for word in ("Exact McNemar", "aperiodic", "Likelihood"))
-
-
-def test_the_picture_marks_exactly_the_wrong_beliefs():
-    trials = opening_flip()
-    assert {name: trial.outcome for name, trial in trials.items()} == {"python": "correct", "spreadsheet": "wrong"}
-    tables = [map_of(trial).table for trial in trials.values()]
-    html = recorded_beliefs(trials)
-    assert html.count("It is really") == sum(map(len, tables))
-    assert len(re.findall('lost[^>]*title="', html)) == sum((each["top"] != each["truth"]).sum() for each in tables)
-
-
-def test_a_map_is_never_shown_for_another_models_trial():
-    from statebench_core.store.recorded import bundled_runs
-
-    other = bundled_runs().trial(recorded_run("formats-gpt2")["trial_id"].iloc[0])
-    assert recorded_beliefs(opening_flip() | {"other": other}) is None
-
-
-def test_the_plain_verdict_follows_the_scores():
-    assert "does better only as python" in tracking_sentence(recorded_comparison(HEADLINE_RUN))
-    for outcome, verdict in (("wrong", "does no better"), ("correct", "does better in each")):
-        assert verdict in tracking_sentence(
-            FormatComparison(labelled(recorded_run(HEADLINE_RUN).assign(outcome=outcome)))
-        )
+    hidden = {element.value for element in app.expander[0].markdown}
+    in_sight = [element.value for element in app.markdown if element.value not in hidden]
+    slide = slides_of(demo_finding())[0]
+    assert slide.description in unescape(page_text(app)) and "right in one wording" in slide.description
+    assert not re.search(
+        "McNemar|likelihood|sealed|scratch|family|aperiodic|tier",
+        " ".join([*in_sight, slide.svg]).replace("font-family", ""),
+    )
 
 
 def test_a_provider_lists_its_models_with_prices_windows_and_readiness(open_page, monkeypatch):
@@ -96,8 +65,8 @@ def test_an_address_with_any_model_sets_the_provider_and_one_without_asks_for_an
     assert not app.error
 
 
-def test_build_opens_on_swaps_and_an_address_keeps_its_problem(open_page):
-    app = open_page("build")
-    assert page_text(app).count('<span class="whole">TMP &lt;- ') >= 5
-    assert app.number_input("index").set_value(0).run().number_input("index").value == 0
-    assert open_page("build", tier="solvable").number_input("index").value == 0
+def test_a_models_label_stays_as_it_was_while_another_tab_downloads_it(open_page, monkeypatch):
+    app = open_page("probe", model="hf/HuggingFaceTB/SmolLM2-360M-Instruct")
+    before = app.selectbox("model").options
+    monkeypatch.setattr("statebench_core.ui.controls.model_list.model_facts", lambda name: ["just downloaded"])
+    assert app.run().selectbox("model").options == before

@@ -1,23 +1,23 @@
 import pytest
 
-from statebench_core.formats.loading import builtin_text
 from statebench_core.ui.shell.display import plain
 from tests.helpers import choose_model, page_text, widget
 
 DEEP_LINKS = [
-    ("home", {}, "follows most changes"),
-    ("build", {}, "The answer and its distractors"),
-    ("build", {"source": "Ai2's test set"}, "d &lt;- 73; c &lt;- 86; a &lt;- 64; b &lt;- 61; TMP &lt;- 29;"),
-    ("build", {"variables": "2", "values": "2"}, "Five different options cannot exist"),
+    ("home", {}, "right in one wording"),
+    ("build", {}, "The right answer"),
+    (
+        "build",
+        {"source": "Ai2's test set", "detail": "Whole prompt and metrics"},
+        "d &lt;- 73; c &lt;- 86; a &lt;- 64;",
+    ),
+    ("build", {"variables": "2", "values": "2", "detail": "Distractors"}, "no five answers"),
     ("build", {"length": "64000", "filler": "0.5"}, "characters not shown"),
     ("probe", {}, "A paid run always asks first"),
-    ("probe", {"tier": "solvable"}, "Run these assignments"),
     ("probe", {"probe": "Sweep"}, "60 trials"),
-    ("formats", {}, "problems flipped"),
-    ("formats", {"study-tier": "aperiodic"}, "61 of 150"),
-    ("formats", {"section": "Run it live"}, "40 trials"),
-    ("curves", {}, "Click a cell"),
-    ("program", {}, "copies between variables"),
+    ("formats", {}, "right in one wording"),
+    ("formats", {"section": "Your own"}, "A recount found"),
+    ("curves", {}, "Click a point"),
     ("learn", {}, "four kinds of update"),
     ("learn", {"step": "2. Step through"}, "Watch the values travel"),
     ("learn", {"step": "3. The ladder"}, "of 134 lines"),
@@ -48,17 +48,6 @@ def test_build_fits_the_length_to_tokens(open_page):
     assert 500 < widget(app.number_input, "Length").value < 1500
 
 
-def test_probe_scores_several_models_side_by_side(open_page, settle, store):
-    app = open_page("probe", length="128")
-    choose_model(app, "baseline/exact").run()
-    widget(app.multiselect, "Also ask, side by side").select("baseline/first-write").run()
-    widget(app.button, "Ask").click().run()
-    text = page_text(settle(app))
-    assert text.index("✓ correct") < text.index("✗ wrong")
-    assert "An algorithm, not a language model" in text
-    assert len(list(store.trials())) == 2
-
-
 def test_a_sweep_can_be_checked_first_and_is_found_again_by_a_new_tab(open_page, settle, store):
     app = open_page("probe", probe="Sweep")
     choose_model(app, "baseline/last-write").run()
@@ -71,40 +60,6 @@ def test_a_sweep_can_be_checked_first_and_is_found_again_by_a_new_tab(open_page,
     assert not open_page("probe", probe="Sweep").get("vega_lite_chart")
     assert open_page("probe", **app.query_params).get("vega_lite_chart")
     assert list(store.runs().values()) == [60]
-
-
-def test_formats_opens_on_a_flip_and_the_button_gives_the_next(open_page):
-    app = open_page("formats")
-    for number in (1, 2):
-        text = page_text(app)
-        assert f"Below is flip {number}" in text
-        assert (text.count("✓ correct"), text.count("✗ wrong")) == (1, 1)
-        widget(app.button, "Another flip").click().run()
-
-
-def test_an_edited_format_is_previewed_and_compared_live(open_page, settle, store):
-    app = open_page("formats", section="Run it live")
-    choose_model(app, "baseline/exact")
-    widget(app.toggle, "Add a format of my own").set_value(True).run()
-    text = builtin_text("spreadsheet").replace("Type {value}", "<b>Put</b> {value}")
-    widget(app.text_area, "Format file").input(text.replace("{value}", "{valu}", 1)).run()
-    assert "unknown placeholder" in page_text(app)
-    widget(app.text_area, "Format file").input(text).run()
-    assert "&lt;b&gt;Put&lt;/b&gt;" in page_text(app)
-    widget(app.button, "Compare the formats").click().run()
-    assert "There is no evidence of a gap" in page_text(settle(app))
-    assert len({trial.format for trial in store.trials()}) == 3
-
-
-def test_a_pasted_program_is_explained_and_sent(open_page, settle):
-    app = open_page("program")
-    widget(app.text_area, "Your program").input("x := 3\r\n\r\nx += y").run()
-    assert "Line 3" in page_text(app)
-    widget(app.text_area, "Your program").input("x := 3\r\nx += 5  # eight").run()
-    assert "adds to a variable's own value" in page_text(app)
-    choose_model(app, "baseline/exact").run()
-    widget(app.button, "Ask").click().run()
-    assert "ANSWER: x = 8" in page_text(settle(app))
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from threading import Event
 
 import pytest
 
+import statebench_core as sb
 from statebench_core.analysis.results import Results
 from statebench_core.formats.grid import Grid
 from statebench_core.formats.loading import load_format
@@ -63,8 +64,8 @@ def test_a_saved_reply_takes_the_place_of_its_stream_before_the_run_has_ended(op
 
     monkeypatch.setattr(Store, "end_run", end_run_late)
     server.default = Script(reasoning="Let me see.")
-    app = press(open_page("probe", probe="One problem", model="openai/gpt-6-luna"), "Ask", settle)
-    widget(app.button, "Yes, spend it").click().run()
+    app = press(open_page("build", model="openai/gpt-6-luna"), "Ask", settle)
+    widget(app.button, "Yes, spend up to that").click().run()
     assert ending.wait(60)
     while_ending = page_text(app.run())
     may_end.set()
@@ -88,19 +89,11 @@ def test_a_budget_with_no_known_price_points_to_the_price_box(open_page, settle,
     assert "to at most $" in page_text(press(app, "Run the sweep", settle))
 
 
-def test_nothing_is_compared_while_the_edited_format_is_invalid(open_page):
-    app = open_page("formats", section="Run it live", live_editing="true")
-    widget(app.text_area, "Format file").input("name = ").run()
-    assert "Nothing is compared while" in page_text(app)
-    assert "Compare the formats" not in [button.label for button in app.button]
-
-
 def test_two_models_draws_what_its_verdict_tests(open_page, store):
     record(store, "baseline/exact", GRID)
     record(store, "baseline/last-write", GRID)
-    app = open_page("curves", view="Two models", metric="per-variable")
-    assert "Per-variable" not in app.get("vega_lite_chart")[0].proto.spec
-    assert "Accuracy" not in [box.label for box in app.selectbox]
+    app = open_page("curves", view="Compare", metric="per-variable")
+    assert all("Share of values" not in chart.proto.spec for chart in app.get("vega_lite_chart"))
 
 
 def test_an_imported_run_is_called_imported(open_page, store, tmp_path):
@@ -113,13 +106,11 @@ def test_an_imported_run_is_called_imported(open_page, store, tmp_path):
     assert "2 imported" in page_text(app)
 
 
-def test_typed_programs_are_compared_across_formats(open_page, store):
+def test_typed_programs_are_compared_across_formats(store):
     problems = [parse_program(f"x = 1; y = {value}; x = y").problem for value in (2, 3)]
     for name in ("python", "spreadsheet"):
         record(store, "baseline/exact", [render_elsewhere(problem, load_format(name)) for problem in problems])
-    app = open_page("formats")
-    [label] = [option for option in app.selectbox("study").options if "typed programs" in option]
-    assert "0 of 2** problems flipped" in page_text(app.selectbox("study").select(label).run())
+    assert "2 of 2 were right" in sb.compare_formats(sb.results()).sentence
 
 
 def test_recorded_results_take_in_none_of_the_users_trials(store):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 import statebench_core as sb
-from statebench_core.formats.loading import builtin_text, load_format
+from statebench_core.formats.loading import load_format
 from statebench_core.problems.problem import make_problem
 from statebench_core.teaching import lessons, newcomers
 from statebench_core.teaching.feedback import feedback
@@ -24,10 +24,8 @@ def restart():
 @pytest.mark.parametrize(
     ("page", "query", "button", "result"),
     [
-        ("formats", {"section": "Run it live", "live_problems": "3"}, "Compare the formats", "no evidence of a gap"),
-        ("program", {}, "Ask", "✓ correct"),
-        ("program", {}, "Map its beliefs", "top value is right"),
-        ("probe", {"probe": "Try remedies", "remedy_problems": "2"}, "Try them", "three solved examples"),
+        ("probe", {"probe": "Belief map"}, "Map its beliefs", "top value is right"),
+        ("probe", {"probe": "Try remedies", "remedies_problems": "2"}, "Try them", "three solved examples"),
     ],
 )
 def test_a_result_comes_back_after_a_restart(open_page, settle, page, query, button, result):
@@ -50,7 +48,7 @@ def test_a_recorded_study_opens_on_its_finding(open_page, run, said):
 def test_the_app_compares_by_any_setting(open_page):
     for upfront in (False, True):
         sb.run("baseline/opening-cast", problems(12, tiers="aperiodic", newcomers=2, upfront=upfront))
-    assert "100% (12/12) for upfront on" in page_text(open_page("curves", view="Two models"))
+    assert "12 of 12 were right for upfront on" in page_text(open_page("curves", view="Compare"))
 
 
 def test_a_link_keeps_its_trials_when_a_namesake_arrives(open_page):
@@ -73,13 +71,6 @@ def test_an_edit_that_no_prompt_used_is_called_that():
         for tier in ("aperiodic", "general")
     ]
     assert ["No prompt used the edit" in sentence for sentence in sentences] == [True, False]
-
-
-def test_the_mode_of_build_is_carried_to_probe_with_its_options(open_page):
-    links = open_page("build", preview="choice").get("page_link")
-    [ask] = [link.proto for link in links if link.proto.label == "Ask a model"]
-    assert "mode=choice" in ask.query_string
-    assert "Which option is the final state?" in page_text(open_page("probe", probe="One problem", mode="choice"))
 
 
 def test_every_flag_in_a_message_that_the_app_can_show_has_a_control():
@@ -143,38 +134,31 @@ def test_curves_shows_only_the_controls_and_headings_that_apply(open_page):
     def labels(**query):
         return {box.label for box in open_page("curves", **query).selectbox}
 
-    assert "Along" not in labels(view="Scorecard")
     assert "Accuracy" not in labels(show="Recorded: newcomers", x="arrival")
     cell = "recorded-" + sb.results("scorecard", samples=True)["trial_id"].iloc[-1]
-    assert "10 models" not in page_text(open_page("curves", view="Scorecard", cell=cell))
-
-
-def test_a_saved_format_can_be_deleted(open_page, store):
-    key = store.texts.keep("format", builtin_text("python").replace('"python"', '"mine"'), "mine")
-    app = open_page(
-        "formats", section="Run it live", live_editing="true", editor_start=key, live_formats=["python", key]
-    )
-    widget(app.button, "Delete this saved format").click().run()
-    assert (store.texts.named("format"), list(app.error), list(app.exception)) == ([], [], [])
+    assert "10 models" not in page_text(open_page("curves", show="Recorded: scorecard", view="Scorecard", cell=cell))
 
 
 @pytest.mark.parametrize(
-    "section", ["Slip", "Chance", "Safer", "Remedy", "Results", "Beliefs", "Luck", "Words", "Help", "Tracking"]
+    "step", ["The example", "The counts", "The curves", "Ten wordings", "Asked in chat", "The handout"]
 )
-def test_every_figure_of_the_demo_names_its_sources(open_page, section):
-    figures = open_page("formats", section=section).session_state["figures"].values()
+def test_every_figure_of_the_demo_names_its_sources(open_page, step):
+    figures = open_page("formats", slide=step).session_state["figures"].values()
     assert figures and all(re.match("Models?: SmolLM", figure.caption) for figure in figures)
 
 
 def test_a_price_belongs_to_one_model(server, open_page, settle):
-    claude = "anthropic/claude-opus-5-5"
-    app = open_page(
-        "probe", probe="One problem", model="openai/unknown-1", other_models=claude, price="0.01,0.01", budget="0.05"
-    )
-    widget(app.button, "Ask").click().run()
-    assert page_text(settle(app)).count("as given for") == 1
-    settle(widget(app.button, "Yes, spend it").click().run())
-    assert [call.path for call in server.calls] == ["/v1/responses"]
+    app = open_page("probe", model="openai/gpt-6-luna", other_models="openai/gpt-6-sol", budget="0.1")
+    widget(app.text_input, "Price of openai/gpt-6-sol").input("0.01,0.01").run()
+    app.multiselect("other_models").set_value(["anthropic/claude-opus-5-5"]).run()
+    assert widget(app.text_input, "Price of anthropic/claude-opus-5-5").value == ""
+    plan = page_text(settle(widget(app.button, "Run the check-up").click().run()))
+    assert "as given" not in plan and "claude-opus-5-5" in plan
+
+
+def test_the_control_of_memories_takes_a_list_as_its_help_says(open_page):
+    app = open_page("probe", probe="Memory", model="baseline/exact", memory_memory="last:2,notes")
+    assert not app.error and "Test the memories" in [button.label for button in app.button]
 
 
 def test_the_demos_cap_covers_studies(open_page, settle, monkeypatch):

@@ -22,24 +22,18 @@ def test_probe_maps_formats_side_by_side_and_sums_up_many_problems(open_page, se
     assert "As python, on 3 general problems" in page_text(settle(widget(app.button, MAP).click().run()))
 
 
-def test_program_maps_what_was_typed(open_page, settle):
-    app = open_page("program", model="baseline/last-write")
-    assert "first wrong at line 4" in page_text(settle(widget(app.button, MAP).click().run()))
-
-
-def test_a_wrong_trial_is_mapped_and_the_map_stays_off_the_curves(open_page, settle, store):
+def test_a_wrong_answer_is_mapped_on_build_and_the_map_stays_off_the_curves(open_page, settle, store):
     record(store, "baseline/last-write", sb.Grid(tiers="general", lengths=128, problems=1))
-    app = open_page("curves", view="Diagnosis")
+    app = open_page("build", trial=next(store.trials()).trial_id, detail="Where it loses track")
     assert "at 24 of the 134 statements" in page_text(settle(widget(app.button, MAP).click().run()))
     assert "1 attempted" in page_text(open_page("curves"))
 
 
-def test_a_stored_map_opens_on_curves_and_is_no_comparison_of_formats(open_page, store):
+def test_a_stored_map_opens_on_curves(open_page, store):
     sb.beliefs("baseline/first-write", [sb.render(sb.problem(), format) for format in ("python", "spreadsheet")])
     [run] = store.runs()
     assert "first-write (algorithm) as spreadsheet" in page_text(open_page("curves", show=run.run_id))
     assert not open_page("curves", show=run.run_id, view="Runs").error
-    assert not any("belief" in label for label in widget(open_page("formats").selectbox, "Model and problems").options)
 
 
 def test_the_guilty_part_opens_in_the_editor_and_its_repair_meets_fresh_problems(open_page, settle, store, monkeypatch):
@@ -61,12 +55,5 @@ def test_the_guilty_part_opens_in_the_editor_and_its_repair_meets_fresh_problems
     assert "Reword the part" in page_text(app)
     editor.input(editor.value.replace("Type {value} into {target}.", "Into {target} type {value}.")).run()
     said = page_text(settle(widget(app.button, "Test the repair on fresh problems").click().run()))
-    assert "100% (12/12) for spreadsheet-repaired against 0% (0/12) for spreadsheet" in said
+    assert "12 of 12 were right for spreadsheet-repaired, and 0 of 12 for spreadsheet" in said
     assert not seen & {trial.problem_id for trial in store.trials() if trial.format.name == "spreadsheet-repaired"}
-
-
-def test_a_recorded_gap_leads_to_its_anatomy(open_page):
-    app = open_page("formats", section="Luck")
-    widget(app.button, "Take spreadsheet apart, live").click().run()
-    assert [widget(app.selectbox, label).value for label in ("From", "To")] == ["python", "spreadsheet"]
-    assert not app.error

@@ -8,7 +8,8 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from statebench_core.analysis.curves import Layout, curve_points, effective_lengths, placed
+from statebench_core.analysis.accuracy import accuracy_by
+from statebench_core.analysis.curves import Layout, curve_points, placed
 from statebench_core.analysis.provenance import Sources
 from statebench_core.analysis.results import Results, read_frame
 from statebench_core.formats.grid import Grid
@@ -40,7 +41,7 @@ def test_each_saved_row_names_all_that_it_pools(curve):
 
 
 def test_a_table_with_its_own_labels_keeps_them(curve):
-    table = Figure("Lengths", numbers=effective_lengths(curve.sources.trials, 0.5), sources=curve.sources)
+    table = Figure("Lengths", numbers=accuracy_by(curve.sources.trials, ["format"]), sources=curve.sources)
     assert [(row["format"], row["mode"]) for row in rows(table)] == [
         ("python", "generate"),
         ("spreadsheet", "generate"),
