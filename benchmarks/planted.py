@@ -134,8 +134,9 @@ def trust(runs):
             found = sb.checkup(model, tiers="general", formats="python", max_length=256, seed=seed, **KEPT_NOWHERE)
             lengths.append(found.table.set_index("question").loc["trust", "value"])
         above = sum(length > truth for length in lengths)
+        print(f"{name}: truly {truth:.0f}; above it in {above} of {runs};", end=" ", flush=True)
         print(
-            f"{name}: truly {truth:.0f}; above it in {above} of {runs}; least {min(lengths):.0f}, median {median(lengths):.0f}",
+            f"least {min(lengths):.0f}, median {median(lengths):.0f}",
             flush=True,
         )
 
@@ -156,9 +157,8 @@ def shrink(runs):
     found = [sb.shrink(wrong_when(swaps_a_and_b), prompt, **KEPT_NOWHERE) for prompt in prompts]
     sizes = Counter(len(each.prompt.problem.trace) for each in found if each.prompt)
     calls = [each.evidence.run.calls for each in found if each.prompt]
-    print(
-        f"One swap in 512 lines: statements left {dict(sizes)}, in a median of {median(calls):.0f} calls, at most {max(calls)}"
-    )
+    print(f"One swap in 512 lines: statements left {dict(sizes)},", end=" ")
+    print(f"in a median of {median(calls):.0f} calls, at most {max(calls)}")
 
 
 if __name__ == "__main__":

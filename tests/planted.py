@@ -1,10 +1,11 @@
 """Functions that stand in for a model and fail in a known way. Tests and benchmarks share them."""
 
 import re
+from dataclasses import replace
 from random import Random
 
 from statebench_core.formats.loading import BUILTIN_FORMATS, load_format
-from statebench_core.formats.parsing import parse_prompt, split_prompt
+from statebench_core.formats.parsing import parse_prompt, scan, split_prompt
 from statebench_core.formats.statements import statement_lines
 from statebench_core.models.base import CallFailed, Reply
 from statebench_core.models.baselines import Baseline
@@ -13,11 +14,21 @@ from statebench_core.problems.trace import CONSTANT, COPY
 FORMATS = list(map(load_format, BUILTIN_FORMATS))
 
 
+def with_only_its_variables(format, prefix):
+    """A shrunk program may have `c` and no `a`."""
+    assigned = {statement.fields.get("target") for statement, _ in scan(split_prompt(prefix, format)[1], format)}
+    used = tuple(name for name in format.variables if name in assigned)
+    if used == format.variables[: len(used)] and used:
+        return format
+    return replace(format, variables=used) if used else replace(format, variables=(format.scratch,), scratch="")
+
+
 def problem_in(text):
     """The trace, format and names of the last problem in a prompt."""
     format = max(FORMATS, key=lambda each: text.rfind(each.instruction))
     prefix = text[text.rindex(format.instruction) :].partition("\n\nWork out")[0]
     assert split_prompt(prefix, format)[1]
+    format = with_only_its_variables(format, prefix)
     trace = parse_prompt(prefix, format)
     return trace, format, format.names(trace.variables, trace.has_scratch)
 

@@ -71,7 +71,7 @@ def test_the_command(nudged, cli):
     rows = cli("compare", "--by", "suffix", "--run", "plain", "--run", "Careful!", "--json").out.splitlines()
     assert [(row["suffix"], row["gap"]) for row in map(json.loads, rows)] == [("Careful!", 0), (None, -1)]
     headline = cli("compare", "--by", "format", "--samples", "--run", "headline", "--reference", "spreadsheet")
-    assert "55% (82/150) for python against 25% (37/150) for spreadsheet" in headline.err
+    assert "82 of 150 were right for python, and 37 of 150 for spreadsheet" in headline.err
     assert headline.out.splitlines()[2].split()[:3] == ["python", "55%", "30"]
 
 

@@ -48,8 +48,8 @@ def test_errors_are_counted_beside_the_score_and_left_out_of_pairs(store):
     record(store, "baseline/exact", GENERAL)
     frame = read_frame(store)
     assert counts_text(frame) == "40 attempted, 35 scored (15 unparsed), 0 too long, 5 errors"
-    pair = compare_models(frame, "exact (algorithm)", "function/lambda")
-    assert (pair.pairs, pair.only_first, pair.only_second, pair.gap) == (15, 15, 0, 1)
+    gap = compare_models(frame, "exact (algorithm)", "function/lambda").widest
+    assert (gap.pairs, gap.reference.right, gap.side.right, gap.side.outcomes["error"]) == (15, 15, 0, 5)
 
 
 def test_modes_filler_and_strictness_are_never_pooled(store):
@@ -96,7 +96,7 @@ def test_the_best_shortcut_is_given_only_where_it_beats_chance(store, settings, 
 def test_no_gap_says_how_many_problems_it_would_take(store):
     record(store, "baseline/random", Grid(tiers="general", lengths=8, formats=["python", "spreadsheet"]), mode="choice")
     sentence = FormatComparison(read_frame(store)).sentence
-    assert sentence.startswith("There is no evidence of a gap")
+    assert "does not rule out a difference" in sentence
     assert "takes about" in sentence
 
 

@@ -24,7 +24,7 @@ def test_the_report_is_self_contained(cli, tmp_path):
     assert cli("report", "out.html", "--samples").code == 0
     html = (tmp_path / "out.html").read_text(encoding="utf-8")
     assert recorded_comparison("headline").sentence.replace("<", "&lt;") in html
-    for words in ("the first of 32 flips in 40 paired problems", "Method", "Reported by Ai2, not measured here"):
+    for words in ("One problem, two wordings", "Method", "Reported by Ai2, not measured here"):
         assert words in html
     assert {source[:19] for source in re.findall(r'(?:src|href)="([^"]*)', html)} == {"data:image/svg+xml;"}
 

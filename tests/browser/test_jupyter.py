@@ -11,7 +11,9 @@ from threading import Event
 import nbformat
 from playwright.sync_api import expect
 
-from tests.models.stand_in import Script, answer_as
+from statebench_core.problems.trace import COPY
+from tests.models.stand_in import Script
+from tests.planted import wrong_when
 
 CELLS = [
     'import statebench_core as sb\nwidget = sb.explore("openai/gpt-6-luna", length=8, budget=1)\nwidget',
@@ -44,7 +46,7 @@ def jupyter_lab(folder):
 
 def test_a_model_is_asked_and_its_failure_shrunk_while_the_kernel_stays_free(provider, context, tmp_path):
     held = Event()
-    provider.default = Script(answer_as("last-write"), gate=held)
+    provider.default = Script(wrong_when(lambda trace, *_: trace.uses(COPY)), gate=held)
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, CELLS)))
     notebook.metadata["kernelspec"] = {"name": "python3", "display_name": "Python 3"}
     nbformat.write(notebook, tmp_path / "poke.ipynb")

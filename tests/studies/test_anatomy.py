@@ -46,15 +46,15 @@ def test_a_planted_weakness_gets_all_the_blame(part, sign):
     found = planted(grid(), lambda text: sign in text)
     assert effects(found) == dict.fromkeys(["instruction", "names", "statements", "layout", "answer"], 0) | {part: -1}
     assert found.table.loc[found.table["high"] < 0, "part"].tolist() == [part]
-    assert "100% as python and 0% as spreadsheet: −100 points" in found.sentence
+    assert "24 of 24 were right for python, and 0 of 24 for spreadsheet" in found.sentence
     assert f"Changing the {part} carries −100" in found.sentence
-    assert found.detail.guilty == (part, SPREADSHEET)
+    assert found.effects.guilty == (part, SPREADSHEET)
 
 
 def test_the_way_back_has_the_opposite_sign_and_blames_the_same_format():
     found = planted(grid(), lambda text: "Type " in text, SPREADSHEET, PYTHON)
     assert effects(found)["statements"] == 1
-    assert found.detail.guilty == ("statements", SPREADSHEET)
+    assert found.effects.guilty == ("statements", SPREADSHEET)
 
 
 @pytest.mark.slow
@@ -70,7 +70,7 @@ def test_noise_is_seldom_blamed_on_a_part_and_always_adds_up_to_the_gap():
     blamed = 0
     for seed in range(10):
         found = planted(grid(16), lambda text, seed=seed: Random(f"{seed}{text}").random() < 0.5)
-        assert found.table["effect"].sum() == pytest.approx(found.detail.gap)
+        assert found.table["effect"].sum() == pytest.approx(found.effects.gap)
         leaves_out_zero = (found.table["low"] > 0) | (found.table["high"] < 0)
         assert leaves_out_zero.any() == ("carries" in found.sentence)
         blamed += leaves_out_zero.any()

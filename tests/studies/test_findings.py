@@ -38,12 +38,19 @@ def test_a_finding_is_the_same_live_from_the_store_and_after_an_import(name, cli
     assert (widget(page.get("button_group"), "Section").value, len(page.get("vega_lite_chart"))) == ("Finding", 1)
 
 
-def test_a_released_stores_studies_give_the_same_tables_with_no_new_call(monkeypatch):
-    monkeypatch.setattr("statebench_core.models.predictor.Predictor.answer", lambda *_: 1 / 0)
+def test_a_released_stores_findings_open_whole_and_its_studies_repeat_no_call():
     expected = json.loads((RELEASED / "expected.json").read_text())
-    today = write_studies.facts(shutil.copy(RELEASED / "store.sqlite", "copy.sqlite"))
-    for name, facts in expected.items():
-        assert (today[name] if isinstance(facts, list) else {key: today[name][key] for key in facts}) == facts
+    store = shutil.copy(RELEASED / "store.sqlite", "copy.sqlite")
+    for name in write_studies.STUDIES.keys() - {"horizon"}:
+        assert json.loads(sb.finding(name, store=store).table.to_json()) == expected[name]
+
+    today = write_studies.facts(store)
+    assert all(today[name] == expected[name] for name in write_studies.STUDIES.keys() - {"horizon"})
+    # The search now goes on with simple problems, and those are all that is asked.
+    results = sb.results(store=store)
+    assert sorted(results.loc[~results["simple"], "trial_id"]) == [row[0] for row in expected["results"]]
+    assert [run[:2] for run in today["runs"]] == [run[:2] for run in expected["runs"]]
+    assert sum(run.calls for run in Store(store).runs()) == results["simple"].sum()
 
 
 def test_roles_and_findings_are_recovered_from_a_released_export(store):

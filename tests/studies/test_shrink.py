@@ -88,7 +88,9 @@ def test_it_stops_at_its_budget_and_a_larger_one_goes_on(server):
 
 @pytest.mark.parametrize("format", ["python", "people-in-rooms", Path(__file__).parents[1] / "fixtures/lockers.toml"])
 def test_a_reports_command_repeats_it_from_the_file_alone(cli, format, monkeypatch, tmp_path):
-    [trial_id] = sb.run("baseline/last-write", long_prompt(64, format, values=5), system="Be exact.")["trial_id"]
+    [trial_id] = sb.run("baseline/last-write", long_prompt(64, format, values=5, variables=3), system="Be exact.")[
+        "trial_id"
+    ]
     first = cli("shrink", "baseline/last-write", "--trial", trial_id, "--out", "a bug.md")
     [command] = re.findall(r"(?m)^statebench shrink .*", Path("a bug.md").read_text())
     assert "--system 'Be exact.'" in command

@@ -8,6 +8,7 @@ import statebench_core as sb
 from statebench_core.studies.slips.rates import log_of
 from statebench_core.teaching.logged import exercises
 from tests.helpers import page_text
+from tests.models.stand_in import Script
 from tests.planted import fading, slipping
 
 
@@ -51,7 +52,7 @@ def test_two_formats_compare_by_slip_rate_and_a_stored_run_is_read_for_free(cli)
     model = slipping(lambda luck, format, line: 0.2 if format.name == "sql" else 0.02)
     trials = sb.run(model, grid(formats=["python", "sql"], problems=12), version="1", stepwise=True, name="logs")
     said = cli("slips", "--run", "logs").err
-    assert "for sql against" in said and "a gap of" in said
+    assert "On the same lines" in said and "too large to be luck" in said
     assert sb.finding("logs", slips=True).sentence.strip() in said
     shown = sb.trial(trials.query("format == 'sql'")["trial_id"].iloc[0])._repr_html_()
     assert "By the log so far, it should be" in shown
@@ -75,3 +76,10 @@ def test_learn_asks_where_a_real_model_first_slipped(open_page):
     wrong, right = (open_page("learn", step="6. Try it", slip_line=str(guess)) for guess in (line - 1, line))
     assert "Look further down" in wrong.warning[-1].value and "By the log so far" not in page_text(wrong)
     assert right.success[-1].value.startswith("Yes") and "By the log so far" in page_text(right)
+
+
+def test_a_log_that_is_all_in_the_reasoning_is_named_as_the_cause(server):
+    [prompt] = problems = grid(problems=1, lengths=16)
+    log, _, answer = slipping(0)(f"{prompt.text()} give a log").rpartition("\n")
+    server.default = Script(answer, reasoning=log)
+    assert "The log is in the model's reasoning" in sb.slips("server/tiny", problems, base_url=server.url).sentence

@@ -1,6 +1,7 @@
 """Findings that were once wrong or misleading, each with its right value."""
 
 from html import unescape
+from random import Random
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,8 @@ from statebench_core.analysis.paired.comparison import Comparison
 from statebench_core.analysis.paired.gap import Gap, Pair
 from statebench_core.analysis.results import Results
 from statebench_core.formats.asking.protocol import STEPWISE
+from statebench_core.models.base import Reply
+from statebench_core.models.function import FunctionModel
 from statebench_core.store.store import Store
 from statebench_core.studies.slips.rates import log_of
 from statebench_core.teaching.recorded import recorded_finding, recorded_trials
@@ -18,11 +21,12 @@ from statebench_core.views.html.logs import log_view
 from statebench_core.views.html.report import report_html
 from tests.helpers import page_text
 from tests.models.stand_in import Script
-from tests.planted import fading, misreading, slipping, troubled, wrong_when
+from tests.planted import fading, lossless, misreading, reader, slipping, troubled, wrong_when
 
 pytestmark = pytest.mark.slow
 
 PYTHON = {"tiers": "general", "formats": "python", "sealed": True}
+CONVERSATIONS = sb.Grid(sealed=True, tiers="aperiodic", formats="python", lengths=32, problems=12)
 
 
 def answers(checkup):
@@ -53,9 +57,8 @@ def test_one_slip_on_a_constant_does_not_lift_the_limit_that_no_slip_gave():
 
     def once(text):
         lines = flawless(text).splitlines()
-        constant = next((at for at, line in enumerate(lines[6:-1], 6) if line.partition(" ->")[0][-1].isdigit()), None)
-        if constant and next(slips, False):
-            lines[constant] += "0"
+        if next(slips, False):
+            lines[0] = lines[0].rpartition(" ")[0] + " 999"
         return "\n".join(lines)
 
     grid = sb.Grid(**PYTHON, lengths=32, problems=20)
@@ -78,26 +81,28 @@ def test_a_remedy_whose_replies_all_reach_the_cap_is_not_said_to_do_harm(monkeyp
 
 
 @pytest.mark.filterwarnings("ignore:.*not scored")
-@pytest.mark.parametrize(
-    ("trouble", "column", "said"), [("error", "errors", "calls failed"), ("refused", "refused", "refusals")]
-)
-def test_conversations_that_fail_on_one_side_of_a_memory_are_counted_and_named(monkeypatch, trouble, column, said):
-    def outcome(name, request, rng):
-        return trouble if len(request.messages) >= 7 and rng.random() < 0.6 else "correct"
+def test_conversations_that_fail_only_with_the_full_history_are_counted_and_named():
+    def small_window(messages: list):
+        if len(messages) >= 7 and Random(str(messages)).random() < 0.7:
+            raise RuntimeError("The prompt is too long.")
+        return reader(messages)
 
-    troubled(monkeypatch, outcome)
-    found = sb.memory("baseline/exact", memory="last:2")
-    assert found.table[column].iloc[0] >= 5 and said in found.answer
+    found = sb.memory(small_window, CONVERSATIONS, memory=lossless, version="1")
+    assert found.table["errors"].tolist()[0] >= 5 and "calls failed" in found.answer
+    assert found.table["cause"].iloc[1] == "error"
 
 
-def test_summaries_that_spend_their_cap_are_named(monkeypatch):
-    def outcome(name, request, rng):
+@pytest.mark.parametrize(("finish", "said"), [("cut-off", "at the output cap"), ("refused", "refusals")])
+def test_summaries_that_are_cut_off_or_refused_are_named(monkeypatch, finish, said):
+    answer = FunctionModel.answer
+
+    def spoil_summaries(self, request, channel):
         is_a_turn = request.messages[-1].content.endswith(("OK.", "<value>"))
-        return "cut-off" if not is_a_turn else "wrong" if len(request.messages) < 7 else "correct"
+        return answer(self, request, channel) if is_a_turn else Reply("", finish=finish)
 
-    troubled(monkeypatch, outcome)
-    found = sb.memory("baseline/exact", sb.Grid(sealed=True, tiers="aperiodic", lengths=32, problems=8))
-    assert "at the output cap" in found.answer
+    monkeypatch.setattr(FunctionModel, "answer", spoil_summaries)
+    found = sb.memory(reader, CONVERSATIONS, memory="summary", version="1")
+    assert said in found.answer and "too large to be luck" not in found.sentence
 
 
 def test_four_formats_get_one_test():

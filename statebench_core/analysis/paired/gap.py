@@ -194,7 +194,7 @@ class Gap:
     @property
     def ranked(self) -> tuple[Side, Side]:
         """The side with more right answers first."""
-        return (self.reference, self.side) if self.reference.right > self.side.right else (self.side, self.reference)
+        return (self.reference, self.side) if self.reference.right >= self.side.right else (self.side, self.reference)
 
     @property
     def counts(self) -> str:

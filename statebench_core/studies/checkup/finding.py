@@ -9,6 +9,7 @@ import pandas as pd
 
 from statebench_core.analysis.paired.gap import BETTER, WORSE
 from statebench_core.models.pricing import dollars
+from statebench_core.store.condition import plain_names
 from statebench_core.store.run import FINISHED, OUT_OF_BUDGET, RUNNING, STOPPED
 from statebench_core.store.trial import Trial
 from statebench_core.studies.checkup.agenda import (
@@ -24,7 +25,7 @@ from statebench_core.studies.checkup.agenda import (
 )
 from statebench_core.studies.finding import CurveFinding, Evidence, Finding, GapFinding, plain_finding
 from statebench_core.studies.horizon.finding import HorizonFinding
-from statebench_core.studies.inquiry import CALL_OVERHEAD, Inquiry, changes
+from statebench_core.studies.inquiry import CALL_OVERHEAD, Inquiry, changes, right_of
 from statebench_core.studies.slips.report import SlipFinding
 from statebench_core.studies.tracking import TrackingFinding
 from statebench_core.studies.trust import TrustFinding
@@ -121,9 +122,13 @@ def _summed_up(finding: Finding, question: str, name: str) -> tuple[str, float, 
 
 def _prices(choice: Finding) -> str:
     prices = []
-    for name, trials in choice.evidence.frame.query("scored").groupby("who", sort=False):
-        if trials["correct"].sum() and not trials["cost"].hasnans:
-            prices.append(f"{dollars(trials['cost'].sum() / trials['correct'].sum())} from {name}")
+    setups = list(dict.fromkeys(trial.condition.setup for trial in choice.evidence.trials))
+    for setup, name in zip(setups, plain_names(setups), strict=True):
+        trials = [trial for trial in choice.evidence.trials if trial.condition.setup == setup]
+        costs = [trial.call.cost for trial in trials if trial.call]
+        right, _ = right_of(trials)
+        if right and None not in costs:
+            prices.append(f"{dollars(sum(filter(None, costs)) / right)} from {name}")
     return f"A right answer costs {' and '.join(prices)}." if prices else ""
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import product
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from statebench_core.analysis.horizon.scorecard import (
     HIGHEST_TARGET,
@@ -88,6 +88,9 @@ class Horizon(Search):
             note += " With no budget, nothing limits what the later rounds cost."
         return {"Search": note}
 
+    def facts(self, progress: Progress) -> dict[str, Any]:
+        return {"may_step_down": True}
+
     def curves(self, setup: Setup, may_step_down: bool = True) -> list[Curve]:
         stages = [Stage(self.grid, rungs(self.shortest(self.grid, setup), self.max_length))]
         if self.simple_grid and may_step_down:
@@ -121,7 +124,8 @@ class Horizon(Search):
                 curve.catch_up(answers, asked.settings.repeats)
 
     def finding(self, evidence: Evidence) -> HorizonFinding:
-        curves = self.curves(evidence.setups[0])
+        # A search of an earlier release could not step down, and is not unfinished for that.
+        curves = self.curves(evidence.setups[0], may_step_down=evidence.facts.get("may_step_down", False))
         retrace(curves, evidence)
         return horizon_finding(curves, evidence, self.accuracy)
 

@@ -75,12 +75,7 @@ def with_other_values(prompt: Prompt, rng: Random) -> Prompt:
 
 
 def with_other_statements(prompt: Prompt, rng: Random) -> Prompt:
-    """As long as the prompt's program, and with the same kinds of statement, but otherwise unrelated to it."""
+    """As long as the prompt's program, but of nothing except overwrites, so that it shares no pattern with it."""
     trace, possible = prompt.problem.trace, _value_range(prompt)
-    registers = range(trace.registers)
-    lines: list[Line] = [(CONSTANT, register, rng.choice(possible)) for register in registers]
-    for kind, _, delta in rng.choices(list(trace.lines()), k=trace.length):
-        target = rng.choice(registers)
-        sources = [register for register in registers if register != target] or [target]
-        lines.append((kind, target, {CONSTANT: rng.choice(possible), COPY: rng.choice(sources)}.get(kind, delta)))
-    return prompt_of(lines, prompt)
+    targets = [*range(trace.registers), *rng.choices(range(trace.registers), k=trace.length)]
+    return prompt_of([(CONSTANT, target, rng.choice(possible)) for target in targets], prompt)

@@ -96,7 +96,7 @@ class Shrink(Study):
                     question = questions.send(trial)
         if not (shrinking and shrinking.steps):
             raise WorkbenchError("The program has had no reply yet. Run it again to go on.")
-        return shrink_finding(shrinking, whole, self.out)
+        return shrink_finding(shrinking, whole.part(whole.trials, shrinking.is_finished), self.out)
 
 
 def _id_of(prompt: Prompt | str) -> str:

@@ -36,10 +36,10 @@ def test_each_baseline_is_beyond_the_limit_on_its_own_tiers_and_below_on_the_res
     found = sb.horizon(f"baseline/{baseline}", max_length=100)
     beyond, below = found.table[:solved], found.table[solved:]
     assert beyond[["status", "low", "limit"]].to_numpy().tolist() == [["beyond", 100, "max-length"]] * solved
-    assert below[["status", "high"]].to_numpy().tolist() == [["below", 16]] * (4 - solved)
+    assert below[["status", "high", "simple"]].to_numpy().tolist() == [["below", 1, True]] * (4 - solved)
     assert found.table["horizon"].isna().all()
     assert "--max-length" in found.sentence
-    assert sb.results()["sealed"].all()
+    assert not beyond["simple"].any() and (sb.results()["sealed"] != sb.results()["simple"]).all()
 
 
 @pytest.mark.parametrize("mode", ["generate", "choice"])
