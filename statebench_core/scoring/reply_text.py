@@ -5,25 +5,7 @@ from collections.abc import Callable
 from unicodedata import normalize
 
 from statebench_core.formats.asking.turns import END_OF_TURN
-
-# Vendors dress the same few words differently: <think>, <seed:think>, ◁think▷, <|START_THINKING|>, <|end_of_thought|>.
-_THINK = r"(?:think(?:ing)?|thoughts?|reason(?:ing)?|scratchpad)"
-_TAG = rf"(?:[a-z]{{1,12}}[:_])?(?:{_THINK}|analysis)(?:_[a-z]{{1,12}})?"
-_REASONING_CLOSES = (
-    rf"[<◁]\|?(?:/{_TAG}|end_(?:of_)?{_TAG}|{_THINK}_end)\|?[>▷]|\[/{_THINK}\]",
-    r"<channel\|>|<unused95>",  # Gemma
-    r"<\|channel\|>final\b(?:[^\n]{0,40}?<\|message\|>)?",  # gpt-oss
-    r"(?-i:assistant ?final(?!ly|i[sz])|\A\s{0,4}final(?=[A-Z*]))",  # gpt-oss, where the server drops special tokens
-    r"<\|inner_suffix\|>|\[BEGIN FINAL RESPONSE\]",
-)
-_REASONING_OPENS = (
-    rf"[<◁]\|?(?:(?:begin|start)_(?:of_)?)?{_TAG}\|?[>▷]|\[{_THINK}\]",
-    r"<\|channel>(?:thought)?|<unused94>(?:thought)?",
-    r"<\|channel\|>(?:analysis|commentary)(?:<\|message\|>)?",
-    r"(?-i:assistant(?:analysis|commentary)|\A\s{0,4}analysis(?=[^\s:,.]))",
-    r"<\|inner_prefix\|>",
-)
-_REASONING_MARKER = re.compile(f"(?P<closes>{'|'.join(_REASONING_CLOSES)})|{'|'.join(_REASONING_OPENS)}", re.IGNORECASE)
+from statebench_core.models.reasoning import REASONING_MARKER
 
 # What a model says when it takes an answer back.
 CORRECTION = re.compile(
@@ -114,7 +96,7 @@ def split_reasoning(reply: str) -> tuple[str, str]:
     reasoning: list[str] = []
     final: list[str] = []
     inside, position = False, 0
-    for marker in _REASONING_MARKER.finditer(reply):
+    for marker in REASONING_MARKER.finditer(reply):
         # A closing marker with no opening one was opened by the chat template.
         (reasoning if inside or marker["closes"] else final).append(reply[position : marker.start()])
         inside, position = not marker["closes"], marker.end()
