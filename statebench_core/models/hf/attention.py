@@ -13,6 +13,8 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface, AttentionMaskInterface
 
+from statebench_core.models.hf.arithmetic import fused_attention
+
 NAME = "statebench_batches"
 # A sequence's cache grows by this many tokens at a time.
 _GROWTH = 64
@@ -140,14 +142,27 @@ def _for_arithmetic(tensor: Tensor) -> Tensor:
     return tensor.float()
 
 
-_USUAL = AttentionInterface()["sdpa"]  # type: ignore[no-untyped-call]
+class Attended(NamedTuple):
+    """What one layer's usual attention was given, and what it gave."""
+
+    layer: int
+    query: Tensor
+    key: Tensor
+    value: Tensor
+    scale: float
+    output: Tensor
 
 
 def _attention(module: Any, query: Tensor, key: Tensor, value: Tensor, mask: Any, **options: Any) -> Any:
-    if not (batch := options.pop("statebench_pass", None)):
-        return _USUAL(module, query, key, value, mask, **options)
+    """transformers hands on to this whatever keywords the network was called with."""
     scale = options.get("scaling") or query.shape[-1] ** -0.5
-    return batch.attend(module.layer_idx, query[0], key[0], value[0], scale)[None], None
+    if batch := options.pop("statebench_pass", None):
+        return batch.attend(module.layer_idx, query[0], key[0], value[0], scale)[None], None
+    record = options.pop("statebench_record", None)
+    output, _ = fused_attention(module, query, key, value, mask, **options)
+    if record is not None:
+        record.append(Attended(module.layer_idx, query[0], key[0], value[0], scale, output[0]))
+    return output, None
 
 
 AttentionInterface.register(NAME, _attention)

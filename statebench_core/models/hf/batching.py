@@ -12,11 +12,13 @@ import torch
 from transformers import DynamicCache
 
 from statebench_core.models.base import Channel, Reply, Stopped
-from statebench_core.models.hf import attention
 from statebench_core.models.hf.attention import Past, Piece, forward
 from statebench_core.models.hf.memory import free_memory, is_out_of_memory
 from statebench_core.models.hf.network import is_plain
 from statebench_core.models.hf.prefixes import Prefixes
+from statebench_core.models.hf.quantisation import needs_plain_passes
+from statebench_core.models.hf.trial_pass import prepare_for_batches
+from statebench_core.models.hf.window import position_scalings
 from statebench_core.models.hf.writing import Script
 
 MOST_REPLIES = 64
@@ -32,14 +34,13 @@ _SHORTEST_OPENING, _OPENINGS_KEPT = 16, 16
 
 def can_batch(config: Any) -> bool:
     """Whether every layer attends to all earlier tokens, at positions that do not depend on the rest of the pass."""
-    rope = getattr(config, "rope_parameters", None) or {}
+    text_config = config.get_text_config()
+    is_recurrent = not hasattr(text_config, "num_attention_heads")
+    kinds_of_rope = {scaling["rope_type"] for scaling in position_scalings(text_config)}
+    if is_recurrent or kinds_of_rope & {"dynamic", "longrope"} or needs_plain_passes(config):
+        return False
     with suppress(Exception):
-        is_recurrent = not hasattr(config, "num_attention_heads")
-        return (
-            not is_recurrent
-            and is_plain(DynamicCache(config=config))
-            and rope.get("rope_type") not in ("dynamic", "longrope")
-        )
+        return is_plain(DynamicCache(config=text_config))
     return False
 
 
@@ -76,27 +77,10 @@ class Batcher:
         self._is_running, self._lock = False, Lock()
 
     @classmethod
-    @torch.inference_mode()
     def of(cls, network: Any) -> "Batcher | None":
-        """None unless a trial pass gives what the network gives by itself. Architectures do not say if it will."""
-        if not can_batch(network.config.get_text_config()) or network.config._attn_implementation != "sdpa":
-            return None
-        tokens = list(range(40, 56))
-        with suppress(Exception):
-            plain = network(input_ids=torch.tensor([tokens], device=network.device), use_cache=True)
-            empty = torch.stack([torch.stack([each.keys[0], each.values[0]]) for each in plain.cache.layers])[
-                ..., :0, :
-            ]
-            network.set_attn_implementation(attention.NAME)
-            first, second = Past(empty), Past(empty)
-            forward(network, [Piece(second, tokens[::-1]), Piece(first, tokens[:-1])])
-            error = (
-                forward(network, [Piece(first, tokens[-1:]), Piece(second, tokens)])[0] - plain.logits[0, -1]
-            ).abs()
-            if error.max() <= max(5e-3, 16 * torch.finfo(network.dtype).eps * float(plain.logits.abs().max())):
-                return cls(network, empty)
-        network.set_attn_implementation("sdpa")
-        return None
+        """None for a network that cannot be batched."""
+        empty = prepare_for_batches(network) if can_batch(network.config) else None
+        return None if empty is None else cls(network, empty)
 
     def write(self, script: Script, shared: int, is_in_conversation: bool, channel: Channel) -> Reply:
         """Other prompts may begin with the first `shared` tokens of this one."""

@@ -2,15 +2,15 @@
 
 import hashlib
 import io
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import huggingface_hub as hub
-import orjson
 from huggingface_hub.errors import (
     CachedRepoTreeNotFoundError,
     GatedRepoError,
@@ -25,6 +25,8 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.models.base import Channel, Stopped
 from statebench_core.models.hf.memory import is_out_of_memory
 
+ADAPTER_CONFIG = "adapter_config.json"
+ADAPTER_WEIGHTS = ("adapter_model.safetensors", "adapter_model.bin")
 _MODEL_FILE_ENDINGS = (".safetensors", ".bin", ".json", ".jinja", ".model", ".txt")
 _SMALL_FILES = [f"*{ending}" for ending in _MODEL_FILE_ENDINGS[2:]]
 # Without one of these a model may still load, but as another model: one with no chat template, say.
@@ -34,10 +36,15 @@ _DECISIVE_FILES = {
     "tokenizer_config.json": True,
     "tokenizer.json": False,
     "chat_template.jinja": False,
+    "chat_template.json": False,
     "generation_config.json": False,
+    ADAPTER_CONFIG: False,
 }
 # In the order in which transformers looks for them.
 _WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
+_GGUF = "Serve a GGUF model with llama.cpp or Ollama, and use server/ or ollama/."
+_CHECK_THE_NETWORK = "Check its name, the network and the free disk space."
+_CHECK_THE_FILES = "Check that its files are whole, or serve it and use server/."
 
 
 @dataclass(frozen=True)
@@ -47,40 +54,69 @@ class Source:
     revision: str
     """The Hub's commit, or a hash of a folder's files."""
     is_on_hub: bool
+    base: "Source | None" = None
+    """For an adapter: the model that it was trained on."""
+
+    @property
+    def whole(self) -> "Source":
+        """Where the configuration and the whole network's weights are."""
+        return self.base or self
 
     def open(self, auto_class: Any, **options: Any) -> Any:
         """Load with a transformers class, from files that are here already."""
         with explained(self.location):
             return auto_class.from_pretrained(self.folder, local_files_only=True, trust_remote_code=False, **options)
 
+    def read_json(self, name: str) -> dict[str, Any]:
+        """Empty if there is no such file."""
+        if not (path := self.folder / name).is_file():
+            return {}
+        with explained(self.location, f"Check its {name}."):
+            return dict(json.loads(path.read_bytes()))
+
+    def has(self, name: str) -> bool:
+        """A file on the Hub counts before it is downloaded."""
+        if (self.folder / name).is_file():
+            return True
+        return self.is_on_hub and _is_cached(self.location, self.folder, name) is False
+
     def fetch_weights(self, channel: Channel) -> None:
-        with explained(self.location):
-            for name in map(Path, _WEIGHT_FILES):
-                if self.is_on_hub and not self._has_weights():
+        if self.base:
+            self.base.fetch_weights(channel)
+        names = ADAPTER_WEIGHTS if self.base else _WEIGHT_FILES
+        with explained(self.location, _CHECK_THE_NETWORK):
+            for name in map(Path, names):
+                if self.is_on_hub and not any(map(self._has_all_of, names)):
                     patterns = [f"{name.stem}*{name.suffix}", f"{name}.index.json"]
                     _download(self.location, self.revision, patterns, channel)
 
-    def _has_weights(self) -> bool:
-        for name in _WEIGHT_FILES:
-            index = self.folder / f"{name}.index.json"
-            shards = orjson.loads(index.read_bytes())["weight_map"].values() if index.is_file() else [name]
-            if all((self.folder / shard).is_file() for shard in set(shards)):
-                return True
-        return False
+    def _has_all_of(self, name: str) -> bool:
+        shards = self.read_json(f"{name}.index.json").get("weight_map", {}).values() or [name]
+        return all((self.folder / shard).is_file() for shard in set(shards))
 
 
 def locate(location: str, revision: str | None, channel: Channel) -> Source:
     """`revision` is a branch, tag or commit on the Hub. One that is in the cache is not looked up again."""
+    source = _find(location, revision, channel)
+    if _is_adapter(source):
+        return replace(source, base=_base_of(source, channel))
+    _check_has_config(source)
+    return source
+
+
+def _find(location: str, revision: str | None, channel: Channel) -> Source:
     folder = Path(location).expanduser()
     if folder.is_dir() or location.startswith(("/", ".", "~")):
         if revision:
             raise WorkbenchError(f"{folder} is a folder, which has no revisions. Drop --revision, or use hf/ORG/NAME.")
-        if not (folder / "config.json").is_file():
-            raise WorkbenchError(f"{folder} has no config.json. Give the folder that save_pretrained wrote.")
-        files = sorted(path for path in folder.iterdir() if path.suffix in _MODEL_FILE_ENDINGS)
+        if not folder.is_dir():
+            advice = _GGUF if folder.suffix == ".gguf" else "Give the folder that save_pretrained wrote."
+            raise WorkbenchError(f"{folder} is not a folder. {advice}")
+        is_model = any((folder / name).is_file() for name in ("config.json", ADAPTER_CONFIG))
+        files = sorted(path for path in folder.iterdir() if is_model and path.suffix in _MODEL_FILE_ENDINGS)
         stamps = tuple((path, path.stat().st_size, path.stat().st_mtime_ns) for path in files)
         return Source(str(folder), folder, _hash_files(stamps), is_on_hub=False)
-    with explained(location):
+    with explained(location, _CHECK_THE_NETWORK):
         try:
             folder = _snapshot(location, revision, channel)
         except RevisionNotFoundError:
@@ -88,6 +124,41 @@ def locate(location: str, revision: str | None, channel: Channel) -> Source:
                 f"{location} has no revision {revision!r:.60}. Its page on huggingface.co lists its branches and tags."
             ) from None
     return Source(location, folder, folder.name, is_on_hub=True)
+
+
+def _is_adapter(source: Source) -> bool:
+    """A merged model may still have the adapter's configuration lying beside it, but not its weights."""
+    return source.has(ADAPTER_CONFIG) and (any(map(source.has, ADAPTER_WEIGHTS)) or not source.has("config.json"))
+
+
+def _base_of(adapter: Source, channel: Channel) -> Source:
+    """Whole weights in the adapter's own folder are not used unless it names them: they may have it merged in."""
+    stated = adapter.read_json(ADAPTER_CONFIG)
+    advice = f"Set base_model_name_or_path in its {ADAPTER_CONFIG} to the base model's folder or name."
+    if adapter.has("config.json"):
+        advice += f" If the weights beside it are already merged, delete {ADAPTER_CONFIG}."
+    if not (name := stated.get("base_model_name_or_path")):
+        raise WorkbenchError(f"{adapter.location} is an adapter that does not name its base model. {advice}")
+    try:
+        base = _find(str(name), None if Path(str(name)).is_dir() else stated.get("revision"), channel)
+        _check_has_config(base)
+    except WorkbenchError as error:
+        cause = str(error).partition(". ")[0]
+        raise WorkbenchError(
+            f"{adapter.location} is an adapter, and its base model cannot be opened ({cause}). {advice}"
+        ) from None
+    return base
+
+
+def _check_has_config(source: Source) -> None:
+    if source.has("config.json"):
+        return
+    advice = "Give the folder that save_pretrained wrote."
+    if inner := sorted(path.parent.name for path in source.folder.glob("*/*config.json")):
+        advice = f"Give one of the folders in it, such as {inner[-1]}."
+    elif any(source.folder.glob("*.gguf")) or source.location.upper().endswith("GGUF"):
+        advice = _GGUF
+    raise WorkbenchError(f"{source.location} has no config.json. {advice}")
 
 
 def _snapshot(repository: str, revision: str | None, channel: Channel) -> Path:
@@ -152,7 +223,8 @@ def _download(repository: str, revision: str | None, patterns: list[str], channe
 
 
 @contextmanager
-def explained(location: str) -> Iterator[None]:
+def explained(location: str, advice: str = _CHECK_THE_FILES) -> Iterator[None]:
+    """`advice` is for a failure whose cause is not recognised."""
     try:
         yield
     except (Stopped, WorkbenchError):
@@ -171,7 +243,7 @@ def explained(location: str) -> Iterator[None]:
             raise WorkbenchError(
                 f"{location} needs its own code to load, which is never run here. Serve it and use server/."
             ) from None
-        cause = (str(error).strip().splitlines() or [type(error).__name__])[0][:200].rstrip(".")
-        raise WorkbenchError(
-            f"Could not load {location}: {cause}. Check its name, the network and the free disk space."
-        ) from None
+        if isinstance(error, ImportError):
+            advice = "Install the package that it needs, or serve it and use server/."
+        cause = (str(error).strip().splitlines() or [type(error).__name__])[0][:300].rstrip(".")
+        raise WorkbenchError(f"Could not load {location}: {cause}. {advice}") from None

@@ -11,6 +11,7 @@ from statebench_core.models.base import Channel
 from statebench_core.models.hf.memory import free_memory
 from statebench_core.models.hf.network import Continuation, habits, is_plain
 from statebench_core.models.hf.prefixes import Prefixes, Tokens, common_length
+from statebench_core.models.hf.quantisation import needs_plain_passes, quantises_activations
 
 # Scoring the options as one batch copies the cache. Only a small one is copied.
 COPIED_CACHE_BYTES = 64 * 2**20
@@ -46,7 +47,10 @@ class Scorer:
     def score(self, context: Tokens, options: Sequence[Tokens], channel: Channel) -> list[float]:
         """Each option's total log-probability after `context`. No option may be empty."""
         switch = habits(self._network).rope_switch
-        if not habits(self._network).cache_name or len(context) <= switch < len(context) + max(map(len, options)):
+        crosses_the_switch = len(context) <= switch < len(context) + max(map(len, options))
+        # Quantised activations turn a change in a sum's last digit into a whole step, so only the same pass agrees.
+        is_quantised = quantises_activations(self._network.config) or needs_plain_passes(self._network.config)
+        if not habits(self._network).cache_name or crosses_the_switch or is_quantised:
             return [self._whole(context, option, channel) for option in options]
         if is_maskable(self._network):
             return self._as_tree(context, options, channel)

@@ -1,7 +1,7 @@
 """`hf/`: a causal language model run in this process."""
 
 import math
-import re
+from collections.abc import Callable
 from dataclasses import replace
 
 import transformers
@@ -22,19 +22,23 @@ from statebench_core.models.base import (
     TooLong,
 )
 from statebench_core.models.device import best_device
+from statebench_core.models.hf.adapters import check_adapter
+from statebench_core.models.hf.architecture import open_config
 from statebench_core.models.hf.batching import MOST_REPLIES, can_batch, write_alone
 from statebench_core.models.hf.beliefs import map_beliefs
 from statebench_core.models.hf.files import locate
-from statebench_core.models.hf.likelihood import Scorer
+from statebench_core.models.hf.likelihood import PLAIN_ATTENTION, Scorer
 from statebench_core.models.hf.memory import is_out_of_memory
 from statebench_core.models.hf.network import Continuation, rope_switch
 from statebench_core.models.hf.prefixes import common_length
+from statebench_core.models.hf.quantisation import needs_plain_passes, quantises_activations
 from statebench_core.models.hf.text import open_tokenizer
+from statebench_core.models.hf.thinking import Thinking, no_switch, thinking_for
 from statebench_core.models.hf.weights import Loaded, Weights
+from statebench_core.models.hf.window import extended_window, stated_window
 from statebench_core.models.hf.writing import CHOICE_PRIMER, VALUE_TOKENS, Writer
 from statebench_core.models.loops import LoopWatch
-
-_OPEN_REASONING = re.compile(r"<(\w+:)?think(ing)?>$|\[THINK\]$")
+from statebench_core.models.reasoning import begins_by_reasoning, opened_by
 
 
 class HuggingFaceModel(Model):
@@ -46,29 +50,34 @@ class HuggingFaceModel(Model):
         self.name = f"hf/{location}"
         self._location, self._options = location, options
         self.revision = (options.revision or "").strip() or None
-        self._thinks = None if options.effort is None else options.effort != "none"
 
     def connect(self, mode: Mode, channel: Channel) -> None:
         transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
         transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         source = locate(self._location, self.revision, channel)
+        if source.base:
+            check_adapter(source)
+        self._config = open_config(source)
         self.tokenizer = open_tokenizer(source)
         self.weights = Weights.chosen(source, best_device(), self._options.precision)
-        self._config = source.open(transformers.AutoConfig).get_text_config()
-        # A recurrent model has no limit of its own.
-        self.window: int = getattr(self._config, "max_position_embeddings", None) or 2**31
-        self.chats = self._options.chat and self.tokenizer.has_chat_template
+        text_config = self._config.get_text_config()
+        self.window = extended_window(text_config, self.tokenizer.longest_text)
+        self._template = self.tokenizer.template if self._options.chat else None
+        self.chats = self._template is not None
         self.reads_format = mode is BELIEFS or not (mode.has_options or self.chats)
-        self.max_output_tokens = self._options.max_output_tokens or min(GENEROUS_CAP, self.window // 4)
+        # The cap keys the calls. It follows the stated window, so that a scaling of positions does not change it.
+        self.max_output_tokens = self._options.max_output_tokens or min(GENEROUS_CAP, stated_window(text_config) // 4)
         self.concurrency = MOST_REPLIES if mode.has_reply and can_batch(self._config) else 1
-        if self._thinks is False and mode.has_reply and self.chats and not self.tokenizer.can_think:
-            # There is nothing to turn off, so it asks the very same as no effort does.
-            self._thinks = None
-        if self._thinks is not None and not (mode.has_reply and self.chats and self.tokenizer.has_thinking_switch):
-            raise WorkbenchError(
-                f"--effort turns thinking on or off in a chat template, and {self.name} has no such switch in the "
-                f"{mode.name} mode. Drop it, or use --mode generate with a model that thinks."
-            )
+        if self._template and mode.has_reply:
+            self._template.check()
+        self._thinking = self._chosen_thinking(mode)
+
+    def _chosen_thinking(self, mode: Mode) -> Thinking:
+        if self._options.effort is None:
+            return Thinking()
+        if not (self._template and mode.has_reply):
+            raise no_switch(self.name, f" in the {mode.name} mode")
+        return thinking_for(self._options.effort, self._template, self.name)
 
     def load(self, channel: Channel) -> None:
         with self.weights.in_use(channel):
@@ -79,19 +88,32 @@ class HuggingFaceModel(Model):
             "revision": self.weights.source.revision,
             "precision": self.weights.precision,
         }
+        if base := self.weights.source.base:
+            settings["base_revision"] = base.revision
         if mode.has_reply:
             settings["chat"] = self.chats
             if self.chats:
                 settings["max_output_tokens"] = self.max_output_tokens
-            if self._thinks is not None:
-                # The switch has two positions, so every effort but none asks the very same thing.
-                settings["effort"] = "on" if self._thinks else "none"
-        # These two set results apart from stored ones that were computed without regard to them.
-        if self.tokenizer.starts_by_template and not settings.get("chat"):
-            settings["bos"] = True
-        if rope_switch(self._config) < math.inf:
-            settings["long_rope"] = True
-        return settings
+            if self._thinking.setting:
+                settings["effort"] = self._thinking.setting
+        return settings | {name: True for name, applies in self._corrections(mode).items() if applies}
+
+    def _corrections(self, mode: Mode) -> dict[str, bool]:
+        """Each sets results apart from stored ones that were computed without regard to it, and so were wrong.
+
+        It must apply only to those, or an upgrade would repeat calls that were right.
+        """
+        weights, config = self.weights, self._config
+        uses_template = mode.has_reply and self.chats
+        is_batched_on_a_gpu = weights.device != "cpu" and mode.has_reply and can_batch(config)
+        suits_packing = weights.device == "cpu" and config.model_type in PLAIN_ATTENTION
+        return {
+            "bos": self.tokenizer.starts_by_template and not uses_template,
+            "long_rope": rope_switch(config) < math.inf,
+            "float32_scores": weights.dtype.itemsize < 4 and (is_batched_on_a_gpu or weights.needs_wider_scores),
+            "quantised_activations": needs_plain_passes(config) or (suits_packing and quantises_activations(config)),
+            "message_parts": bool(uses_template and self._template and self._template.takes_parts),
+        }
 
     def advice(self, protocol: Protocol, mode: Mode) -> dict[str, str]:
         advice = {}
@@ -99,10 +121,10 @@ class HuggingFaceModel(Model):
             advice["Speed"] = "--precision bfloat16 would halve this model's memory, and is faster on this processor."
         if (
             mode.has_reply
-            and self.chats
-            and self._thinks is not False
+            and self._template
+            and self._options.effort != "none"
             and protocol.system
-            and self.tokenizer.thinks_less_with_a_system_prompt
+            and self._template.thinks_less_with_a_system_prompt
         ):
             advice["Thinking"] = "With a system prompt, this chat template leaves out its own instruction to think."
         return advice
@@ -111,7 +133,7 @@ class HuggingFaceModel(Model):
         if mode.has_reply and not self.chats:
             unusable = ("stepwise", "turns") if mode.has_options else ("stepwise", "turns", "suffix")
             protocol.refuse(unusable, f"Without a chat template, {self.name} only fills in blanks", "use a chat model")
-        elif mode.has_reply and protocol.system and not self.tokenizer.shows_system_prompts:
+        elif mode.has_reply and protocol.system and self._template and not self._template.shows_system_prompts:
             protocol.refuse(("system",), f"The chat template of {self.name} has no system prompt", "use --suffix")
 
     def _context(self, request: Request) -> list[int]:
@@ -179,15 +201,30 @@ class HuggingFaceModel(Model):
         if self.chats:
             configured = loaded.network.generation_config.eos_token_id
             endings = {*self.tokenizer.endings, *(configured if isinstance(configured, list) else [configured])}
-            # Some templates open the reasoning block themselves, and the reader must see that it is open.
-            opening = _OPEN_REASONING.search(self._chat_text(request.chat).rstrip()[-40:])
-            script = writer.reply(opening[0] if opening else "", endings, self.max_output_tokens, LoopWatch(request))
+            opening = opened_by(self._chat_text(request.chat))
+            script = writer.reply(opening, endings, self.max_output_tokens, self._watch(request))
         else:
             script = writer.letter() if request.mode.has_options else writer.values(request)
         if loaded.batcher:
             return loaded.batcher.write(script, self._shared(request, context), request.in_conversation, channel)
         with loaded.alone:
             return write_alone(script, Continuation(loaded.network, channel).after)
+
+    def _watch(self, request: Request) -> Callable[[str], bool]:
+        """Looks at a reply as it grows, and tells whether it is caught in a loop."""
+        loops = LoopWatch(request)
+        # A template with no switch does not tell whether its model thinks. Only a reply does.
+        must_not_think = self._options.effort == "none" and not self._thinking.setting
+
+        def is_loop(reply: str) -> bool:
+            if must_not_think and begins_by_reasoning(reply):
+                raise WorkbenchError(
+                    f"{self.name} thinks before it answers, and its chat template has no switch to turn that off. "
+                    "Drop --effort none."
+                )
+            return loops.is_loop(reply)
+
+        return is_loop
 
     def _shared(self, request: Request, context: list[int]) -> int:
         """How many of the prompt's tokens come before its own problem: the system prompt, examples and instruction."""
@@ -199,4 +236,5 @@ class HuggingFaceModel(Model):
         return common_length([context, self.tokenizer.encode_document(before_the_problem + instruction)])
 
     def _chat_text(self, messages: list[dict[str, str]]) -> str:
-        return self.tokenizer.chat_text(messages, self._thinks)
+        assert self._template
+        return self._template.render(messages, self._thinking.variables)

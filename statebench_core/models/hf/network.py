@@ -12,6 +12,7 @@ import torch
 from transformers.cache_utils import Cache, DynamicLayer, DynamicSlidingWindowLayer
 
 from statebench_core.models.base import Channel
+from statebench_core.models.hf.window import position_scalings
 
 # Bounds activation memory, and how long a Stop can wait.
 PREFILL_CHUNK = 2048
@@ -19,8 +20,7 @@ PREFILL_CHUNK = 2048
 
 def rope_switch(config: Any) -> float:
     """Long RoPE encodes every position of a pass differently once the pass goes beyond this many tokens."""
-    rope = getattr(config.get_text_config(), "rope_parameters", None) or {}
-    kinds = [kind for kind in (rope, *rope.values()) if isinstance(kind, dict) and kind.get("rope_type") == "longrope"]
+    kinds = [kind for kind in position_scalings(config.get_text_config()) if kind["rope_type"] == "longrope"]
     return min((kind["original_max_position_embeddings"] for kind in kinds), default=math.inf)
 
 

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from statebench_core.models.hf.likelihood import is_maskable
 from statebench_core.models.hf.memory import release
+from statebench_core.models.hf.quantisation import quantisation_of
 
 _MEASURED = ("AVX2", "AVX512")
 # The largest weight is scaled to just under float16's limit, so that the smallest keep their digits.
@@ -67,7 +68,9 @@ def pack(network: Any) -> None:
     """Only where it has been measured, and only plain architectures: others read their layers' weights directly."""
     is_measured = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in _MEASURED  # type: ignore[no-untyped-call]
     can_gain = network.dtype in (torch.float32, torch.bfloat16)
-    if is_measured and can_gain and network.device.type == "cpu" and is_maskable(network):
+    # Quantisation and adapters add steps of their own to a layer, which a packed layer would lose.
+    has_bare_layers = not quantisation_of(network.config) and not hasattr(network, "peft_config")
+    if is_measured and can_gain and has_bare_layers and network.device.type == "cpu" and is_maskable(network):
         uses = Counter(weight.data_ptr() for _, weight in network.named_parameters(remove_duplicate=False))
         # By name, so that each old layer is freed before the next is packed. The last is the largest, and goes first.
         for name in reversed([name for name, module in network.named_modules() if type(module) is nn.Linear]):

@@ -6,19 +6,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
-from threading import Lock
+from threading import Lock, RLock
 from typing import Any
 
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.models.base import Channel
+from statebench_core.models.hf.adapters import add_adapter
+from statebench_core.models.hf.architecture import network_class, open_config
+from statebench_core.models.hf.arithmetic import rounds_its_scores, use_float32_scores
 from statebench_core.models.hf.batching import Batcher
 from statebench_core.models.hf.files import Source, explained
 from statebench_core.models.hf.likelihood import Scorer
 from statebench_core.models.hf.memory import main_memory
 from statebench_core.models.hf.packing import has_bfloat16, pack
+from statebench_core.models.hf.quantisation import quantisation_of
 
 # The rest is for activations, the cache and everything else on the machine.
 _WEIGHTS_SHARE = 0.8
@@ -26,7 +29,8 @@ _PAIR_SHARE = 0.45
 _LARGE = 10**9
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "as-published": "auto"}
 # transformers changes process-wide settings while it builds a network. No download happens under this lock.
-_building = Lock()
+# It is taken again from inside a load, which builds the outlines of loaded networks to learn their sizes.
+_building = RLock()
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,17 @@ class Weights:
         return self.precision == "float32" and has_bfloat16() and _parameters(self.source) >= _LARGE
 
     @property
+    def dtype(self) -> torch.dtype:
+        if self.precision == "as-published":
+            return open_config(self.source).dtype or torch.float32
+        return torch.bfloat16 if self.precision == "bfloat16" else torch.float32
+
+    @property
+    def needs_wider_scores(self) -> bool:
+        """Whether transformers' own attention would compute this network's scores in 16 bits."""
+        return rounds_its_scores(_outline(self.source), self.dtype, self.device)
+
+    @property
     def size(self) -> int:
         """In bytes."""
         return (4 if self.precision == "float32" else 2) * _parameters(self.source)
@@ -81,24 +96,40 @@ class Weights:
                 f"{location} needs {self.size / 1e9:,.0f} GB, and this machine has {main_memory() / 1e9:,.0f}. "
                 "Use --precision bfloat16 or a smaller model, or serve a quantised one and use server/."
             )
-        dtype = _DTYPES[self.precision]
         self.source.fetch_weights(channel)
         channel.status = f"Loading {location}"
         with _building:
             if self in _resident:
                 return
             _unload_idle(self)
-            network, report = self.source.open(AutoModelForCausalLM, dtype=dtype, output_loading_info=True)
-            # transformers fills the gaps with random numbers, and the results would carry this model's name.
-            if missing := report["missing_keys"]:
-                raise WorkbenchError(
-                    f"{location} lacks weights that a causal language model needs, such as {min(missing)}. "
-                    "Choose a text-generation model."
-                )
+            network = self._network()
             with explained(location):
-                network = network.to(self.device).eval()
+                use_float32_scores(network)
                 pack(network)
             _resident[self] = Loaded(network, Scorer(network), Batcher.of(network))
+
+    def _network(self) -> Any:
+        whole, config = self.source.whole, open_config(self.source)
+        is_quantised = bool(quantisation_of(config))
+        network, report = whole.open(
+            network_class(config, whole.location),
+            dtype=_DTYPES[self.precision],
+            output_loading_info=True,
+            # Quantised weights are laid out for their device as they are loaded, and some cannot be moved afterwards.
+            device_map=self.device if is_quantised else None,
+            # transformers would apply any adapter that it finds in the folder, so it is sent to look where none is.
+            adapter_kwargs={"subfolder": "no-adapter"},
+        )
+        # transformers fills the gaps with random numbers, and the results would carry this model's name.
+        if missing := report["missing_keys"]:
+            raise WorkbenchError(
+                f"{whole.location} lacks weights that a causal language model needs, such as {min(missing)}. "
+                "Choose a text-generation model."
+            )
+        if self.source.base:
+            add_adapter(network, self.source)
+        with explained(whole.location):
+            return (network if is_quantised else network.to(self.device)).eval()
 
 
 _resident: dict[Weights, Loaded] = {}
@@ -123,8 +154,12 @@ def _unload_idle(coming: Weights) -> None:
 
 
 @lru_cache(maxsize=16)
-def _parameters(source: Source) -> int:
-    config = source.open(AutoConfig)
+def _outline(source: Source) -> Any:
+    """The network without its weights."""
+    config = open_config(source)
     with _building, explained(source.location), torch.device("meta"):
-        network = AutoModelForCausalLM.from_config(config, trust_remote_code=False)  # type: ignore[no-untyped-call]
-    return int(network.num_parameters())
+        return network_class(config, source.location).from_config(config, trust_remote_code=False)
+
+
+def _parameters(source: Source) -> int:
+    return int(_outline(source).num_parameters())

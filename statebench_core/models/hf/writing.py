@@ -1,13 +1,12 @@
 """Have a network write its answer: a chat model freely, a base model by filling in blanks."""
 
 import re
-from collections.abc import Collection, Generator, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 
 import torch
 
 from statebench_core.models.base import Channel, Reply, Request
 from statebench_core.models.hf.text import Tokenizer
-from statebench_core.models.loops import LoopWatch
 
 VALUE_TOKENS = 12
 CHOICE_PRIMER = "\n\nANSWER:"
@@ -31,7 +30,7 @@ class Writer:
         weights = ((logits - logits.max()) / self._temperature).softmax(-1)
         return int(torch.multinomial(weights, 1, generator=self._generator))
 
-    def reply(self, opening: str, endings: Collection[int | None], cap: int, loops: LoopWatch) -> Script:
+    def reply(self, opening: str, endings: Collection[int | None], cap: int, is_loop: Callable[[str], bool]) -> Script:
         """`opening` is the start of the reply that the chat template has already written."""
 
         def text() -> str:
@@ -50,7 +49,7 @@ class Writer:
             if len(tokens) - shown_at > len(tokens) // 32 and not (so_far := text()).endswith("\ufffd"):
                 self._channel.emit(so_far[len(shown) :])
                 shown, shown_at = so_far, len(tokens)
-                is_cut_off = is_cut_off or loops.is_loop(so_far)
+                is_cut_off = is_cut_off or is_loop(so_far)
         self._channel.emit(text()[len(shown) :])
         return Reply(text(), finish="cut-off" if is_cut_off else "complete", output_tokens=len(tokens))
 

@@ -6,9 +6,8 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.models.hf import batching, weights
 from statebench_core.store.store import Store
 from tests.models.asking import problems, run, start, until
-from tests.models.hf.tiny import save_network, save_tokenizer
+from tests.models.hf.tiny import EVERY_TURN, save_network, save_tokenizer
 
-EVERY_TURN = "{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}assistant: "
 UNEQUAL = problems(2, formats="python", variables=2, lengths=[3, 9, 20])
 
 

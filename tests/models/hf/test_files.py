@@ -9,7 +9,16 @@ from statebench_core.analysis.results import read_frame
 from statebench_core.errors import WorkbenchError
 from tests.models.asking import ask, make_plan, problems, start
 from tests.models.hf.hub import Hub
-from tests.models.hf.tiny import TEMPLATE, local, save_network, save_tokenizer, torch, transformers
+from tests.models.hf.tiny import (
+    TEMPLATE,
+    change_json,
+    local,
+    save_adapter,
+    save_network,
+    save_tokenizer,
+    torch,
+    transformers,
+)
 
 
 @pytest.fixture
@@ -101,6 +110,16 @@ def test_weights_in_pytorchs_own_format_are_found(hub, folder):
     assert ask(local("org/old")).call
 
 
+def test_an_adapter_on_the_hub_is_run_on_its_base_model_there(hub, folder, tmp_path):
+    save_adapter(tuned := tmp_path / "tuned", folder)
+    expected = ask(local(tuned)).call.reply.option_scores
+    change_json(tuned / "adapter_config.json", base_model_name_or_path="org/tiny")
+    hub.publish("org/tuned", tuned)
+    assert ask(local("org/tuned")).call.reply.option_scores == expected
+    hub.paths.clear()
+    assert (ask(local("org/tuned")).call.reply.option_scores, hub.paths) == (expected, [])
+
+
 def test_a_download_holds_up_no_other_model(hub, folder):
     hub.weights_allowed.clear()
     downloading = start(local("org/tiny"))
@@ -121,4 +140,4 @@ def test_a_template_that_writes_the_date_gets_a_fixed_one(tmp_path, store):
     save_tokenizer(tmp_path, chat_template="{{ strftime_now('%d %B %Y') }} {{ messages[0].content }}")
     save_network(tmp_path)
     model = make_plan(local(tmp_path), problems(), store, mode="generate").model
-    assert model.tokenizer.chat_text([{"role": "user", "content": "a"}]) == "01 January 2026 a"
+    assert model.tokenizer.template.render([{"role": "user", "content": "a"}]) == "01 January 2026 a"

@@ -14,7 +14,7 @@ from statebench_core.formats.asking.modes import LIKELIHOOD
 from statebench_core.formats.loading import BUILTIN_FORMATS
 from statebench_core.models.base import CallFailed, Channel, Request, Stopped
 from tests.models.asking import ask, make_plan, problems, run
-from tests.models.hf.tiny import HF, TEMPLATE, local, plain_score, save_network, save_tokenizer, torch
+from tests.models.hf.tiny import HF, TEMPLATE, local, plain_score, save_network, save_tokenizer, speak, torch
 
 
 def loaded(folder):
@@ -94,10 +94,12 @@ def test_a_chat_model_generates_what_transformers_does_up_to_the_cap(tmp_path):
     assert ask(local(tmp_path / "m", max_output_tokens=1024), prompts, mode="generate").outcome == "too-long"
 
 
-def speak(monkeypatch, tokenizer, texts):
-    """Make the network write each of `texts` in turn."""
-    tokens = (token for text in texts for token in tokenizer.encode(text))
-    monkeypatch.setattr(f"{HF}.writing.Writer._pick", lambda *_: next(tokens))
+def test_a_reply_that_loops_ends_early_and_is_cut_off_though_it_holds_an_answer(folder, monkeypatch):
+    [prompt] = prompts = problems(variables=2, lengths=3)
+    tokenizer = save_tokenizer(folder, chat_template=TEMPLATE)
+    speak(monkeypatch, tokenizer, [f"ANSWER: {prompt.completion}\n", "Let me check. " * 100])
+    trial = ask(local(folder, max_output_tokens=600), prompts, mode="generate")
+    assert trial.outcome == "cut-off" and 300 < trial.call.reply.output_tokens < 400
 
 
 def test_reasoning_that_the_template_opens_is_not_read_as_the_answer(folder, monkeypatch):
@@ -203,6 +205,14 @@ def test_the_previous_model_is_unloaded_unless_it_is_answering(folder, tmp_path,
     ask(third)
     assert not network()
     assert ask(first).outcome in ("correct", "wrong")
+
+
+def test_a_model_loads_after_the_loaded_ones_size_has_been_forgotten(folder, tmp_path):
+    from statebench_core.models.hf import weights
+
+    loaded(folder)
+    weights._outline.cache_clear()
+    assert ask(local(shutil.copytree(folder, tmp_path / "other"))).call
 
 
 def test_a_cpu_takes_half_precision_where_float32_would_not_fit(folder, monkeypatch):
