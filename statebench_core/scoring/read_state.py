@@ -42,7 +42,7 @@ _MAX_GAP = 80
 
 
 @dataclass(frozen=True)
-class _Pair:
+class Pair:
     register: int
     value: str
     start: int
@@ -133,15 +133,12 @@ class _Reader:
     def _is_whole(self, state: _Block) -> bool:
         return len(state) == self._count
 
-    def _pairs(self, text: str) -> list[_Pair]:
+    def pairs(self, text: str) -> list[Pair]:
         return [
-            _Pair(register, self._spelling(match["value"] or match["other"]), *match.span())
+            Pair(register, self._spelling(match["value"] or match["other"]), *match.span())
             for match in self._pair.finditer(text)
             if (register := self._register(match["name"])) is not None
         ]
-
-    def stated(self, text: str) -> list[tuple[int, str]]:
-        return [(pair.register, pair.value) for pair in self._pairs(text)]
 
     def _register(self, name: str) -> int | None:
         return self._registers.get(name.strip().casefold())
@@ -154,7 +151,7 @@ class _Reader:
         return self._spellings.get(value.casefold(), value)
 
     def _after_marker(self, section: str) -> _Block:
-        if not (pairs := self._pairs(section)):
+        if not (pairs := self.pairs(section)):
             return self._unnamed(section)
         # Some models put the marker first, and the working after it.
         if pairs[0].start > _MAX_GAP or _WORKING_BEGINS.search(section, 0, pairs[0].start):
@@ -168,12 +165,12 @@ class _Reader:
             end = pair.end
         if correction := CORRECTION.search(section, end):
             afterthought = section[correction.end() :]
-            blocks = _blocks_from_end(self._pairs(afterthought))
+            blocks = _blocks_from_end(self.pairs(afterthought))
             state |= _state(blocks[0]) if len(blocks) == 1 else self._unmarked(afterthought)
         return state
 
     def _unmarked(self, text: str) -> _Block:
-        pairs = self._pairs(text)[-3 * self._count :]
+        pairs = self.pairs(text)[-3 * self._count :]
         # A closing remark may repeat part of the answer. If it disagrees, the model was still working.
         for kept in range(len(pairs), max(0, len(pairs) - self._count), -1):
             last, *earlier = _blocks_from_end(pairs[:kept])
@@ -230,9 +227,9 @@ class _Reader:
         return "\n".join(lines)
 
 
-def _blocks_from_end(pairs: list[_Pair]) -> list[list[_Pair]]:
+def _blocks_from_end(pairs: list[Pair]) -> list[list[Pair]]:
     """Runs of nearby pairs that name no register twice. Both the blocks and their pairs come last first."""
-    blocks: list[list[_Pair]] = []
+    blocks: list[list[Pair]] = []
     for pair in reversed(pairs):
         if not blocks or blocks[-1][-1].start - pair.end > _MAX_GAP or pair.register in _state(blocks[-1]):
             blocks.append([])
@@ -240,7 +237,7 @@ def _blocks_from_end(pairs: list[_Pair]) -> list[list[_Pair]]:
     return blocks
 
 
-def _state(block: list[_Pair]) -> _Block:
+def _state(block: list[Pair]) -> _Block:
     return {pair.register: pair.value for pair in block}
 
 
@@ -264,6 +261,6 @@ def read_state(reply: str, format: Format, names: tuple[str, ...]) -> Reading | 
     return _reader(format, names).read(reply)
 
 
-def stated_values(text: str, format: Format, names: tuple[str, ...]) -> list[tuple[int, str]]:
-    """Each `name = value` of an undecorated text in order, as a register and its value."""
-    return _reader(format, names).stated(text)
+def stated_pairs(text: str, format: Format, names: tuple[str, ...]) -> list[Pair]:
+    """Each `name = value` of an undecorated text, in order."""
+    return _reader(format, names).pairs(text)

@@ -62,7 +62,7 @@ def test_one_mistake_counts_once_and_is_explained():
 def test_kinds_of_slip():
     assert log(logged(1, 2, 3, 3)).slips[0].cause == NO_UPDATE
     assert log(logged(1, 2, 3, "1; b = 5")).slips[0].cause == STRAY
-    assert log(logged(1, 2, 3) + "\nc = a -> a = 1; b = 2").slips[0].cause == NO_UPDATE
+    assert log(logged(1, 2, 3) + "\nc = a -> a = 3").slips[0].cause == STRAY
     assert log("a = 1 -> a = 1\na = (a + 5) % 100 -> a = 7", "a = 1\na = (a + 5) % 100").slips[0].cause == ARITHMETIC
 
 

@@ -277,7 +277,7 @@ def test_noise_always_gets_an_outcome():
         assert scored(noise(rng), rng.choice(["generate", "choice"]), rng.choice(keys)).outcome in SCORED_OUTCOMES
 
 
-_SCANNERS = ("_pairs", "_unnamed", "_loosely_named")
+_SCANNERS = ("pairs", "_unnamed", "_loosely_named")
 
 
 def _text_handled(reply):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from types import MappingProxyType
 from typing import NamedTuple
@@ -10,7 +10,9 @@ from typing import NamedTuple
 from statebench_core.formats.format import Format
 from statebench_core.problems.trace import CONSTANT, COPY, INCREMENT, Line, Trace
 from statebench_core.scoring.logs.alignment import aligned
-from statebench_core.scoring.logs.entries import UNKNOWN_WORD, Entry, entries_of
+from statebench_core.scoring.logs.entries import entries_of
+from statebench_core.scoring.logs.entry import Entry
+from statebench_core.scoring.logs.values import Values
 
 OLDER, NO_UPDATE, STRAY, ARITHMETIC, OTHER = CAUSES = (
     "an older value of the source",
@@ -59,12 +61,12 @@ class _Follower:
     """The state as the log has it. A variable is left out of it while the log does not say what it holds."""
 
     def __init__(self, trace: Trace, format: Format, names: tuple[str, ...]) -> None:
-        self._modulus, self._format, self._names = trace.modulus, format, names
+        self._modulus, self._spell, self._names = trace.modulus, format.spell, names
         self.state: dict[int, int] = {}
         self._held_until: dict[int, dict[int, int]] = defaultdict(dict)
         self._in_play: set[int] = set()
 
-    def _result(self, statement: Line) -> int | None:
+    def result(self, statement: Line) -> int | None:
         kind, target, operand = statement
         if kind != INCREMENT:
             return operand if kind == CONSTANT else self.state.get(operand)
@@ -73,36 +75,32 @@ class _Follower:
         return (self.state[target] + operand) % self._modulus if self._modulus else self.state[target] + operand
 
     def luck(self, statement: Line) -> float:
-        return list(self.state.values()).count(self._result(statement)) / max(1, len(self.state))  # type: ignore[arg-type]
+        return list(self.state.values()).count(self.result(statement)) / max(1, len(self.state))  # type: ignore[arg-type]
 
     def take(self, entry: Entry, line: int) -> None:
         kind, target, operand = entry.statement
         written = {target: operand} if kind == CONSTANT else {}
-        if entry.values and target not in entry.values and target in self.state:
-            # The line gives other values, and one that it leaves out keeps its value.
-            written = {target: self.state[target]}
-        for register, value in (written | entry.values).items():
+        written |= {register: value for register, value in entry.values.items() if value is not None}
+        for register, value in written.items():
             if self.state.get(register, value) != value:
                 self._held_until[register][self.state[register]] = line
             self.state[register] = value
             self._in_play.add(value)
-        if not (written or target in entry.values):
+        # A value that could not be read may have been a slip, which must not be put down to a later line.
+        if target not in written or entry.values.get(target, operand) is None:
             self.state.pop(target, None)
 
     def check(self, entry: Entry, line: int) -> Step:
         kind, target, operand = entry.statement
-        due, before = self._result(entry.statement), self.state.get(target)
-        given = entry.values.get(target, before)
-        if not entry.values or due is None or given is None:
-            return Step(line, UNREAD, entry.text)
+        due, before, given = self.result(entry.statement), self.state.get(target), entry.values.get(target)
         name, opening = self._names[target], f"Line {line + 1:,}"
-        if given == due:
+        if due is None or given is None or given == due:
             for register, value in entry.values.items():
-                if register != target and (held := self.state.get(register, value)) != value:
+                if register != target and value is not None and (held := self.state.get(register, value)) != value:
                     change = f"{self._names[register]} from {self._spell(held)} to {self._spell(value)}"
                     sentence = f"{opening} writes only to {name}, but the log also changes {change}."
                     return Step(line, SLIP, entry.text, STRAY, {}, sentence)
-            return Step(line, RIGHT, entry.text)
+            return Step(line, UNREAD if due is None or given is None else RIGHT, entry.text)
         source = operand if kind == COPY else target
         older = {} if kind == INCREMENT else self._held_until[source]
         if given == before:
@@ -122,31 +120,52 @@ class _Follower:
         stale = (len(older) - len({due, before} & older.keys())) / wrong
         return {NO_UPDATE: unchanged, OLDER: stale, ARITHMETIC if kind == INCREMENT else OTHER: 1 - unchanged - stale}
 
-    def _spell(self, value: int) -> str:
-        return "something that is no value" if value == UNKNOWN_WORD else self._format.spell(value)
-
 
 def read_log(reply: str, trace: Trace, format: Format) -> Log:
     """`reply` is without its reasoning."""
     names, program = format.names(trace.variables, trace.has_scratch), list(trace.lines())
     entries = _fullest_pass(entries_of(reply, format, names, program), program)
-    log, follower, latest, opening = Log(len(program)), _Follower(trace, format, names), 0, trace.opening
-    for position, line in aligned([entry.statement for entry in entries], program):
+    log, follower, latest = Log(len(program)), _Follower(trace, format, names), 0
+    pairs = list(aligned([entry.statement for entry in entries], program))
+    unwritten = _unwritten_after(pairs, program)
+    for position, line in pairs:
         if position is not None:
             entry, latest = entries[position], latest if line is None else line
+            if position in unwritten and (entry.has_lines_below or position < len(entries) - 1):
+                # Those statements may be there in words that were not recognised, and then the values are theirs.
+                entry = replace(entry, values=_without_conflicts(entry, unwritten[position], follower))
             step = Step(None, EXTRA, entry.text) if line is None else follower.check(entry, line)
             log.steps.append(step._replace(luck=follower.luck(entry.statement)))
             follower.take(entry, latest)
-        elif line is not None and line < opening and (target := program[line][1]) in follower.state:
-            # Many logs give the first values together, and in an order of their own.
-            given = Entry(program[line], {target: follower.state.pop(target)}, "(given above)")
-            log.steps.append(follower.check(given, line))
-            follower.take(given, line)
         elif line is not None:
             # The model may have run the statement without writing it down.
             follower.state.pop(program[line][1], None)
             log.steps.append(Step(line, SKIPPED))
     return log
+
+
+def _unwritten_after(pairs: list[tuple[int | None, int | None]], program: list[Line]) -> dict[int, set[int]]:
+    """For each entry after which the log leaves out statements or ends early: the registers that those write."""
+    unwritten: dict[int, set[int]] = defaultdict(set)
+    reached = max((line for _, line in pairs if line is not None), default=-1)
+    latest = -1
+    for position, line in [*pairs, *((None, line) for line in range(reached + 1, len(program)))]:
+        if line is None:
+            continue
+        if position is None:
+            unwritten[latest].add(program[line][1])
+        else:
+            latest = position
+    return dict(unwritten)
+
+
+def _without_conflicts(entry: Entry, registers: set[int], follower: _Follower) -> Values:
+    """The entry's values, less those of these registers that its own statement does not explain."""
+    explained = follower.state | {entry.target: follower.result(entry.statement)}
+    return {
+        register: None if register in registers and value != explained.get(register) else value
+        for register, value in entry.values.items()
+    }
 
 
 def _fullest_pass(entries: list[Entry], program: list[Line]) -> list[Entry]:
@@ -156,4 +175,10 @@ def _fullest_pass(entries: list[Entry], program: list[Line]) -> list[Entry]:
         return entries
     starts = [start for start in range(1, len(entries)) if statements[start : start + 3] == opening]
     passes = [entries[start:stop] for start, stop in pairwise([0, *starts, len(entries)])]
-    return max(passes, key=lambda each: (sum(bool(one.values) for one in each), sum(len(one.text) for one in each)))
+    return max(
+        passes,
+        key=lambda each: (
+            sum(one.values.get(one.target) is not None for one in each),
+            sum(len(one.text) for one in each),
+        ),
+    )
