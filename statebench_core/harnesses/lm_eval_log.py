@@ -7,18 +7,20 @@ import json
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from statebench_core.datasets.build.lm_eval.task_files import TASK_PREFIX
-from statebench_core.datasets.build.token_counts import token_counter
+from statebench_core.datasets.build.token_counts import load_tokenizer, token_counter
 from statebench_core.datasets.read.decoding import blaming
 from statebench_core.datasets.schema import Row
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.asking.modes import GENERATE, LIKELIHOOD, Mode
 from statebench_core.formats.asking.protocol import Protocol
 from statebench_core.formats.prompt import Prompt
+from statebench_core.harnesses.lm_eval_reply import ReplyReader
 from statebench_core.harnesses.logged import Failure, Harness, Limits, trial_of
 from statebench_core.harnesses.rows import prompt_of
 from statebench_core.models.base import Reply
@@ -158,6 +160,8 @@ class _Task:
             if not tokenizer and (self._cuts or not self.mode.has_reply):
                 tokenizer = arguments.get("tokenizer") or arguments.get("pretrained") or results["model_name"]
         self._count = _counter(tokenizer) if tokenizer else None
+        strips_reasoning = arguments.get("think_end_token") not in (None, "")
+        self._replies = ReplyReader(self._cap, load_tokenizer(tokenizer) if tokenizer else None, strips_reasoning)
 
     def entries(self, sample: Row) -> list[Entry]:
         """One for each repeat."""
@@ -187,12 +191,13 @@ class _Task:
         return str(context)
 
     def _written(self, context: str, text: str) -> Reply | Failure:
+        reply = self._replies.read(context, text)
         if not self._count:
-            return Reply(text)
+            return reply
         tokens, written = self._count(context), self._count(text)
         if self._cuts and tokens + self._cap > self._window:
             return self._cut(tokens)
-        return Reply(text, input_tokens=tokens, output_tokens=written)
+        return replace(reply, input_tokens=tokens, output_tokens=written)
 
     def _scored(self, context: str, options: list[str], totals: list[float], prompt: Prompt) -> Reply | Failure:
         assert self._count

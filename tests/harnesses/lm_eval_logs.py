@@ -14,9 +14,12 @@ RIGHT = PROMPT.choices.index(PROMPT.completion)
 TOTALS = [-1.5 if index == RIGHT else -9.0 for index in range(5)]
 
 
-def write_log(task=TASK, totals=TOTALS, context=PROMPT.prefix, doc=None, arguments=None, config=None, **results):
+def write_log(
+    task=TASK, totals=TOTALS, context=PROMPT.prefix, doc=None, arguments=None, config=None, special=(), **results
+):
     """The model's tokenizer makes a token of each word."""
     tokenizer = Tokenizer(models.WordLevel({"?": 0}, "?"))
+    tokenizer.add_special_tokens(list(special))
     tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     tokenizer.save(str(words := Path("tokenizer.json").absolute()))
     header = {
@@ -35,4 +38,14 @@ def write_log(task=TASK, totals=TOTALS, context=PROMPT.prefix, doc=None, argumen
     folder.mkdir(parents=True, exist_ok=True)
     (folder / f"results_{DATE}.json").write_text(json.dumps(header | results, indent=2))
     (samples := folder / f"samples_{task}_{DATE}.jsonl").write_text(json.dumps(sample) + "\n")
+    return samples
+
+
+def write_reply(reply, cap, after_the_prompt="", **changes):
+    """A log of the generate task. The chat template puts `after_the_prompt` at its end."""
+    config = {"output_type": "generate_until", "generation_kwargs": {"max_gen_toks": cap, "do_sample": False}}
+    context = f"User: {PROMPT.text()}\nAssistant: {after_the_prompt}"
+    task = TASK.replace("likelihood", "generate")
+    samples = write_log(task, context=context, config=config, chat_template="a template", **changes)
+    samples.write_text(json.dumps(json.loads(samples.read_text()) | {"resps": [[reply]]}) + "\n")
     return samples

@@ -7,7 +7,9 @@ import pytest
 
 import statebench_core as sb
 from statebench_core.datasets.build.lm_eval.statebench_tasks import score_strictly
-from tests.harnesses.lm_eval_logs import DATE, PROMPT, RIGHT, TOTALS, write_log
+from statebench_core.formats.asking.examples import solution
+from statebench_core.formats.asking.modes import GENERATE
+from tests.harnesses.lm_eval_logs import DATE, PROMPT, RIGHT, TOTALS, write_log, write_reply
 
 
 def test_a_folder_a_results_file_and_a_samples_file_are_the_same_log(cli):
@@ -81,6 +83,46 @@ def test_a_log_that_is_not_ours_is_refused_whole(cli, change, message):
     assert refused.code == 2
     assert message in refused.err
     assert sb.runs().empty
+
+
+ANSWER = solution(PROMPT, GENERATE)
+DRAFT = f"So far it looks like this.\n{ANSWER}\n\nI will go through it again, from the"
+CLOSED = f"That is all.</think>\n{ANSWER}"
+SPECIAL = {"special": ["<think>", "</think>"]}
+STRIPPED = {"arguments": {"think_end_token": "</think>"}}
+
+
+@pytest.mark.parametrize(
+    ("opening", "reply", "room", "change", "outcome"),
+    [
+        ("<think>\n", DRAFT, 1, {}, "cut-off"),
+        ("<think>\n", f"Perhaps\n{ANSWER}", 1, {}, "cut-off"),
+        ("<think>\n", DRAFT, 500, {}, "unparsed"),
+        ("[THINK]", DRAFT, 500, {}, "unparsed"),
+        ("<think>\n", CLOSED, 1, {}, "correct"),
+        ("<think>\n", CLOSED, 500, {}, "correct"),
+        ("<think>\n\n</think>\n\n", ANSWER, 500, {}, "correct"),
+        # Here the log shows no closing mark, even where the model wrote one.
+        ("<think>\n", ANSWER, 500, SPECIAL, "correct"),
+        ("<think>\n", ANSWER, 500, STRIPPED, "correct"),
+        ("<think>\n", DRAFT, 1, SPECIAL, "cut-off"),
+        ("<think>\n", DRAFT, 1, STRIPPED, "cut-off"),
+        ("", DRAFT, 1, {}, "cut-off"),
+        ("", DRAFT, 500, {}, "correct"),
+        ("", ANSWER, 1, {}, "correct"),
+    ],
+)
+def test_a_draft_in_a_reply_that_never_ended_is_no_answer(opening, reply, room, change, outcome):
+    sb.import_results(write_reply(reply, len(reply.split()) + room, opening, **change))
+    assert sb.results()["outcome"].item() == outcome
+
+
+@pytest.mark.parametrize(
+    ("reply", "cap", "outcome"), [(DRAFT, 40, "cut-off"), (DRAFT, 2048, "correct"), (ANSWER, 24, "correct")]
+)
+def test_a_chat_apis_reply_is_found_cut_off_without_a_tokenizer(reply, cap, outcome):
+    sb.import_results(write_reply(reply, cap, model_source="local-chat-completions"))
+    assert sb.results()["outcome"].item() == outcome
 
 
 def test_a_missing_file_is_named(cli):

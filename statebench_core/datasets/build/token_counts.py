@@ -2,10 +2,14 @@
 
 from collections.abc import Callable
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.textfiles import user_path
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
 
 _SHORT_TEXT = 10_000
 _statement_tokens = lru_cache(maxsize=50_000)(estimate_tokens)
@@ -20,11 +24,17 @@ def _estimate(text: str) -> int:
     return sum(map(_statement_tokens, marked.split("\0")))
 
 
-@lru_cache(maxsize=2)
 def token_counter(name: str | None) -> Callable[[str], int]:
-    """`name` is a model on the Hub, a folder or a tokenizer.json. None gives the estimate."""
+    """None gives the estimate."""
     if not name:
         return _estimate
+    tokenizer = load_tokenizer(name)
+    return lambda text: len(tokenizer.encode(text, add_special_tokens=False))
+
+
+@lru_cache(maxsize=2)
+def load_tokenizer(name: str) -> "Tokenizer":
+    """`name` is a model on the Hub, a folder or a tokenizer.json."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
     from tokenizers import Tokenizer
 
@@ -44,4 +54,4 @@ def token_counter(name: str | None) -> Callable[[str], int]:
         ) from None
     tokenizer.no_truncation()
     tokenizer.no_padding()
-    return lambda text: len(tokenizer.encode(text, add_special_tokens=False))
+    return tokenizer
