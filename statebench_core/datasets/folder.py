@@ -17,9 +17,10 @@ from statebench_core.textfiles import decode, read_limited
 # Other programs write a manifest.json with a `manifest_version` too, so the key has to be our own.
 VERSION_KEY = "statebench_manifest_version"
 MANIFEST_VERSION = 1
+LONGEST_CHAT_ROW = "longest_chat_row_tokens"
 _MAX_MANIFEST_BYTES = 2**26
 # The rest of a manifest is the same in every shard of a dataset.
-_PER_SHARD = ("shard", "rows")
+_PER_SHARD = ("shard", "rows", LONGEST_CHAT_ROW)
 _BESIDE_THE_ROWS = re.compile(r"README\.md|lm-eval/statebench_(?:tasks\.py|(?:generate|likelihood)_.*\.yaml)")
 
 Manifest = dict[str, Any]

@@ -43,24 +43,33 @@ def instance_id(tier: str, trace: Trace, values: int, answer: State) -> str:
     return hashed.hexdigest()[:20]
 
 
-def example_id(problem_id: str, tier: str, family: Family = PLAIN) -> str:
-    """Ai2's schema has columns for filler and for no other setting of a family, so the id carries those."""
+def example_id(problem_id: str, tier: str, family: Family = PLAIN, length: int | None = None) -> str:
+    """Ai2's schema has columns for filler and for no other setting of a family, so the id carries those.
+
+    `length` counts only for a simple problem, which has the same `problem_id` at every length.
+    """
     marks = [name for name in ("strict", "sealed", "upfront") if getattr(family, name)]
     if family.newcomers:
         marks.append(f"newcomers={family.newcomers}")
+    if family.simple:
+        marks.append(f"simple={length}")
     return digest(problem_id, ai2_tier_id(tier), *marks)
 
 
-def family_in_id(given: str, problem_id: str, tier: str, variables: int) -> Family:
+def family_in_id(given: str, problem_id: str, tier: str, trace: Trace) -> Family:
     """The inverse of `example_id`, by trial. An id that fits no family is taken for one of Ai2's."""
-    return next((family for family in _families(variables) if example_id(problem_id, tier, family) == given), PLAIN)
+    for family in _families(trace.variables):
+        if example_id(problem_id, tier, family, trace.length) == given:
+            return family
+    return PLAIN
 
 
 @cache
 def _families(variables: int) -> list[Family]:
     casts = [(0, False), *product(range(1, min(variables - 2, MAX_NEWCOMERS) + 1), (False, True))]
     kinds = (PLAIN, Family(strict=True), Family(sealed=True))
-    return [replace(kind, newcomers=newcomers, upfront=upfront) for newcomers, upfront in casts for kind in kinds]
+    families = [replace(kind, newcomers=newcomers, upfront=upfront) for newcomers, upfront in casts for kind in kinds]
+    return [*families, Family(simple=True)]
 
 
 def problem_instance_id(problem: Problem) -> str:
@@ -71,7 +80,7 @@ def shared_columns(problem: Problem, source_instance_id: str, bucket: int | None
     """What a problem's canonical row and all its rendered rows have in common."""
     metrics = problem.metrics
     return {
-        "example_id": example_id(problem.problem_id, problem.tier, problem.family),
+        "example_id": example_id(problem.problem_id, problem.tier, problem.family, problem.length),
         "source_example_id": problem.problem_id,
         "source_instance_id": source_instance_id,
         "instance_id": source_instance_id if problem.tier == "general" else problem_instance_id(problem),
@@ -104,7 +113,7 @@ def canonical_row(problem: Problem, shared: Row) -> Row:
     return shared | {
         "operations": orjson.Fragment(",".join(operations)),
         "query": list(range(problem.trace.registers)),
-        "temporary_variable": problem.variables,
+        "temporary_variable": problem.variables if problem.trace.has_scratch else None,
     }
 
 
@@ -117,7 +126,7 @@ def rendered_row(prompt: Prompt, shared: Row) -> Row:
         "prefix": prompt.prefix,
         "completion": prompt.completion,
         "surface_variables": prompt.names,
-        "temporary_variable": format.scratch,
+        "temporary_variable": format.scratch if problem.trace.has_scratch else None,
         "surface_values": format.vocabulary(problem.values or 0),
         "incorrect_completions": [choice for choice in prompt.choices if choice != prompt.completion],
         "choices": prompt.choices,

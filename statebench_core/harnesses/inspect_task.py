@@ -69,6 +69,7 @@ def _samples(prompts: Prompts, mode: Mode, protocol: Protocol) -> Iterator[Sampl
             _MESSAGES[message.role](content=message.content) for message in protocol.messages(prompt, mode)
         ]
         cell = {"tier": problem.tier, "format": prompt.format.name, "length": problem.length}
+        cell["problem_id"] = problem.problem_id
         yield Sample(
             messages,
             target=LETTERS[problem.correct_option or 0] if mode.has_options else prompt.completion,
@@ -76,7 +77,8 @@ def _samples(prompts: Prompts, mode: Mode, protocol: Protocol) -> Iterator[Sampl
         )
 
 
-@scorer(metrics=[grouped(accuracy(), "tier", all=False), accuracy(), stderr()])
+# One problem's tiers and formats are no independent samples, and nor are a simple problem's lengths.
+@scorer(metrics=[grouped(accuracy(), "tier", all=False), accuracy(), stderr(cluster="problem_id")])
 def final_state() -> Scorer:
     """The workbench's own reading of a reply."""
 

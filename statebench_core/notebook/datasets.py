@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from statebench_core.datasets.ai2.test_set import PublishedPrompts
+from statebench_core.datasets.build.chat_length import describe_length, may_be_cut
 from statebench_core.datasets.build.options import BuildOptions, build_with
 from statebench_core.datasets.choosing import Generated, filtered, generated
 from statebench_core.datasets.read import check
@@ -81,7 +82,9 @@ def build_dataset(given: _BuildArguments) -> Dataset:
             bar.total = total
             bar.update(done - bar.n)
 
-        build_with(given, Path(given.out), given.grid, show, tell=bar.set_description_str)
+        manifest = build_with(given, Path(given.out), given.grid, show, tell=bar.set_description_str)
+    if may_be_cut(manifest):
+        warn(describe_length(manifest))
     return Dataset(given.out)
 
 

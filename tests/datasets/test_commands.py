@@ -80,7 +80,7 @@ def test_audit_takes_a_grid_or_a_dataset(cli):
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("sample --length 2", "from 3 to 1,000,000"),
+        ("sample --length 2", "Length must be 3 or more"),
         ("sample --format cubes", "Unknown format"),
         ("sample --format cube-painting --values 500", "Ask for fewer"),
         ("dataset build set --lengths 8;16", "whole numbers with commas"),

@@ -169,3 +169,15 @@ def test_the_quoting_in_the_docs_keeps_a_system_prompt_whole(server):
     command = f"{inspect} eval {TASK} --model {MODEL} -T problems=1 -T tiers=general -T lengths=8 -T system={quoted}"
     subprocess.run(shlex.split(f"{command} --display none"), check=True)
     assert server.calls[0].messages[0] == ("system", "Follow rule #1 only")
+
+
+def test_simple_problems_come_back_and_their_lengths_count_as_one_problem(server):
+    grid = sb.Grid(simple=True, tiers="general", lengths=[1, 2, 4], problems=2)
+    right = {prompt.text() for prompt in grid if prompt.problem.spec.index == 0}
+    exact = answer_as("exact")
+    server.default = whole(text=lambda text: exact(text) if text in right else "I cannot tell.")
+    log = evaluate(task_args={"simple": True, "tiers": "general", "lengths": [1, 2, 4], "problems": 2})
+    assert log.results.scores[0].metrics["stderr"].value == pytest.approx(0.5)
+    assert sb.import_results(log.location).added == 6
+    back = sb.results()
+    assert back["simple"].all() and sorted(back.groupby("problem_id")["correct"].sum()) == [0, 3]

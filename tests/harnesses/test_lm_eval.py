@@ -115,3 +115,14 @@ def test_a_prompt_that_an_api_back_end_cut_is_not_scored(server, monkeypatch):
         )
     )
     assert sb.results().set_index("length")["outcome"].to_dict() == {3: "wrong", 64: "too-long"}
+
+
+def test_simple_problems_come_back_at_every_length(server):
+    grid = sb.Grid(simple=True, tiers="general", formats="python", lengths=[1, 2], problems=2)
+    sb.build_dataset("built", grid, lm_eval=True, workers=1)
+    server.default = whole(text=answer_as("exact"))
+    model = f"--model local-chat-completions --model_args model=tiny,base_url={server.url}/v1/chat/completions"
+    harness(f"{model} --apply_chat_template --tasks statebench_generate")
+    assert sb.import_results("out").added == 4
+    back = sb.results()
+    assert back["simple"].all() and back["correct"].all() and back["problem_id"].nunique() == 2

@@ -10,6 +10,7 @@ from typer import Argument
 
 from statebench_core.cli.flags import with_flags
 from statebench_core.cli.terminal import printable, progress_bar, say
+from statebench_core.datasets.build.chat_length import describe_length
 from statebench_core.datasets.build.options import BuildOptions, build_with
 from statebench_core.datasets.choosing import generated
 from statebench_core.datasets.read.check import check_dataset
@@ -37,6 +38,8 @@ def build(
     with progress_bar(lambda: ("Building", counts["done"], counts["total"] or None)):
         manifest = build_with(options, out, prompts, lambda done, total: counts.update(done=done, total=total), say)
     say(f"Wrote {sum(manifest['rows'].values()):,} rows of {counts['done']:,} source problems to {out}.")
+    if length := describe_length(manifest):
+        say(length)
 
 
 def check(path: Annotated[str, Argument(help="A file, a folder or hub:CONFIG/STRATUM.")]) -> None:

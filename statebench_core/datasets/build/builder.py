@@ -14,8 +14,9 @@ from statebench_core import rowfiles
 from statebench_core.datasets import folder, schema
 from statebench_core.datasets.ai2.test_set import Source
 from statebench_core.datasets.build.card import config_folder, dataset_card
+from statebench_core.datasets.build.chat_length import tokens_of
 from statebench_core.datasets.build.sinks import ParquetSink
-from statebench_core.datasets.build.splits import GUARANTEE, Splits
+from statebench_core.datasets.build.splits import Splits
 from statebench_core.datasets.build.token_counts import token_counter
 from statebench_core.datasets.build.workers import map_in_order, worker_count
 from statebench_core.errors import WorkbenchError, check_range
@@ -32,6 +33,8 @@ _BATCH_LINES = 20_000
 
 Batch = list[tuple[str, Source]]
 Chunks = dict[tuple[str, str], list[bytes]]
+MeasuredChunks = tuple[int, int, Chunks]
+"""With the number of sources, and the tokens of the longest chat row."""
 
 
 def _json_line(row: schema.Row) -> bytes:
@@ -82,8 +85,11 @@ class Rendering:
                         lines[schema.CHAT, split].append(_json_line(schema.chat_row(prompt, self.stepwise)))
         return dict(lines)
 
-    def sized_chunks(self, batch: Batch) -> tuple[int, Chunks]:
-        return len(batch), self.chunks(batch)
+    def measured_chunks(self, batch: Batch) -> MeasuredChunks:
+        chunks, count_tokens = self.chunks(batch), token_counter(self.tokenizer)
+        chat_rows = [line for (config, _), lines in chunks.items() if config == schema.CHAT for line in lines]
+        longest = max((tokens_of(orjson.loads(line), count_tokens) for line in chat_rows), default=0)
+        return len(batch), longest, chunks
 
 
 def build_dataset(
@@ -118,7 +124,9 @@ def build_dataset(
         "shard": first,
         "shards": stride,
         "splits": sizes,
-        "split_guarantee": GUARANTEE if len(sizes) > 1 else "There is one split.",
+        "split_guarantee": sources.guarantee
+        if isinstance(sources, Splits) and len(sizes) > 1
+        else "There is one split.",
         "tokenizer": rendering.tokenizer,
         **({"chat": "stepwise" if rendering.stepwise else "answers"} if rendering.chat else {}),
         "formats": {
@@ -131,9 +139,11 @@ def build_dataset(
             draft = scratch / "draft"
             draft.mkdir()
             batches = in_batches(islice(everything, first, None, stride))
-            with closing(map_in_order(rendering.sized_chunks, batches, workers, scratch)) as results:
+            with closing(map_in_order(rendering.measured_chunks, batches, workers, scratch)) as results:
                 ending = f"{suffix}.{manifest['file_type']}"
-                manifest["rows"] = _write(draft, results, ending, lambda done: progress(done, total))
+                manifest["rows"], longest = _write(draft, results, ending, lambda done: progress(done, total))
+            if rendering.chat:
+                manifest[folder.LONGEST_CHAT_ROW] = longest
             (draft / "README.md").write_text(dataset_card(manifest, rendering.configs()), encoding="utf-8")
             for name, text in (extra_files or {}).items():
                 (draft / name).parent.mkdir(exist_ok=True)
@@ -169,15 +179,16 @@ def in_batches(sources: Iterable[tuple[str, Source]]) -> Iterator[Batch]:
 
 
 def _write(
-    draft: Path, results: Iterable[tuple[int, Chunks]], ending: str, progress: Callable[[int], None]
-) -> dict[str, int]:
-    """Returns the number of rows in each file."""
+    draft: Path, results: Iterable[MeasuredChunks], ending: str, progress: Callable[[int], None]
+) -> tuple[dict[str, int], int]:
+    """Returns the number of rows in each file, and the tokens of the longest chat row."""
     rows: Counter[str] = Counter()
     written: Counter[str] = Counter()
     sinks: dict[str, IO[bytes] | ParquetSink] = {}
-    done = 0
+    done = longest = 0
     with ExitStack() as stack:
-        for size, chunks in results:
+        for size, longest_here, chunks in results:
+            longest = max(longest, longest_here)
             for (config, split), lines in chunks.items():
                 stem = f"{config_folder(config)}/{split}"
                 # A split goes on in another file well before it is too large to read.
@@ -193,4 +204,4 @@ def _write(
                 rows[name] += len(lines)
             done += size
             progress(done)
-    return dict(rows)
+    return dict(rows), longest

@@ -129,9 +129,7 @@ def _problem(row: Row, trace: Trace, answer: State, options: tuple[State, ...]) 
     level = (row.get("filler_distraction") or "").strip().lower() or None
     if level not in (None, *FILLER_LEVELS):
         raise unknown("filler level", level, FILLER_LEVELS)
-    family = replace(
-        family_in_id(row["example_id"], problem_id, tier, trace.variables), filler=filler, filler_level=level
-    )
+    family = replace(family_in_id(row["example_id"], problem_id, tier, trace), filler=filler, filler_level=level)
     if family.newcomers:
         trace = trace.with_newcomers(family.newcomers)
     values = _whole(row["num_values"]) if row.get("num_values") else trace.modulus
@@ -144,7 +142,7 @@ def canonical_problem(row: Row) -> Problem:
     """Canonical rows have no options, so they get ours."""
     trace = canonical_trace(row)
     problem = _problem(row, trace, tuple(map(_whole, row["final_state"])), ())
-    if problem.family.sealed or problem.family.newcomers:
+    if problem.family.sealed or problem.family.simple or problem.family.newcomers:
         return replace(problem, options=_options_made_again(problem))
     if not trace.has_scratch or trace.variables < 2 or trace.targets[-1] == trace.variables:
         return problem

@@ -8,8 +8,10 @@ import streamlit as st
 
 from statebench_core.datasets.ai2 import test_set
 from statebench_core.datasets.build.builder import Rendering, build_dataset
+from statebench_core.datasets.build.chat_length import describe_length
 from statebench_core.datasets.build.splits import Splits
 from statebench_core.datasets.build.token_counts import token_counter
+from statebench_core.datasets.folder import Manifest
 from statebench_core.formats.fitting import MAX_FIT_TOKENS, fit_grid
 from statebench_core.formats.grid import MAX_PROBLEMS, Grid
 from statebench_core.locations import home
@@ -37,13 +39,14 @@ class _Size:
 
 
 class _Build(Background):
-    def __init__(self, out: Path, build: Callable[..., None]) -> None:
+    def __init__(self, out: Path, build: Callable[..., Manifest]) -> None:
         super().__init__(f"Building {out.name}")
         self.out, self._build = out, build
         self._standing, self.is_built = Standing("Starting"), False
+        self.chat_length = ""
 
     def work(self) -> None:
-        self._build(progress=self._advance)
+        self.chat_length = describe_length(self._build(progress=self._advance))
         self.is_built = True
 
     def _advance(self, done: int, total: int) -> None:
@@ -57,7 +60,7 @@ class _Build(Background):
 def _show_build(build: _Build) -> None:
     show_progress(build)
     if build.is_built:
-        st.success(plain(f"Built `{build.out}`."))
+        st.success(plain(f"Built `{build.out}`. {build.chat_length}".strip()))
         if st.button("Open it", icon=":material/folder_open:"):
             address().go(view_of(build.out))
             st.rerun()
@@ -108,9 +111,9 @@ def build_panel(prompts: Grid | test_set.PublishedPrompts) -> None:
         tuple(prompts.tiers), tuple(prompts.formats), tokenizer or None, chat != "none", chat == "with logs"
     )
 
-    def build(progress: Callable[[int, int], None]) -> None:
+    def build(progress: Callable[[int, int], None]) -> Manifest:
         sources, settings = _sources(prompts, size, tokenizer or None)
-        build_dataset(
+        return build_dataset(
             out,
             sources,
             rendering,
