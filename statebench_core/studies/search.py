@@ -68,6 +68,10 @@ class Search(Study, SealedByDefault, Curves):
         variables = SIMPLE_VARIABLES if self.grid.variables == (Spec.variables,) else self.grid.variables
         return self.grid.changed(sealed=False, simple=True, variables=variables)
 
+    def stored_options(self) -> dict[str, Any]:
+        """With no filler its level means nothing, and must not keep a page from finding a command's run."""
+        return super().stored_options() | ({} if self.filler else {"filler_level": None})
+
     @property
     def options(self) -> dict[str, Any]:
         """Those that every search has, for making another kind of search of the same problems."""

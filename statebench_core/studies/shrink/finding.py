@@ -41,7 +41,7 @@ def _kind_of_failure(shrinking: Shrinking) -> str:
     if shrinking.is_down_to_length:
         unrelated = [step for step in shrinking.steps if step.purpose == OTHER_STATEMENTS]
         count = sum(step.statements == unrelated[-1].statements for step in unrelated)
-        return f"Length alone makes it fail: it also got {count} programs of that length wrong which only overwrite values."
+        return f"Length alone makes it fail: it also got {count} programs of plain overwrites wrong at that length."
     tries = [step for step in shrinking.steps if step.purpose == OTHER_VALUES and step.trial.score.reading]
     if not (shrinking.is_finished and tries):
         return ""
