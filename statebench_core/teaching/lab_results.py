@@ -9,10 +9,21 @@ from statebench_core.analysis.horizon.fit import Fit, Tally
 from statebench_core.formats.loading import BUILTIN_FORMATS
 from statebench_core.lab.checkpoints import TrainingLog
 from statebench_core.lab.curriculum import standard_lengths
-from statebench_core.lab.recipe import ARCHITECTURES, Recipe
+from statebench_core.lab.recipe import Recipe
 from statebench_core.problems.family import Family
 
 NOT_RUN = "not run"
+# For readers who have not met the architectures.
+DESIGNS = {
+    "transformer-rope": "Transformer, with positions",
+    "transformer-nope": "Transformer, no positions",
+    "gdn-positive": "Memory that only fades",
+    "gdn-signed": "Memory that can flip",
+    "hybrid-positive": "Hybrid that only fades",
+    "hybrid-signed": "Hybrid that can flip",
+    "deltaproduct": "Memory that flips twice",
+}
+_LONGER = ", trained longer"
 
 
 def lab_points(
@@ -23,7 +34,7 @@ def lab_points(
     models += [(name, log.recipe, True) for name, log in own.items() if name not in recorded]
     keys, rows = ["model", "tier", "variables", "values", "length"], []
     for name, recipe, is_own in models:
-        series = _own_label(name, recipe) if is_own else _recorded_label(recipe)
+        series = _own_label(name, recipe) if is_own else design_label(recipe)
         for length in sorted(set(standard_lengths(recipe))):
             key = (f"lab/{name}", recipe.tier, recipe.variables, recipe.values, length)
             rows.append((*key, series, recipe.seed, recipe.length, is_own))
@@ -40,9 +51,19 @@ def lab_points(
     return points[~points["own"] | points.groupby("model")["scored"].transform("count").gt(0)]
 
 
-def _recorded_label(recipe: Recipe) -> str:
+def design_label(recipe: Recipe) -> str:
     is_long = recipe.polish > Recipe.of(recipe.architecture, recipe.tier).polish
-    return f"{recipe.architecture}, long polish" if is_long else recipe.architecture
+    return DESIGNS[recipe.architecture] + (_LONGER if is_long else "")
+
+
+def network_label(recipe: Recipe) -> str:
+    """A recorded network, by its design and by what sets it apart from others of that design."""
+    notes = [design_label(recipe)]
+    if not recipe.polish:
+        notes.append("not polished")
+    if recipe.seed:
+        notes.append(f"seed {recipe.seed}")
+    return ", ".join(notes)
 
 
 def _own_label(name: str, recipe: Recipe) -> str:
@@ -58,7 +79,7 @@ def _own_label(name: str, recipe: Recipe) -> str:
 
 
 def series_order(points: pd.DataFrame) -> list[str]:
-    return list(dict.fromkeys([*ARCHITECTURES, *points["series"]]))
+    return list(dict.fromkeys([*DESIGNS.values(), *points["series"]]))
 
 
 def lab_horizons(points: pd.DataFrame) -> pd.DataFrame:

@@ -1,11 +1,13 @@
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from statebench_core.lab.checkpoints import user_folder
+from statebench_core.lab.checkpoints import Progress, user_folder
 from statebench_core.lab.curriculum import standard_tests
+from statebench_core.lab.recipe import Recipe
 from statebench_core.ui.lab import training as lab_training
 from statebench_core.ui.shell.workspace import workspace
 from tests.helpers import page_text
@@ -17,7 +19,7 @@ from streamlit.testing.v1 import AppTest
 
 sys.modules["torch"] = sys.modules["safetensors"] = None
 app = AppTest.from_file(sys.argv[1], default_timeout=120).switch_page("pages/lab.py")
-for section in ("Results", "At a swap", "Eigenvalues", "Set-up", "Train one now"):
+for section in ("Results", "By length", "At a swap", "Eigenvalues", "Set-up", "Train one now"):
     (app.segmented_control(key="lab").set_value(section) if section != "Results" else app).run()
     assert not app.exception and not app.error, section
     print(len(app.get("vega_lite_chart")))
@@ -39,7 +41,7 @@ def finish(app):
 def test_without_torch_the_results_show_and_training_says_how_to_add_it():
     command = [sys.executable, "-c", WITHOUT_TORCH, str(Path(__file__).parents[2] / "app.py")]
     finished = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert finished.stdout.split()[:5] == ["6", "0", "2", "0", "0"], finished.stderr
+    assert finished.stdout.split()[:6] == ["2", "1", "0", "2", "0", "0"], finished.stderr
     assert "pip install" in finished.stdout
 
 
@@ -54,6 +56,29 @@ def test_training_shows_its_progress_and_adds_its_curve(open_page, monkeypatch):
     *progress, curves = app.get("vega_lite_chart")
     assert len(progress) == 2
     assert "my-gdn-signed-general" in curves.proto.spec
+
+
+def test_the_page_says_how_many_steps_a_training_takes_in_all(open_page):
+    pytest.importorskip("torch")
+    app = open_page("lab", **{"lab": "Train one now", "lab-steps": "60"})
+    assert "60 steps, and is then polished with 30 smaller ones: 90 in all" in page_text(app)
+
+
+def test_one_bar_covers_the_training_and_both_tests(store):
+    training = lab_training._Training(Recipe.of("gdn-signed", "general", steps=60), store)
+    standings = [training.standing()]
+    training.progress.append(Progress(90, 1.0, 0.0))
+    standings.append(training.standing())
+    for problems in standard_tests(training.recipe):
+        test = SimpleNamespace(done=0)
+        training.tests.append(test)
+        standings.append(training.standing())
+        test.done = len(problems)
+        standings.append(training.standing())
+    shares = [standing.done / standing.total for standing in standings]
+    assert shares == sorted(shares)
+    assert (shares[0], shares[-1], shares.count(1)) == (0, 1, 1)
+    assert [standing.text[:11] for standing in standings[::2]] == ["Part 1 of 3", "Part 2 of 3", "Part 3 of 3"]
 
 
 def test_training_can_be_stopped(open_page):

@@ -14,7 +14,7 @@ from statebench_core.lab.recipe import ARCHITECTURES, Recipe
 from statebench_core.models.base import Channel, Request
 from statebench_core.problems.tiers import TIERS
 from statebench_core.running.lookup import find_model
-from statebench_core.teaching.lab_results import NOT_RUN, lab_horizons, lab_points, score_table
+from statebench_core.teaching.lab_results import DESIGNS, NOT_RUN, lab_horizons, lab_points, network_label, score_table
 from statebench_core.views.lab_notes import holds_to
 
 LOGS = read_logs(shipped_folder())
@@ -34,16 +34,18 @@ def points(results):
 
 def test_the_released_networks_keep_their_results(points):
     seeds = points.groupby(["series", "tier"])["seed"].nunique().to_dict()
-    papers = [name for name in ARCHITECTURES if name != "deltaproduct"]
+    papers = [DESIGNS[name] for name in ARCHITECTURES if name != "deltaproduct"]
     assert seeds == {cell: 3 if cell[1] == "general" else 1 for cell in product(papers, TIERS)}
-    at_40 = points[(points["series"] == "gdn-signed") & (points["tier"] == "general") & (points["length"] == 2_560)]
+    at_40 = points[
+        (points["series"] == DESIGNS["gdn-signed"]) & (points["tier"] == "general") & (points["length"] == 2_560)
+    ]
     assert at_40.sort_values("seed")["score"].tolist() == ["29/50", "19/50", "42/50"]
 
 
 @pytest.mark.parametrize("sealed", [False, True])
 def test_a_length_is_left_out_only_after_two_failures_or_for_attention(results, sealed):
     points = lab_points(results.frame(), POLISHED, {}, sealed)
-    assert set(product(ARCHITECTURES, TIERS)) <= set(zip(points["series"], points["tier"], strict=True))
+    assert set(product(DESIGNS.values(), TIERS)) <= set(zip(points["series"], points["tier"], strict=True))
     for model, curve in points.groupby("model"):
         run, left_out = curve[curve["score"] != NOT_RUN], curve[curve["score"] == NOT_RUN]
         assert set(run["scored"]) == {50}
@@ -59,6 +61,10 @@ def test_the_recorded_recipes_are_the_defaults_or_the_documented_changes():
         if name in UNPOLISHED:
             changes = {"polish": 0, "sealed_share": 0} | ({"layers": 2} if recipe.tier == "general" else {})
         assert recipe == Recipe.of(recipe.architecture, recipe.tier, seed=recipe.seed, **changes)
+
+
+def test_no_two_networks_of_a_tier_have_the_same_label():
+    assert len({(log.recipe.tier, network_label(log.recipe)) for log in LOGS.values()}) == len(LOGS)
 
 
 def test_the_checkpoints_stay_under_eight_megabytes():
@@ -83,9 +89,9 @@ def test_a_horizon_lies_between_the_last_pass_and_the_first_failure(points):
 
 
 def test_a_summary_stops_at_the_first_failing_length_and_shows_the_spread_of_seeds(points):
-    curves = points[(points["tier"] == "general") & (points["series"] == "gdn-signed")]
+    curves = points[(points["tier"] == "general") & (points["series"] == DESIGNS["gdn-signed"])]
     dips = ((curves["seed"] == 1) & (curves["length"] == 256)) | (curves["length"] == 2_560)
-    assert "to length 640 at best, 64 at worst**: `gdn-signed`" in holds_to(curves.assign(accuracy=1.0 - dips))
+    assert "to length 640 at best, 64 at worst**: Memory that can flip" in holds_to(curves.assign(accuracy=1.0 - dips))
     assert "at no length" in holds_to(curves.assign(accuracy=0.5))
 
 

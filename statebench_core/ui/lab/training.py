@@ -6,13 +6,13 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.extras import require_local
 from statebench_core.lab.checkpoints import Progress, free_name, user_folder
 from statebench_core.lab.curriculum import standard_test, standard_tests
-from statebench_core.lab.recipe import ARCHITECTURES, Recipe
-from statebench_core.problems.tiers import TIERS
+from statebench_core.lab.recipe import Recipe
 from statebench_core.running.background import Background, Standing
 from statebench_core.running.runner import Job
 from statebench_core.store.store import Store
 from statebench_core.studies.sweep.study import Sweep
-from statebench_core.ui.lab.results import TESTS, current_points, own_logs, tier_curves
+from statebench_core.teaching.lab_results import DESIGNS
+from statebench_core.ui.lab.results import TESTS, TIER_LABELS, current_points, own_logs, tier_curves
 from statebench_core.ui.shell import bound
 from statebench_core.ui.shell.display import hint
 from statebench_core.ui.shell.jobs import task_panel
@@ -20,8 +20,10 @@ from statebench_core.ui.shell.progress import show_progress
 from statebench_core.ui.shell.started import find
 from statebench_core.ui.shell.workspace import not_in_demo, workspace
 from statebench_core.views.charts.lab import progress_charts
+from statebench_core.views.lab_notes import DESIGN_DESCRIPTIONS, steps_note
 
 MAX_STEPS = 100_000
+_TICKS_A_PART = 1_000
 
 
 class _Training(Background):
@@ -32,35 +34,44 @@ class _Training(Background):
         super().__init__(f"Training lab/{self.name}")
         self._folder, self._store = user_folder(), store
         self.progress: list[Progress] = []
-        self.test: Job | None = None
+        self._grids = standard_tests(recipe)
+        self.tests: list[Job] = []
+        """Those that have begun."""
         self.is_tested = False
 
     def work(self) -> None:
         from statebench_core.lab.training import train_and_save
 
         train_and_save(self.recipe, self.name, self._folder, self.progress.append, self.channel.stop)
-        for problems in standard_tests(self.recipe):
-            self.test = Job(f"lab/{self.name}", Sweep(problems), self._store).start()
-            while not self.test.wait(0.2).finished:
+        for problems in self._grids:
+            test = Job(f"lab/{self.name}", Sweep(problems), self._store).start()
+            self.tests.append(test)
+            while not test.wait(0.2).finished:
                 if self.channel.stop.is_set():
-                    self.test.stop()
-            self._failure = self.test.failure
-            if self.test.done < len(problems):
+                    test.stop()
+            self._failure = test.failure
+            if test.done < len(problems):
                 return
         self.is_tested = True
 
     def standing(self) -> Standing:
-        if self.test:
-            return Standing(f"Testing: {self.test.done} of {self.test.total} problems", self.test.done, self.test.total)
-        step = self.progress[-1].step if self.progress else 0
-        return Standing(f"Training: step {step:,} of {self.recipe.total_steps:,}", step, self.recipe.total_steps)
+        """One bar for the training and the tests together, with an equal stretch for each."""
+        if tests := list(self.tests):
+            done, total = tests[-1].done, len(self._grids[len(tests) - 1])
+            doing = f"testing: {done} of {total} problems"
+        else:
+            done, total = self.progress[-1].step if self.progress else 0, self.recipe.total_steps
+            doing = f"training: step {done:,} of {total:,}"
+        parts = 1 + len(self._grids)
+        ticks = round(_TICKS_A_PART * (len(tests) + done / total))
+        return Standing(f"Part {len(tests) + 1} of {parts}, {doing}", ticks, _TICKS_A_PART * parts)
 
 
 def _show_training(training: _Training) -> None:
     show_progress(training)
-    test, name, recipe = training.test, training.name, training.recipe
+    is_saved, name, recipe = bool(training.tests), training.name, training.recipe
     if training.finished and not training.failure:
-        if not test:
+        if not is_saved:
             st.info("Stopped. No model was saved.")
         elif training.is_tested:
             st.success(f"Saved and tested `lab/{name}`. Its curve is the bold one below.")
@@ -73,8 +84,8 @@ def _show_training(training: _Training) -> None:
             st.columns(2), progress_charts(progress, recipe.total_steps), descriptions, strict=True
         ):
             column.altair_chart(chart, width="stretch", alt=description)
-        st.caption("The loss levels off above zero, because the targets are smoothed.")
-    if test and training.finished:
+        st.caption("The error levels off above zero, because the network is taught never to be quite certain.")
+    if is_saved and training.finished:
         tier_curves(current_points(TESTS["published"]), recipe.tier)
 
 
@@ -94,13 +105,16 @@ def training_panel() -> None:
 
 def _recipe_controls() -> Recipe:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        architecture = bound.select("Architecture", list(ARCHITECTURES), "gdn-signed", key="lab-architecture")
-        tier = bound.select("Tier", TIERS, "general", key="lab-tier")
+        architecture = bound.select("Design", DESIGNS, "gdn-signed", key="lab-architecture")
+        tier = bound.select("Tier", TIER_LABELS, "general", key="lab-tier")
         usual = Recipe.of(architecture, tier)
         steps = bound.number("Steps", 1, MAX_STEPS, usual.steps, 100, key="lab-steps")
         seed = bound.number("Seed", 0, 1_000_000, usual.seed, key="lab-seed")
+    recipe = Recipe.of(architecture, tier, steps=steps, seed=seed)
+    st.markdown(f"{DESIGN_DESCRIPTIONS[architecture]} {steps_note(recipe)}")
     st.caption(
-        f"{ARCHITECTURES[architecture]} It trains on lengths up to {usual.length}, is polished, and takes the same "
-        "tests as the recorded models. Expect two to eight minutes. `statebench train` has more settings."
+        "Then it takes the same tests as the recorded networks: Ai2's problems, and ours with no shortcut. With the "
+        "usual number of steps, all this takes two to eight minutes. Another seed gives another random start. "
+        "`statebench train` has more settings."
     )
-    return Recipe.of(architecture, tier, steps=steps, seed=seed)
+    return recipe

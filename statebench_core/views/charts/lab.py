@@ -15,8 +15,8 @@ from statebench_core.views.colors import ACCENT, CATEGORICAL, MUTED
 # In the order of the architectures, then the user's models. The signed GDN, which matters most, gets the accent.
 _COLORS = (*CATEGORICAL[1:4], CATEGORICAL[0], *CATEGORICAL[4:])
 _SHAPES = ("triangle-up", "triangle-down", "square", "circle", "cross", "diamond", "triangle-right", "triangle-left")
-_SWAP_LINES = {"swap line 1": "1. TMP <- a", "swap line 2": "2. a <- b", "swap line 3": "3. b <- TMP"}
-_EIGENVALUE_LABELS = "['−1 reflects', '0 erases', '1 keeps'][datum.value + 1]"
+_SWAP_LINES = {"swap line 1": "1. TMP = a", "swap line 2": "2. a = b", "swap line 3": "3. b = TMP"}
+_EIGENVALUE_LABELS = "['−1 flips', '0 erases', '1 keeps'][datum.value + 1]"
 
 
 def length_chart(points: pd.DataFrame, trained_to: int) -> Chart:
@@ -31,13 +31,13 @@ def length_chart(points: pd.DataFrame, trained_to: int) -> Chart:
     ticks = sorted({SHORTEST, *points["length"].tolist()})
     x = alt.X(
         "x:Q",
-        title="Assignments (log scale)",
+        title="Changes in the problem",
         scale=alt.Scale(type="log", nice=False, domain=[SHORTEST, 1.3 * ticks[-1]]),
         axis=alt.Axis(values=ticks, format=",d", grid=False, labelOverlap="greedy"),
     )
     drawn = [name for name in names if name in set(table["series"])]
     legend = alt.Legend(title=None, values=drawn, columns=style.on_a_phone(1, 3))
-    y = share_axis("Exact match")
+    y = share_axis("Answered right")
     color = alt.Color("series:N", scale=cycling_scale(names, _COLORS), legend=legend)
     marks = base_chart(table).encode(x=x, y=alt.Y("accuracy:Q", **y), detail="model:N", color=color)
     shares = style.share_tooltips("accuracy", "low", "high")
@@ -64,7 +64,7 @@ def length_chart(points: pd.DataFrame, trained_to: int) -> Chart:
             tooltip=["model:N", "seed:Q", "length:Q", alt.Tooltip("score:N", title="right / scored"), *shares],
         ),
     )
-    return finished(chart, height=470)
+    return finished(chart, height=430)
 
 
 def progress_charts(progress: Sequence[Progress], steps: int) -> tuple[Chart, Chart]:
@@ -75,8 +75,8 @@ def progress_charts(progress: Sequence[Progress], steps: int) -> tuple[Chart, Ch
         x=alt.X("step:Q", title="Step", scale=alt.Scale(domain=[0, steps], nice=False), axis=alt.Axis(tickCount=5)),
         tooltip=["step:Q", "loss:Q", alt.Tooltip("accuracy:Q", format=".0%")],
     )
-    loss = line.encode(y=alt.Y("loss:Q", title="Training loss", axis=alt.Axis(tickCount=5)))
-    accuracy = line.encode(y=alt.Y("accuracy:Q", **share_axis("Validation exact match")))
+    loss = line.encode(y=alt.Y("loss:Q", title="Error while training (loss)", axis=alt.Axis(tickCount=5)))
+    accuracy = line.encode(y=alt.Y("accuracy:Q", **share_axis("Unseen problems right")))
     return finished(loss, height=240), finished(accuracy, height=240)
 
 
@@ -90,7 +90,7 @@ def eigenvalue_chart(log: TrainingLog) -> Chart:
     legend = alt.Legend(title=None, columns=style.on_a_phone(1, 3))
 
     def x(column: str) -> alt.X:
-        axis = alt.Axis(values=[-1, 0, 1], labelExpr=_EIGENVALUE_LABELS)
+        axis = alt.Axis(values=[-1, 0, 1], labelExpr=_EIGENVALUE_LABELS, orient="top")
         return alt.X(f"{column}:Q", title="Eigenvalue", scale=alt.Scale(domain=[-1.2, 1.2], nice=False), axis=axis)
 
     base = base_chart(table).encode(
