@@ -110,19 +110,19 @@ def _aperiodic(words: dict[bytes, Word]) -> Verdict:
     return Verdict(True, f"Each of the {len(words)} effects settles down when it is repeated.")
 
 
-def _derived_series(group: set[bytes], identity: bytes) -> list[int]:
-    """The orders of the group, its commutator subgroup, that one's, and so on until nothing changes."""
-    orders = [len(group)]
+def derived_series(group: set[bytes], identity: bytes) -> list[set[bytes]]:
+    """The group, its commutator subgroup, that one's, and so on until nothing changes."""
+    series = [group]
     while len(group) > 1:
         inverse = {a: next(b for b in group if _then(a, b) == identity) for a in group}
         commutators = {_then(inverse[_then(b, a)], _then(a, b)) for a in group for b in group}
         group = set(commutators)
         while grown := {_then(a, b) for a in group for b in commutators} - group:
             group |= grown
-        orders.append(len(group))
-        if orders[-1] == orders[-2]:
+        series.append(group)
+        if series[-1] == series[-2]:
             break
-    return orders
+    return series
 
 
 def _solvable(words: dict[bytes, Word]) -> Verdict:
@@ -130,7 +130,7 @@ def _solvable(words: dict[bytes, Word]) -> Verdict:
     series = []
     for unit in (element for element in words if _then(element, element) == element):
         group = {a for a in words if set(a) == set(unit) and _then(unit, a) == a == _then(a, unit)}
-        series.append(_derived_series(group, unit))
+        series.append([len(each) for each in derived_series(group, unit)])
     orders = max(series, key=lambda orders: (orders[-1], orders[0]))
     if orders == [1]:
         return Verdict(True, "It holds no group of more than one effect, so there is nothing to take apart.")

@@ -29,7 +29,7 @@ def feedback(problem: Problem, format: Format, given: State) -> Feedback:
 
     def gives(line: int, replacement: list[Line]) -> bool:
         slipped = [*lines[:line], *replacement, *lines[line + 1 :]]
-        return Trace.from_lines(slipped, trace.variables, trace.modulus).final_state == given
+        return Trace.from_lines(slipped, trace.variables, trace.modulus, trace.has_scratch).final_state == given
 
     for line in sorted(set(range(len(trace))) - set(trace.first_writes.tolist()), reverse=True):
         kind, target, operand = lines[line]
@@ -54,13 +54,13 @@ def feedback(problem: Problem, format: Format, given: State) -> Feedback:
     changes = [own_lines[0], *(line for line in own_lines[1:] if trace.overwritten[line] != trace.written[line])]
     line = stale[-1] if stale else changes[-1]
     history = (
-        f"{names[wrong]} did hold {given[wrong]}, until"
+        f"`{names[wrong]}` did hold {given[wrong]}, until"
         if stale
-        else f"{names[wrong]} never holds {given[wrong]}. It gets its final value at"
+        else f"`{names[wrong]}` never holds {given[wrong]}. It gets its final value at"
     )
     path = [str(step + 1) for step in lineage(trace, wrong)]
     route = (
-        f" Its final value comes by way of lines {' → '.join(path)}."
+        f" The final value comes by way of lines {' → '.join(path)}."
         if len(path) > 1 and changes[-1] == own_lines[-1]
         else ""
     )

@@ -10,17 +10,15 @@ import numpy as np
 import pandas as pd
 
 from statebench_core.analysis.results import read_frame
-from statebench_core.formats.format import Format
 from statebench_core.formats.grid import Grid
-from statebench_core.formats.statements import statement_lines
 from statebench_core.hashing import derive_seed
 from statebench_core.models.baselines import LADDER, WINDOW
 from statebench_core.problems.family import Family
 from statebench_core.problems.lineage import lines_needed
 from statebench_core.problems.problem import Problem, make_problem
 from statebench_core.problems.spec import Spec
-from statebench_core.problems.tiers import TIERS, classify
-from statebench_core.problems.trace import COPY, Trace
+from statebench_core.problems.tiers import TIERS
+from statebench_core.problems.trace import COPY
 from statebench_core.running.runner import Job
 from statebench_core.store.store import Store
 from statebench_core.studies.sweep.study import Sweep
@@ -54,8 +52,8 @@ def baseline_cells(names: Iterable[str], grids: Iterable[Grid], column: str) -> 
 
 
 @lru_cache(maxsize=16)
-def ladder(length: int, seed: int, sealed: bool = False) -> pd.DataFrame:
-    """The ladder's baselines, and the window, against every tier."""
+def shortcut_scores(length: int, seed: int, sealed: bool = False) -> pd.DataFrame:
+    """The ladder's baselines, and the window, against every tier of Ai2's problems or of sealed ones."""
     grid = Grid(lengths=length, problems=LADDER_PROBLEMS, seed=seed, sealed=sealed)
     return baseline_cells((*LADDER, WINDOW), [grid], "tier")
 
@@ -101,25 +99,13 @@ def delta_rule_verdict(step_size: float) -> str:
     return "The values change places exactly, for ever, and the sign always says whether the count is even."
 
 
-def quiz_problem(seed: int, number: int) -> Problem:
-    tier = Random(derive_seed(seed, "quiz", number)).choice(TIERS)
-    spec = teaching_spec(seed, length=7, first_index=100 * (number + 1))
-    return make_problem(Spec(tier, spec.variables, spec.length, spec.values, seed, spec.index))
+def short_problem(tier: str, seed: int, index: int) -> Problem:
+    """Small enough to do by hand, with numbers of one digit."""
+    return make_problem(Spec(tier, 4, 5, 10, seed, index, Family(simple=True)))
 
 
-def tier_reason(trace: Trace, format: Format) -> tuple[str, str]:
-    """A program's tier by the operations that it uses, and why."""
-    tier, line = classify(trace)
-    if line is None:
-        return tier, "No variable ever changes from its first value, so the first writes tell all."
-    reasons = {
-        "aperiodic": "overwrites a value, and nothing copies or adds. The last write to each variable tells all.",
-        "solvable": "adds to a variable's own value, and nothing copies. Each variable can be followed on its own.",
-        "general": "copies between variables, so they cannot be followed one at a time.",
-    }
-    reason = f"Statement {line + 1}, `{statement_lines(trace, format, line, line + 1)[0]}`, {reasons[tier]}"
-    if tier == "general" and trace.variables < 5:
-        reason += " The tier names the rules: copies reach their full difficulty only from five variables."
-    if tier == "solvable" and not trace.modulus:
-        reason += " These sums never wrap around, so strictly the state is not finite."
-    return tier, reason
+def quiz_problem(number: int) -> Problem:
+    """Programs 1 to 4 have one of each tier, in a shuffled order. So have 5 to 8, and so on."""
+    batch, place = divmod(number - 1, len(TIERS))
+    tiers = Random(derive_seed("quiz", batch)).sample(TIERS, len(TIERS))
+    return short_problem(tiers[place], seed=0, index=number)

@@ -1,4 +1,4 @@
-"""The last step of the lesson: a story in which people arrive."""
+"""An exercise of the lesson: a story in which people arrive."""
 
 import re
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from statebench_core.teaching.feedback import Feedback
 from statebench_core.teaching.lessons import LADDER_PROBLEMS, baseline_cells
 from statebench_core.teaching.remarks import in_a_row
 
-READERS = ("opening-cast", "exact")
+READERS = {"opening-cast": "Ignore anyone who comes late", "exact": "Follow everyone"}
 
 
 def story(seed: int, upfront: bool) -> Prompt:
@@ -39,8 +39,15 @@ def _one_name_each(answer: str, names: Sequence[str]) -> str:
     )
 
 
+def _named_twice(answer: str, names: Sequence[str]) -> list[str]:
+    return [name for name in names if len(re.findall(rf"\b{re.escape(name)}\b", answer, re.IGNORECASE)) > 1]
+
+
 def roll_call_feedback(prompt: Prompt, answer: str) -> Feedback:
     """The answer is read as a model's would be."""
+    # The reader takes a repeated name for the start of a second answer, and would then miss the people after it.
+    if twice := _named_twice(answer, prompt.names):
+        return Feedback(False, f"You named {in_a_row(twice)} more than once. Give each person one place.")
     key = AnswerKey(prompt.format, prompt.names, prompt.problem.answer, (), lists_names=False)
     result = score(Reply(f"ANSWER: {_one_name_each(answer, key.names)}"), key, GENERATE)
     if result.outcome == "correct":
@@ -66,5 +73,5 @@ def twin_scores(seed: int) -> pd.DataFrame:
     ]
     cells = baseline_cells(READERS, grids, "upfront")
     scores = cells.assign(score=cells["right"].astype(int).astype(str) + " of " + cells["scored"].astype(str))
-    table = scores.pivot(index="strategy", columns="upfront", values="score").loc[list(READERS)]
+    table = scores.pivot(index="strategy", columns="upfront", values="score").loc[list(READERS)].rename(index=READERS)
     return table.set_axis(["People arrive late", "All arrive first"], axis=1).reset_index(names="Algorithm")

@@ -47,18 +47,6 @@ def wrapping_remark(trace: Trace, format: Format) -> str:
     return remark
 
 
-def reset_remark(general: Trace, format: Format) -> str:
-    """Empty if the program has no reset."""
-    resets = general.constants[general.constants >= general.opening].tolist()
-    if not resets:
-        return ""
-    name = format.names(general.variables)[general.targets[resets[0]]]
-    return (
-        f"Line {resets[0] + 1} is a reset: it gives `{name}` a fresh value, whatever it held. Resets occur in every"
-        " tier but r-trivial."
-    )
-
-
 def reading_remark(lines: pd.DataFrame) -> str:
     """`lines` come from `reading_needed`."""
     total = int(lines["line"].max())
@@ -71,22 +59,16 @@ def reading_remark(lines: pd.DataFrame) -> str:
         )
     else:
         where = f"Here those are **lines {in_a_row(last_writes)}** of {total}: a last write can lie far back."
-    return (
-        f"The r-trivial answer needs only each variable's first write, and the aperiodic answer only its last. {where}"
-        f" The solvable answer needs {len(needed['solvable'])} lines, and the general one {len(needed['general'])}."
-    )
+    return f"In Whiteboard, only the last line about each variable matters. {where}"
 
 
 def window_remark(cells: pd.DataFrame, sealed: bool) -> str:
-    """`cells` come from `ladder`."""
+    """`cells` come from `shortcut_scores`."""
     [cell] = cells[(cells["strategy"] == WINDOW) & (cells["tier"] == "aperiodic")].to_dict("records")
-    score = f"It gets **{cell['right']:.0f} of {cell['scored']}** on aperiodic."
+    score = f"Reading only the last 16 lines gets **{cell['right']:.0f} of {cell['scored']}** in Whiteboard."
     if not sealed:
-        return f"{score} Where reading the end is enough, a score shows no memory. Now choose Sealed."
-    return (
-        f"{score} In a sealed program some variables fall silent before the last third, and one much sooner, so a"
-        " window fails once the program outgrows it. The ladder itself still holds."
-    )
+        return f"{score} Where the end is enough, a high score does not show a long memory. Now choose our problems."
+    return f"{score} Our problems stop writing to some variables early, so a long one cannot be solved from its end."
 
 
 def monoid_remark(monoid: Monoid) -> str:

@@ -60,7 +60,7 @@ def test_feedback_names_the_line(given, line, words):
 
 @pytest.mark.slow
 def test_each_rung_of_the_ladder_solves_one_tier_more():
-    solved = lessons.ladder(128, 0).query("accuracy == 1").groupby("strategy", sort=False)["tier"].agg(tuple)
+    solved = lessons.shortcut_scores(128, 0).query("accuracy == 1").groupby("strategy", sort=False)["tier"].agg(tuple)
     assert solved[list(LADDER)].tolist() == [TIERS[:count] for count in (1, 2, 3, 4)]
 
 

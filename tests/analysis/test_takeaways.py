@@ -91,5 +91,5 @@ def test_the_worksheets_key_is_what_python_gives():
     for program in programs:
         state = {}
         exec("\n".join(re.findall(r"</span>([^<]+)</div>", program)), {}, state)
-        assert ", ".join(f"{name} = {state[name]}" for name in ("a", "b", "c", "TMP")) in key
+        assert ", ".join(f"{name} = {state[name]}" for name in "abcd") in key
     assert worksheet(3) == worksheet(3) != worksheet(4)

@@ -72,6 +72,6 @@ def test_a_horizon_at_another_accuracy(cli):
 
 def test_learn_asks_where_a_real_model_first_slipped(open_page):
     line = log_of(exercises()[0]).slips[0].line + 1
-    wrong, right = (open_page("learn", step="6. Try it", slip_line=str(guess)) for guess in (line - 1, line))
+    wrong, right = (open_page("learn", part="extras", step="slip", slip_line=str(guess)) for guess in (line - 1, line))
     assert "Look further down" in wrong.warning[-1].value and "By the log so far" not in page_text(wrong)
     assert right.success[-1].value.startswith("Yes") and "By the log so far" in page_text(right)

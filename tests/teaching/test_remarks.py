@@ -34,16 +34,13 @@ def test_a_last_write_at_the_start_is_not_called_recent():
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_the_lines_named_as_a_swap_and_a_reset_are_those(seed):
+def test_the_lines_named_as_a_swap_are_one(seed):
     trace = make_problem(lessons.teaching_spec(seed)).trace
     lines = statement_lines(trace, PYTHON)
     first, last, one, other = re.search(
         r"(\d+) to (\d+).*`(.)` and `(.)`", remarks.scratch_remark(trace, PYTHON)
     ).groups()
     assert lines[int(first) - 1 : int(last)] == [f"TMP = {one}", f"{one} = {other}", f"{other} = TMP"]
-    number, name = re.search(r"Line (\d+).*`(.)`", remarks.reset_remark(trace, PYTHON)).groups()
-    assert int(number) > 4
-    assert re.fullmatch(rf"{name} = \d", lines[int(number) - 1])
 
 
 @pytest.mark.parametrize("format", list(map(load_format, BUILTIN_FORMATS)), ids=BUILTIN_FORMATS)
