@@ -97,7 +97,7 @@ class Race:
         if found.correct:
             return replace(found, message=f"You got problem {number} right.")
         answer = ", ".join(map("{} = {}".format, prompt.names, prompt.problem.answer))
-        return replace(found, message=f"Problem {number} ended with `{answer}`. {found.message}")
+        return replace(found, message=f"You missed problem {number}. {found.message} The answer was `{answer}`.")
 
     @cached_property
     def results(self) -> dict[str, list[bool | None]]:

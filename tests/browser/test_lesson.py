@@ -79,7 +79,7 @@ def test_a_race_by_keyboard_shows_one_line_at_a_time_and_survives_a_reload(page,
             page.keyboard.type(str(number))
             page.keyboard.press("Tab")
         page.keyboard.press("Enter")
-    sees(page, "Problem 2 ended with")
+    sees(page, "You missed problem 2")
     reloads(page)
     expect(marks).to_contain_text("✓✗")
     expect(page.locator('[data-testid=stVegaLiteChart] .mark-symbol path[aria-label*="who: You"]')).to_have_count(2)
@@ -95,7 +95,7 @@ def test_a_double_click_answers_one_problem(page, module_url):
     for box in page.locator(".player input").all():
         box.fill("1")
     button(page, "Check").evaluate("button => { button.click(); setTimeout(() => button.click(), 30); }")
-    sees(page, "Problem 1 ended with")
+    sees(page, "You missed problem 1")
     settled(page)
     assert page.url.count("answers=") == 1
 

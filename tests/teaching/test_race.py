@@ -36,7 +36,7 @@ def test_the_students_run_is_drawn_at_the_lengths_answered():
     yours = run.curves().query("who == @YOU")
     assert yours[["length", "accuracy"]].to_numpy().tolist() == [[rounds[0].length, 1], [rounds[1].length, 0]]
     assert run.results[YOU] == [True, False]
-    assert run.latest_feedback.message.startswith("Problem 2 ended with")
+    assert run.latest_feedback.message.startswith("You missed problem 2")
 
 
 def test_the_verdict_counts_only_problems_that_both_were_asked(monkeypatch):

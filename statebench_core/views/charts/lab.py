@@ -64,7 +64,8 @@ def length_chart(points: pd.DataFrame, trained_to: int) -> Chart:
             tooltip=["model:N", "seed:Q", "length:Q", alt.Tooltip("score:N", title="right / scored"), *shares],
         ),
     )
-    return finished(chart, height=430)
+    # The height includes the legend, which on a phone has a row for each design.
+    return finished(chart, height=560)
 
 
 def progress_charts(progress: Sequence[Progress], steps: int) -> tuple[Chart, Chart]:

@@ -8,7 +8,7 @@ from statebench_core.studies.beliefs.maps import BeliefMap
 from statebench_core.views.html.markup import note, stack, tag
 
 _KEY = note(
-    "Each cell is what the network believes that variable holds after that line: ",
+    "Each cell is what the model believes that variable holds after that line: ",
     tag("span", "right", css="belief held"),
     " or ",
     tag("span", "×wrong", css="belief lost"),
