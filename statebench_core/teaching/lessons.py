@@ -10,15 +10,17 @@ import numpy as np
 import pandas as pd
 
 from statebench_core.analysis.results import read_frame
+from statebench_core.formats.format import Format
 from statebench_core.formats.grid import Grid
+from statebench_core.formats.statements import statement_lines
 from statebench_core.hashing import derive_seed
 from statebench_core.models.baselines import LADDER, WINDOW
 from statebench_core.problems.family import Family
 from statebench_core.problems.lineage import lines_needed
 from statebench_core.problems.problem import Problem, make_problem
 from statebench_core.problems.spec import Spec
-from statebench_core.problems.tiers import TIERS
-from statebench_core.problems.trace import COPY
+from statebench_core.problems.tiers import TIERS, classify
+from statebench_core.problems.trace import COPY, Trace
 from statebench_core.running.runner import Job
 from statebench_core.store.store import Store
 from statebench_core.studies.sweep.study import Sweep
@@ -109,3 +111,21 @@ def quiz_problem(number: int) -> Problem:
     batch, place = divmod(number - 1, len(TIERS))
     tiers = Random(derive_seed("quiz", batch)).sample(TIERS, len(TIERS))
     return short_problem(tiers[place], seed=0, index=number)
+
+
+def tier_reason(trace: Trace, format: Format) -> tuple[str, str]:
+    """A program's tier by the operations that it uses, and why."""
+    tier, line = classify(trace)
+    if line is None:
+        return tier, "No variable ever changes from its first value, so the first writes tell all."
+    reasons = {
+        "aperiodic": "overwrites a value, and nothing copies or adds. The last write to each variable tells all.",
+        "solvable": "adds to a variable's own value, and nothing copies. Each variable can be followed on its own.",
+        "general": "copies between variables, so they cannot be followed one at a time.",
+    }
+    reason = f"Statement {line + 1}, `{statement_lines(trace, format, line, line + 1)[0]}`, {reasons[tier]}"
+    if tier == "general" and trace.variables < 5:
+        reason += " The tier names the rules: copies reach their full difficulty only from five variables."
+    if tier == "solvable" and not trace.modulus:
+        reason += " These sums never wrap around, so strictly the state is not finite."
+    return tier, reason
