@@ -47,7 +47,14 @@ class Round:
     @property
     def on_build(self) -> dict[str, str | int]:
         """The choices that open this problem on the Build page."""
-        return {"tier": self.tier, "variables": VARIABLES, "length": self.length, "format": FORMAT, "index": self.index}
+        return {
+            "simple": "true",
+            "tier": self.tier,
+            "variables": VARIABLES,
+            "length": self.length,
+            "format": FORMAT,
+            "index": self.index,
+        }
 
     def model_results(self) -> dict[str, bool]:
         """Whether each model that was asked this problem got it right."""

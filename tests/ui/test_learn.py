@@ -85,7 +85,8 @@ def test_a_finished_race_names_every_model_and_links_to_its_last_problem(open_pa
         assert re.search(f"You (beat|drew with) {re.escape(model)}", page_text(app))
     [link] = [link.proto for link in app.get("page_link") if link.proto.label.startswith("See that problem")]
     last = rounds[-1]
-    assert link.query_string == f"tier=solvable&variables=4&length={last.length}&format=python&index={last.index}"
+    size = f"variables=4&length={last.length}"
+    assert link.query_string == f"simple=true&tier=solvable&{size}&format=python&index={last.index}"
     assert not press(app, "Race again").success
 
 
