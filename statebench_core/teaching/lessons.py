@@ -54,8 +54,8 @@ def baseline_cells(names: Iterable[str], grids: Iterable[Grid], column: str) -> 
 
 
 @lru_cache(maxsize=16)
-def ladder(length: int, seed: int, sealed: bool = False) -> pd.DataFrame:
-    """The ladder's baselines, and the window, against every tier."""
+def shortcut_scores(length: int, seed: int, sealed: bool = False) -> pd.DataFrame:
+    """The ladder's baselines, and the window, against every tier of Ai2's problems or of sealed ones."""
     grid = Grid(lengths=length, problems=LADDER_PROBLEMS, seed=seed, sealed=sealed)
     return baseline_cells((*LADDER, WINDOW), [grid], "tier")
 
@@ -101,10 +101,16 @@ def delta_rule_verdict(step_size: float) -> str:
     return "The values change places exactly, for ever, and the sign always says whether the count is even."
 
 
-def quiz_problem(seed: int, number: int) -> Problem:
-    tier = Random(derive_seed(seed, "quiz", number)).choice(TIERS)
-    spec = teaching_spec(seed, length=7, first_index=100 * (number + 1))
-    return make_problem(Spec(tier, spec.variables, spec.length, spec.values, seed, spec.index))
+def short_problem(tier: str, seed: int, index: int) -> Problem:
+    """Small enough to do by hand, with numbers of one digit."""
+    return make_problem(Spec(tier, 4, 5, 10, seed, index, Family(simple=True)))
+
+
+def quiz_problem(number: int) -> Problem:
+    """Programs 1 to 4 have one of each tier, in a shuffled order. So have 5 to 8, and so on."""
+    batch, place = divmod(number - 1, len(TIERS))
+    tiers = Random(derive_seed("quiz", batch)).sample(TIERS, len(TIERS))
+    return short_problem(tiers[place], seed=0, index=number)
 
 
 def tier_reason(trace: Trace, format: Format) -> tuple[str, str]:
