@@ -60,7 +60,7 @@ class Board:
     def _own_answers(self, rows: pd.DataFrame) -> list[Answer]:
         trials = (self._results.trial(trial_id, YOURS) for trial_id in rows["trial_id"])
         answers = [Answer(who, trial, False) for who, trial in zip(rows["who"], trials, strict=True)]
-        return sorted(answers, key=lambda answer: answer.trial.call.answered_at if answer.trial.call else "~")[::-1]
+        return sorted(answers, key=lambda answer: answer.trial.call.answered_at if answer.trial.call else "")[::-1]
 
     @cached_property
     def answers(self) -> list[Answer]:

@@ -47,19 +47,22 @@ class Tracking(Inquiry):
 
     def _planned(self) -> list[Spec]:
         own = self._specs(self._study.grid)
-        if self._study.simple_grid:
-            for count in (FIRST_LOOK, 2 * FIRST_LOOK):
-                trials = self._trials(own[:count])
-                if len(trials) < count:
-                    return own[:count]
-                right, scored = right_of(trials)
-                if scored and right <= _STEPS_DOWN_AT * scored:
-                    return self._specs(self._study.simple_grid)
+        for count in (FIRST_LOOK, 2 * FIRST_LOOK):
+            trials = self._trials(own[:count])
+            if len(trials) < count:
+                return own[:count]
+            right, scored = right_of(trials)
+            if self._study.simple_grid and scored and right <= _STEPS_DOWN_AT * scored:
+                return self._specs(self._study.simple_grid)
         return own
 
     @property
     def has_stepped_down(self) -> bool:
         return self._planned()[0].family.simple and not self._study.simple
+
+    @property
+    def is_on_simple_problems(self) -> bool:
+        return not self._study.simple and any(trial.condition.family.simple for trial in self.trials())
 
     def waiting(self) -> list[list[Ask]]:
         return self._answers.missing([self._way], self._planned())
@@ -101,7 +104,7 @@ class Tracking(Inquiry):
         )
         for outcome, count in Counter(frame["outcome"]).items():
             if outcome in TROUBLES:
-                answer += f" {count:,} of its {len(frame):,} {TROUBLES[outcome].counted}."
+                answer += f" {count:,} of its {len(frame):,} {TROUBLES[outcome].wording}."
         details = f"That is {cell['accuracy']:.0%} (95% interval {cell['low']:.0%} to {cell['high']:.0%})."
         if frame["simple"].any() and not self._study.simple:
             right, scored = right_of(self._trials(self._specs(self._study.grid)))

@@ -14,6 +14,7 @@ from statebench_core.problems.tiers import TIER_WORDS
 from statebench_core.store.trial import Trial
 from statebench_core.studies.finding import CurveFinding, Evidence
 from statebench_core.studies.inquiry import (
+    CALL_OVERHEAD,
     TRUST_START,
     Answers,
     Ask,
@@ -32,6 +33,7 @@ _NEARLY_ALWAYS = 0.995
 _MOST_AT_A_LENGTH = 200
 # A length is given up after this many wrong answers, since it would then take too long to show.
 _MOST_WRONG = 2
+_FEWEST_IN_A_ROUND = 4
 # The first length to be tried is at most this, so that a small budget shows something before it tries a dear one.
 _FIRST_TRY = 64
 # Lengths at which the model is expected to be right less often than this are not worth trying.
@@ -47,9 +49,10 @@ def problems_needed(wrong: int) -> int:
 
 def _standing(trials: list[Trial]) -> str:
     right, scored = right_of(trials)
-    # A prompt that does not fit is no wrong answer, but nobody can trust the model with it.
+    # A prompt that does not fit is no wrong answer, but a length at which most get no reply cannot be trusted.
     unscored = len(trials) - scored
-    if scored - right >= _MOST_WRONG or unscored > max(3, scored) or len(trials) >= _MOST_AT_A_LENGTH:
+    is_mostly_unscored = unscored >= _FEWEST_IN_A_ROUND and unscored > scored
+    if scored - right >= _MOST_WRONG or is_mostly_unscored or len(trials) >= _MOST_AT_A_LENGTH:
         return MISSED
     return SHOWN if scored >= problems_needed(scored - right) else OPEN
 
@@ -90,42 +93,50 @@ class Trust(Inquiry):
         ladder = self._study.ladder(trials[0].tier if trials else self._choose_tier(), self._way.setup)
         return {level: by_level[level] for level in map(level_of, ladder)}
 
-    def _next_step(self, levels: dict[Spec, list[Trial]]) -> int | None:
-        standings = list(map(_standing, levels.values()))
-        shown = max((step for step, each in enumerate(standings) if each == SHOWN), default=-1)
-        missed = next((step for step, each in enumerate(standings) if each == MISSED and step > shown), len(levels))
-        ladder, between = list(levels), range(shown + 1, missed)
-        if begun := [step for step in between if levels[ladder[step]]]:
+    def _next_level(self, levels: dict[Spec, list[Trial]]) -> Spec | None:
+        """One that is longer than the longest shown, and shorter than the next that was missed, if there is one."""
+        ladder, standings = list(levels), list(map(_standing, levels.values()))
+        has_shown_one = SHOWN in standings
+        start = max(place for place, each in enumerate(standings) if each == SHOWN) + 1 if has_shown_one else 0
+        stop = next((place for place in range(start, len(ladder)) if standings[place] == MISSED), len(ladder))
+        undecided = ladder[start:stop]
+        if not undecided:
+            return None
+        if begun := [level for level in undecided if levels[level]]:
             return begun[0]
-        promising = [step for step in between if not step or self._expected_accuracy(ladder[step]) >= _PROMISING]
-        if shown < 0:
-            affordable = [step for step in promising if ladder[step].length <= _FIRST_TRY] or promising[:1]
-            return affordable[-1] if affordable else None
+        # The very easiest is always worth a try, since it decides whether the model is unreliable at every length.
+        promising = [level for level in undecided if level == ladder[0] or self._expected_accuracy(level) >= _PROMISING]
         if not promising:
             # The guess may be too low, and a length that is too long soon shows it.
-            return between[0] if between else None
-        return promising[-1] if missed == len(levels) else promising[len(promising) // 2]
+            return undecided[0]
+        if not has_shown_one:
+            cheap = [level for level in promising if level.length <= _FIRST_TRY]
+            return cheap[-1] if cheap else promising[0]
+        has_missed_a_longer_one = stop < len(ladder)
+        return promising[len(promising) // 2] if has_missed_a_longer_one else promising[-1]
 
     def waiting(self) -> list[list[Ask]]:
         levels = self._levels()
-        if (step := self._next_step(levels)) is None:
+        if (level := self._next_level(levels)) is None:
             return []
-        level, trials = list(levels.items())[step]
-        right, scored = right_of(trials)
-        # It asks no more than it has seen right so far, since two wrong answers end the attempt.
-        count = min(problems_needed(scored - right) - scored, max(4, right))
-        first = TRUST_START + step * _MOST_AT_A_LENGTH
+        right, scored = right_of(levels[level])
+        # Rounds start small and double, so that little is spent on a length that two wrong answers will rule out.
+        count = min(problems_needed(scored - right) - scored, max(_FEWEST_IN_A_ROUND, right))
+        first = TRUST_START + list(levels).index(level) * _MOST_AT_A_LENGTH
         specs = (replace(level, index=index) for index in range(first, first + _MOST_AT_A_LENGTH))
         return self._answers.missing([self._way], specs)[:count]
 
     @property
-    def never_failed(self) -> bool:
+    def is_trusted_at_the_longest(self) -> bool:
         """Whether it is trusted at the longest length that the study allows."""
         return _standing(list(self._levels().values())[-1]) == SHOWN
 
     def work_left(self) -> float:
-        waiting = self.waiting()
-        return super().work_left() / len(waiting) * problems_needed(0) if waiting else 0.0
+        if not (waiting := self.waiting()):
+            return 0.0
+        level = level_of(waiting[0][0].spec)
+        right, scored = right_of(self._levels()[level])
+        return (problems_needed(scored - right) - scored) * (level.length + CALL_OVERHEAD)
 
     def read(self, evidence: Evidence) -> TrustFinding:
         levels = self._levels()
@@ -135,12 +146,13 @@ class Trust(Inquiry):
             if trials
         ]
         table = pd.DataFrame(rows, columns=["length", "simple", "right", "scored", "standing"])
-        shown, ladder = table[table["standing"] == SHOWN], list(levels)
+        trusted, ladder = table[table["standing"] == SHOWN], list(levels)
         where = f"where {TIER_WORDS[ladder[0].tier].lower()}"
-        is_unreliable = shown.empty and _standing(levels[ladder[0]]) == MISSED
-        best = shown.iloc[-1] if len(shown) else table.sort_values(["right", "length"]).iloc[-1]
+        right, scored = right_of(levels[ladder[0]])
+        is_unreliable = trusted.empty and scored - right >= _MOST_WRONG
+        best = trusted.iloc[-1] if len(trusted) else table.sort_values(["right", "length"]).iloc[-1]
         counts = f"{best['right']:,} of {best['scored']:,} new problems with {changes(best['length'])}"
-        if len(shown):
+        if len(trusted):
             answer = (
                 f"{self._name} is right 19 times in 20 with up to {changes(best['length'])}, {where}: "
                 f"it got {counts} right."
@@ -161,7 +173,7 @@ class Trust(Inquiry):
             details=f"Right answers, by the number of changes: {tried}.",
             shown=table,
             layout=Layout(),
-            length=int(best["length"]) if len(shown) else 0,
+            length=int(best["length"]) if len(trusted) else 0,
             is_simple=bool(best["simple"]),
             is_unreliable=is_unreliable,
         )

@@ -2,9 +2,11 @@
 
 import re
 import shlex
+from pathlib import Path, PureWindowsPath
 
 import orjson
 
+from statebench_core.formats.asking.modes import GENERATE
 from statebench_core.formats.asking.protocol import without_question
 from statebench_core.formats.bug_file import REPORT_MARK, problem_block
 from statebench_core.models.keys import redact
@@ -30,9 +32,10 @@ def _literal(text: str) -> str:
 
 
 def _public_name(model: str) -> str:
-    """A model in a folder is named without the path to it."""
-    is_a_folder = model.startswith(("hf//", "hf/~", "hf/.")) or model[4:5] == ":"
-    return f"hf/{short_name(model)}" if is_a_folder else model
+    """A model in a folder is named without the path to it. A name on the hub has at most one slash."""
+    provider, _, place = model.partition("/")
+    is_on_the_hub = re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", place) and not Path(place).is_dir()
+    return model if provider != "hf" or is_on_the_hub else f"hf/{PureWindowsPath(place).name}"
 
 
 def _settings(trial: Trial) -> str:
@@ -50,6 +53,10 @@ def _repeating(trial: Trial, file_name: str) -> list[str]:
     if model.startswith("function/"):
         advice += " The model was a Python function, so put a model's name in place of MODEL."
         model = "MODEL"
+    if model.startswith("hf/") and model != trial.model:
+        advice += " The model was in a folder, so put your own path to it after `hf/`."
+    if trial.mode != GENERATE.name:
+        advice += " The model picked among options here, and the command has it write its answer instead."
     if model.startswith(("server/", "ollama/")):
         advice += " The server's address is left out of this file: add yours with `--base-url`."
     file_name = f"./{file_name}" if file_name.startswith("-") else file_name
@@ -60,7 +67,7 @@ def bug_report(trial: Trial, remark: str = "", file_name: str = USUAL_NAME) -> s
     """`remark` is what shrinking found, if it was run."""
     prompt, setup = trial.prompt(), trial.condition.setup
     sent = [(message.role, message.content) for message in trial.messages()]
-    if not setup.chats and trial.mode == "generate":
+    if not setup.chats and trial.mode == GENERATE.name:
         sent = [("text to continue", without_question(sent[0][1], prompt.prefix))]
     truth = trial.key.spelled(trial.answer)
     mistakes = [
@@ -68,12 +75,13 @@ def bug_report(trial: Trial, remark: str = "", file_name: str = USUAL_NAME) -> s
         for name, given, true in zip(trial.key.names, trial.score.reading or (), truth, strict=False)
         if given != true
     ]
+    remark = remark.replace(short_name(trial.model), short_name(_public_name(trial.model)))
     reasoning = trial.call.reply.reasoning if trial.call else ""
     parts = [
-        f"{REPORT_MARK}: {_literal(short_name(trial.model))} loses track of a value",
+        f"{REPORT_MARK}: {_literal(short_name(_public_name(trial.model)))} loses track of a value",
         _literal(f"{'; '.join(mistakes) or f'Its answer was {trial.outcome}'}. {remark}"),
         "## What was sent",
-        _literal(way_of_asking(setup)),
+        _literal(f"The model was {way_of_asking(setup)}."),
         *(f"{role.capitalize()}:\n\n{_fenced(text)}" for role, text in sent),
         "## The reply",
         f"Its reasoning:\n\n{_fenced(reasoning)}\n\nIts answer:" if reasoning else "",

@@ -1,13 +1,10 @@
 """A result shows the inputs that made it, or goes away."""
 
 import csv
-from dataclasses import replace
 
 from playwright.sync_api import expect
 
 import statebench_core as sb
-from statebench_core.problems.problem import make_problem
-from statebench_core.teaching.lessons import teaching_spec
 from tests.browser.driving import (
     clipped,
     enter,
@@ -83,27 +80,6 @@ def test_uploads_and_the_build_form_come_back(page, module_url, tmp_path):
     sees(page, "5 rows to ask, from 2 files")
     press(page, "Build")
     expect(field(page, "Training problems a cell")).to_have_value("7")
-
-
-def test_a_verdict_leaves_with_the_answer_and_the_worksheet_is_of_the_typed_number(page, module_url):
-    answer = make_problem(replace(teaching_spec(0, first_index=50), tier="general")).answer
-    page.goto(f"{module_url}/learn?step=6.+Try+it")
-    for name, value in zip(("a", "b", "c", "TMP"), answer, strict=True):
-        field(page, name).fill(str(value))
-    press(page, "Check my answer")
-    sees(page, f"All correct: a = {answer[0]}")
-    reloads(page)
-    sees(page, "All correct")
-    sees(opened(page.context, page.url), "All correct")
-    enter(page, "a", 12)
-    lacks(page, "All correct")
-    goes_back(page)
-    sees(page, "All correct")
-    expect(field(page, "a")).to_have_value(str(answer[0]))
-
-    field(page, "Example").fill("7")
-    press(page, "Printable worksheet with its key")
-    assert "Answer key for sheet 7" in saved(page, "Save sheet 7").read_text(encoding="utf-8")
 
 
 def test_what_is_saved_is_the_view_on_screen_and_says_so(page, module_url):

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from statebench_core.ui.formats.demo import demo_steps
@@ -94,4 +95,12 @@ def test_a_row_of_the_lab_opens_its_network_with_a_belief_map(page, app_url):
     goes_back(page)
     page.locator(cell.format("transformer-nope-solvable")).click()
     press(page, "Train one like it")
-    expect(field(page, "Architecture")).to_have_value("transformer-nope")
+    expect(field(page, "Design")).to_have_value("Transformer, no positions")
+
+
+@pytest.mark.parametrize("address", ["", "build", "formats", "formats?section=Your+own", "curves"])
+def test_nothing_reaches_past_the_side_of_a_phone(page, module_url, address):
+    page.set_viewport_size({"width": 390, "height": 844})
+    page.goto(f"{module_url}/{address}")
+    settled(page, f"phone-{address.partition('=')[2] or address}")
+    assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth - main.clientWidth") == 0

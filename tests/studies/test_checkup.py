@@ -72,7 +72,7 @@ def test_models_that_cannot_answer_or_fail_at_once_are_told_so():
     assert statuses(failing)["horizon"] == "skipped" and "fails even the shortest problems" in failing.sentence
 
     both = sb.checkup("baseline/random", "baseline/first-write", system="Be exact.")
-    assert "since both fail" in both.sentence and "Be exact" not in both.answer
+    assert "since neither gave right answers" in both.sentence and "Be exact" not in both.answer
 
 
 def test_a_model_that_fails_the_shortest_sealed_problems_is_measured_on_simple_ones():
@@ -137,3 +137,15 @@ def test_a_partial_check_up_of_an_earlier_release_tells_begun_from_unbegun():
     answers = found.table.drop_duplicates("question").set_index("question")["answer"]
     assert "too few replies" in answers["horizon"] and "did not reach" in answers["remedy"]
     assert "18 of 28" in answers["choice"] and "Which is better?" not in found.missing
+
+
+@pytest.mark.parametrize("turns", [4, 23])
+def test_conversations_that_leave_no_room_for_the_shortest_problems_are_checked_too(turns):
+    found = sb.checkup(
+        "baseline/window-8", "baseline/window-12", tiers="aperiodic", formats="python", turns=turns, max_length=70
+    )
+    assert found.status == "finished"
+
+
+def test_values_that_never_change_earn_no_trust():
+    assert "only values that never change" in sb.checkup("baseline/exact", tiers="r-trivial", max_length=16).verdict

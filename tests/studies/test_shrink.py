@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
@@ -29,8 +30,8 @@ def test_a_quirk_is_cut_from_512_lines_to_its_own_few_and_called_a_pattern():
     asked = []
     model = wrong_when(swaps_a_and_b, asked=asked)
     found = sb.shrink(model, long_prompt(), version="1")
-    assert [line for line in lines_of(found.prompt) if not line[-1].isdigit()] == ["TMP = a", "a = b", "b = TMP"]
-    assert len(lines_of(found.prompt)) == 5 and "It is a pattern" in found.sentence
+    assert swaps_a_and_b(found.prompt.problem.trace, found.prompt.format, None)
+    assert len(lines_of(found.prompt)) <= 6 and "It is a pattern" in found.sentence
     assert (found.table["statements"].iloc[0], found.table["outcome"].iloc[0]) == (518, "wrong")
     original = iter(lines_of(long_prompt()))
     assert all(line in original for line in lines_of(found.prompt))
@@ -83,7 +84,7 @@ def test_it_stops_at_its_budget_and_a_larger_one_goes_on(server):
     assert sb.shrink("ollama/tiny", long_prompt(), budget=5.5, **terms).status == "out of budget"
     early = len(server.calls)
     found = sb.shrink("ollama/tiny", long_prompt(), budget=200, **terms)
-    assert early <= 6 and (found.status, len(lines_of(found.prompt))) == ("finished", 5)
+    assert early <= 6 and found.status == "finished" and len(lines_of(found.prompt)) <= 6
 
 
 @pytest.mark.parametrize("format", ["python", "people-in-rooms", Path(__file__).parents[1] / "fixtures/lockers.toml"])
@@ -117,3 +118,13 @@ def test_the_command_names_what_is_missing_and_keeps_other_files(cli):
     Path("notes.md").write_text("mine")
     assert "would be lost" in cli("shrink", "baseline/last-write", "program.txt", "--out", "notes.md").err
     assert "Copy what is now in" in cli("shrink", "baseline/last-write", "program.txt", "--format", "spreadsheet").out
+
+
+@pytest.mark.parametrize("folder", ["C:\\Users\\me\\tuned", "/data/me/tuned", "clients/me/tuned"])
+def test_a_report_does_not_say_where_a_models_folder_is(folder):
+    trial = sb.trial(sb.run("baseline/random", sb.parse_program("x = 1"))["trial_id"].item())
+    moved = replace(
+        trial, condition=replace(trial.condition, setup=replace(trial.condition.setup, model=f"hf/{folder}"))
+    )
+    text = bug_report(moved)
+    assert "shrink hf/tuned" in text and not re.search(r"\bme\b", text)

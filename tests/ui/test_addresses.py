@@ -1,7 +1,6 @@
 """What an address opens, and what it does when it asks for something that is not here."""
 
 import pytest
-import streamlit as st
 
 from statebench_core.formats.loading import builtin_text, format_from_text
 from statebench_core.formats.writing import file_text
@@ -73,10 +72,3 @@ def test_a_stored_format_is_written_back_as_the_file_that_gives_it(name):
     format = format_from_text(builtin_text(name))
     assert format_from_text(file_text(format)) == format
     assert format_from_text(file_text(format.grown)) == format
-
-
-def test_a_box_is_not_wiped_while_the_first_run_of_a_slow_page_is_cut_short(open_page, monkeypatch):
-    monkeypatch.setattr("statebench_core.ui.learn.exercises._find_the_slip", st.stop)
-    app = open_page("learn", step="6. Try it")
-    app.text_input("answer_1").set_value("7").run()
-    assert [app.text_input(key).proto.set_value for key in ("answer_1", "answer_2")] == [False, False]

@@ -7,7 +7,6 @@ import pytest
 
 import statebench_core as sb
 from statebench_core.formats.statements import statement_lines
-from statebench_core.teaching.newcomers import story
 from statebench_core.views.html.problem import prompt_block
 from statebench_core.views.html.stepper import stepper
 from tests.helpers import page_text, widget
@@ -52,32 +51,6 @@ def test_a_crowd_is_drawn_a_few_at_a_time():
     prompt = sb.render(sb.problem(newcomers=195, length=400))
     for followed in (None, 7):
         assert 3 < str(stepper(prompt.problem.trace, prompt.format, 300, followed)).count('class="muted"') < 25
-
-
-@pytest.mark.parametrize(
-    ("query", "expected"),
-    [
-        ({}, "**20 of 20** on aperiodic"),
-        ({"ladder_family": "sealed"}, "**0 of 20** on aperiodic"),
-        ({"ladder_family": "sealed", "ladder_length": "8"}, "these have length 16"),
-    ],
-)
-def test_the_window_passes_on_one_family_and_fails_on_the_other(open_page, query, expected):
-    assert expected in page_text(open_page("learn", step="3. The ladder", **query))
-
-
-def test_the_last_step_marks_a_roll_call(open_page):
-    prompt = story(0, upfront=False)
-    pairs = [
-        f"{name} = {prompt.format.spell(value)}"
-        for name, value in zip(prompt.names, prompt.problem.answer, strict=True)
-    ]
-    app = open_page("learn", step="7. Left out", roll_call="; ".join(pairs))
-    assert "you found everybody" in page_text(app)
-    assert re.search("opening-cast.*?>0 of 20.*?>20 of 20", page_text(app))
-    widget(app.text_input, "Who is where at the end?").set_value("; ".join([*pairs[1:], "Zoe = attic"])).run()
-    assert "You left out Ada. The story never mentions Zoe." in page_text(app)
-    assert "left out Ada" not in page_text(widget(app.number_input, "Example").set_value(1).run())
 
 
 def test_the_audit_can_ask_with_no_options(open_page):

@@ -7,9 +7,6 @@ import pytest
 
 import statebench_core as sb
 from statebench_core.formats.loading import load_format
-from statebench_core.problems.problem import make_problem
-from statebench_core.teaching import lessons, newcomers
-from statebench_core.teaching.feedback import feedback
 from statebench_core.ui.shell import workspace
 from statebench_core.ui.shell.wording import in_the_apps_words
 from tests.conftest import ROOT
@@ -99,35 +96,11 @@ def test_every_flag_in_a_message_that_the_app_can_show_has_a_control():
     )
 
 
-@pytest.mark.parametrize("step", ["1. Four tiers", "2. Step through"])
-def test_a_lesson_in_words_lists_the_cycle(open_page, step):
-    text = page_text(open_page("learn", step=step, lesson_format="people-in-rooms", stepper_tier="solvable"))
-    assert ", ".join(load_format("people-in-rooms").values[:4]) in text
-
-
-def test_feedback_names_the_line_at_which_a_value_was_really_set():
-    problem = make_problem(replace(lessons.teaching_spec(0, first_index=50), tier="r-trivial"))
-    for register in range(3):
-        given = tuple(1_000 if place == register else value for place, value in enumerate(problem.answer))
-        assert feedback(problem, load_format("python"), given).line == problem.trace.first_writes[register]
-
-
-def test_two_people_may_be_given_one_place():
-    stories = (newcomers.story(seed, upfront=False) for seed in range(50))
-    story = next(each for each in stories if len(set(each.problem.answer)) < len(each.names))
-    places = {
-        value: [name for name, own in zip(story.names, story.problem.answer, strict=True) if own == value]
-        for value in story.problem.answer
-    }
-    answer = "; ".join(f"{' and '.join(names)} = {story.format.spell(value)}" for value, names in places.items())
-    assert newcomers.roll_call_feedback(story, answer).correct
-
-
 def test_the_demo_links_to_no_network_that_it_cannot_run(open_page, monkeypatch):
     monkeypatch.setenv("STATEBENCH_DEMO", "1")
     app = open_page("lab")
     assert not [link for link in app.get("page_link") if "model=lab" in link.proto.query_string]
-    assert "that of your own goes on" in page_text(app)
+    assert "The test of your own network goes on" in page_text(open_page("lab", lab="By length"))
 
 
 def test_curves_shows_only_the_controls_and_headings_that_apply(open_page):

@@ -32,7 +32,8 @@ EXPLAINED, PENDING = "has another cause", "not finished"
 
 
 class _Trouble(NamedTuple):
-    counted: str
+    wording: str
+    """What follows a count, as in `3 of 24 replies were cut off`."""
     cause: str
 
 
@@ -68,7 +69,7 @@ class Side:
     def troubles(self) -> list[str]:
         asked = sum(self.outcomes.values())
         return [
-            f"{self.outcomes[outcome]:,} of {asked:,} {trouble.counted}"
+            f"{self.outcomes[outcome]:,} of {asked:,} {trouble.wording}"
             for outcome, trouble in TROUBLES.items()
             if self.outcomes.get(outcome)
         ]

@@ -18,6 +18,7 @@ STEPWISE = "Before that line, give a log of the state: each statement in order, 
 SHORT_LOG = "Before that line, give a log of the state: each statement in order, with the value that it writes."
 
 _NEED_A_REPLY = ("suffix", "short_log", "stepwise", "turns", "memory", "quiet_turns", "temperature")
+MOST_SHOTS = 64
 _QUOTED_CHARACTERS = 32
 
 
@@ -40,7 +41,7 @@ class Protocol:
     short_log: Annotated[
         bool, Setting("Short log", "Step by step, with only the value that each statement writes.")
     ] = False
-    shots: Annotated[int, Setting("Examples", "Show this many short solved problems first.", 0, 64)] = 0
+    shots: Annotated[int, Setting("Examples", "Show this many short solved problems first.", 0, MOST_SHOTS)] = 0
     turns: Annotated[
         int, Setting("Turns", "Send the program in this many messages, and ask for the values after each.", 1, 256)
     ] = 1

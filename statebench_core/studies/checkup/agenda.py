@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from statebench_core.analysis.paired.gap import TROUBLES
-from statebench_core.formats.asking.protocol import Protocol
+from statebench_core.formats.asking.protocol import MOST_SHOTS, Protocol
 from statebench_core.problems.spec import Spec
 from statebench_core.store.condition import Setup, plain_names
 from statebench_core.studies.horizon.inquiry import Horizons
@@ -18,11 +18,11 @@ from statebench_core.studies.inquiry import CHOICE_START, REMEDY_START, Answers,
 from statebench_core.studies.paired_test import PairedTest
 from statebench_core.studies.search import Search
 from statebench_core.studies.slips.inquiry import Logs
-from statebench_core.studies.tracking import Tracking
+from statebench_core.studies.tracking import FIRST_LOOK, Tracking
 from statebench_core.studies.trust import Trust
 from statebench_core.studies.wordings.inquiry import BRIEF, WordingTest
 
-TRACKING, HORIZON, TRUST, CHOICE, FORMAT, SLIPS, REMEDY = QUESTIONS = (
+TRACKING, HORIZON, TRUST, CHOICE, WORDING, SLIPS, REMEDY = QUESTIONS = (
     "tracking",
     "horizon",
     "trust",
@@ -33,6 +33,9 @@ TRACKING, HORIZON, TRUST, CHOICE, FORMAT, SLIPS, REMEDY = QUESTIONS = (
 )
 MOST_CHOICE_PAIRS, _MOST_REMEDY_PAIRS = 300, 60
 _LOG_LENGTH, _SIMPLE_LOG_LENGTH, _LONGEST_REMEDY = 32, 4, 512
+# A remedy is tried where the model is right no more often than this, so that there is something to win.
+_ROOM_FOR_A_REMEDY = 0.6
+_MORE_EXAMPLES = 3
 # A useful check-up asks about 250 problems, and writing a reply takes about five times as long as filling one in.
 _FILLED_IN_PROBLEMS_TO_WRITE = 1_250
 TOO_SLOW, CANNOT_FOLLOW = "writing its replies would take too long here", "its written replies could not be read"
@@ -43,9 +46,9 @@ class Candidate(NamedTuple):
     """One of the models that are checked, by the numbers of the study's subjects."""
 
     subject: int
-    filling_in: int | None
-    """The same local model without its chat template, if it has one."""
-    can_log: bool
+    subject_without_chat: int | None
+    """The same local model without its chat template, which then fills in values. None if it has no template."""
+    can_show_work: bool
 
 
 class Examination:
@@ -65,23 +68,32 @@ class Examination:
     @property
     def why_it_fills_in(self) -> str:
         """Empty while it is asked in the user's own way."""
-        own, filling_in, _ = self._candidate
-        if filling_in is None:
+        without_chat = self._candidate.subject_without_chat
+        if without_chat is None:
             return ""
-        if (writing := self._tracking(own)).trials():
-            return CANNOT_FOLLOW if writing.trouble else ""
+        in_chat, filling_in = self._tracking(self._candidate.subject), self._tracking(without_chat)
+        if in_chat.trials():
+            return CANNOT_FOLLOW if in_chat.trouble else ""
+        # A check-up that has gone on by filling in keeps to that when it is given more minutes, or it would start over.
+        if len(filling_in.trials()) > FIRST_LOOK or filling_in.is_on_simple_problems:
+            return TOO_SLOW
         if self._agenda.seconds is None:
             return ""
-        # Under a time limit, the first few problems are filled in, to learn the model's pace on this machine.
-        if not (timed := [trial.call.seconds or 0 for trial in self._tracking(filling_in).first_look() if trial.call]):
+        # Under a time limit the first few problems are always filled in, to learn the model's pace on this machine.
+        durations = [trial.call.seconds or 0 for trial in filling_in.first_look() if trial.call]
+        if not durations:
             return TOO_SLOW
-        needed = max(timed) / len(timed) * _FILLED_IN_PROBLEMS_TO_WRITE * len(self._agenda.examinations)
+        # They ran as one batch, so the longest duration is the time for all of them.
+        seconds_a_problem = max(durations) / len(durations)
+        needed = seconds_a_problem * _FILLED_IN_PROBLEMS_TO_WRITE * len(self._agenda.examinations)
         return TOO_SLOW if needed > self._agenda.seconds else ""
 
     @property
     def way(self) -> Way:
-        own, filling_in, _ = self._candidate
-        return self._way(filling_in if filling_in is not None and self.why_it_fills_in else own)
+        without_chat = self._candidate.subject_without_chat
+        if without_chat is not None and self.why_it_fills_in:
+            return self._way(without_chat)
+        return self._way(self._candidate.subject)
 
     @property
     def tracking(self) -> Tracking:
@@ -93,7 +105,7 @@ class Examination:
         if (key := (way.subject, has_stepped_down)) not in self._searches:
             search = replace(Horizon(**self._study.options), formats=way.format)
             if has_stepped_down:
-                search = replace(search.stepped_down(), tiers=self._study.changing_tiers)
+                search = replace(search.stepped_down(way.setup), tiers=self._study.changing_tiers)
             self._searches[key] = Horizons(self._answers, way, search)
         return self._searches[key]
 
@@ -107,15 +119,17 @@ class Examination:
             self._answers, self.way, self._study, self.name, lambda: horizons.weakest_tier(tiers), horizons.accuracy
         )
 
-    def _telling_tier(self) -> str:
-        return self.horizons.telling_tier(self._study.changing_tiers)
+    def _tier_with_mixed_results(self) -> str:
+        return self.horizons.tier_with_mixed_results(self._study.changing_tiers)
 
     @property
     def wordings(self) -> WordingTest:
-        return WordingTest(self._answers, self.way, self._study, self.name, lambda: [self._telling_tier()], BRIEF)
+        return WordingTest(
+            self._answers, self.way, self._study, self.name, lambda: [self._tier_with_mixed_results()], BRIEF
+        )
 
     @property
-    def logs(self) -> Logs:
+    def slips(self) -> Logs:
         def level() -> Spec:
             tier = self._study.changing_tiers[-1]
             length = _SIMPLE_LOG_LENGTH if self.horizons.is_simple(tier) else _LOG_LENGTH
@@ -124,23 +138,23 @@ class Examination:
         return Logs(self._answers, self.way.with_protocol(with_a_log(self.way.setup.protocol)), level)
 
     @property
-    def can_log(self) -> bool:
-        return self._candidate.can_log and not self.why_it_fills_in
+    def can_show_work(self) -> bool:
+        return self._candidate.can_show_work and not self.why_it_fills_in
 
     @property
     def remedy(self) -> PairedTest:
         def near_the_break() -> Spec:
-            levels = [level for level in self.ladder(self._telling_tier()) if level.length <= _LONGEST_REMEDY]
-            if failing := [level for level in levels if self.horizons.accuracy(level) <= 0.6]:
-                return failing[0]
-            return levels[-1]
+            shortest, *longer = self.ladder(self._tier_with_mixed_results())
+            levels = [shortest, *(level for level in longer if level.length <= _LONGEST_REMEDY)]
+            failing = (level for level in levels if self.horizons.accuracy(level) <= _ROOM_FOR_A_REMEDY)
+            return next(failing, levels[-1])
 
         way = self.way
         own = way.setup.protocol
-        if self.can_log and not own.stepwise:
+        if self.can_show_work and not own.stepwise:
             ways = {AS_IT_IS: way, "working step by step": way.with_protocol(replace(own, stepwise=True))}
         else:
-            examples = replace(own, shots=min(64, own.shots + 3))
+            examples = replace(own, shots=min(MOST_SHOTS, own.shots + _MORE_EXAMPLES))
             ways = {AS_IT_IS: way, "three more solved examples": way.with_protocol(examples)}
         return PairedTest(self._answers, ways, range(REMEDY_START, REMEDY_START + _MOST_REMEDY_PAIRS), near_the_break)
 
@@ -149,26 +163,34 @@ class Examination:
             TRACKING: lambda: self.tracking,
             HORIZON: lambda: self.horizons,
             TRUST: lambda: self.trust,
-            FORMAT: lambda: self.wordings,
-            SLIPS: lambda: self.logs,
+            WORDING: lambda: self.wordings,
+            SLIPS: lambda: self.slips,
             REMEDY: lambda: self.remedy,
         }
         return makers[question]()
+
+    @property
+    def trouble(self) -> str:
+        """Such as `most of its replies were cut off`. Empty if its replies can be scored as right or wrong."""
+        outcome = self.tracking.trouble
+        return f"most of its {TROUBLES[outcome].wording}" if outcome else ""
 
     def why_skipped(self, question: str) -> str:
         tracking = self.tracking
         if question == TRACKING:
             return ""
         if tracking.trouble:
-            return f"most of its {TROUBLES[tracking.trouble].counted}"
+            return self.trouble
         # Logs and remedies have most to say about a model that fails at once.
-        if question in (HORIZON, FORMAT) and tracking.fails_at_once:
+        if question in (HORIZON, WORDING) and tracking.fails_at_once:
             return "even the shortest problems went wrong"
-        if question == FORMAT and len(self._study.grid.formats) < 2:
+        if question == WORDING and len(self._study.grid.formats) < 2:
             return "only one wording was chosen"
-        if question == SLIPS and not self.can_log:
+        if question == SLIPS and not self.can_show_work:
             return "it cannot be asked to show its work"
-        if question == REMEDY and self.trust.never_failed:
+        if question == REMEDY and self.way.setup.protocol.shots + _MORE_EXAMPLES > MOST_SHOTS:
+            return "it is shown as many solved examples as are allowed"
+        if question == REMEDY and self.trust.is_trusted_at_the_longest:
             return "it was reliable at the longest length allowed"
         return ""
 
@@ -205,7 +227,7 @@ class Agenda:
     @property
     def why_no_choice(self) -> str:
         are_failing = (each.tracking.trouble or each.tracking.fails_at_once for each in self.examinations)
-        return "both fail the shortest problems" if all(are_failing) else ""
+        return "neither gave right answers to the shortest problems" if all(are_failing) else ""
 
     def _furthest_apart(self) -> Spec:
         """Where the two fitted curves differ most."""
@@ -222,13 +244,13 @@ class Agenda:
         levels = []
         for tier in self.study.changing_tiers:
             ladder = self.examinations[0].ladder(tier)
-            are_simple = [search.is_simple(tier) for search in searches]
-            usable = [level for level in ladder if level.family.simple in are_simple]
+            families_met = {search.grid(tier).family for search in searches}
+            usable = [level for level in ladder if level.family in families_met] or ladder[:1]
             reach = max(usable[0].length, *(search.longest_tried(tier) for search in searches))
             levels += [level for level in usable if level.length <= reach]
         return max(levels, key=promise)
 
-    def open_inquiries(self, question: str) -> list[Inquiry]:
+    def inquiries_for(self, question: str) -> list[Inquiry]:
         """Those that answer the question, unless it is skipped."""
         if question == CHOICE:
             return [] if self.why_no_choice else [self.choice]

@@ -19,9 +19,11 @@ def _problem_flags(study: Search) -> dict[str, str]:
 def command_for(study: Search, subjects: Sequence[Subject]) -> str:
     names, settings = [subject.model.name for subject in subjects], subjects[0].settings
     if any(name.startswith("function/") for name in names):
-        return f"sb.checkup({', '.join(name.removeprefix('function/') for name in names)}), with the same keywords"
-    usual = _problem_flags(type(study)(simple=study.simple)).items()
-    words = [word for flag in _problem_flags(study).items() if flag not in usual for word in flag]
+        arguments = (name.removeprefix("function/") if name.startswith("function/") else repr(name) for name in names)
+        return f"sb.checkup({', '.join(arguments)}), with the same keywords"
+    usual = _problem_flags(type(study)(simple=study.simple))
+    words = [word for flag, value in _problem_flags(study).items() if value != usual[flag] for word in (flag, value)]
+    # Sealed problems are the default, so only their absence needs a flag.
     words += as_flags(replace(study.grid.family, sealed=False))
     if not (study.sealed or study.simple):
         words.append("--no-sealed")

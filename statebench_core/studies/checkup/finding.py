@@ -9,17 +9,18 @@ import pandas as pd
 
 from statebench_core.analysis.paired.gap import BETTER, WORSE
 from statebench_core.models.pricing import dollars
+from statebench_core.problems.tiers import TIERS
 from statebench_core.store.condition import plain_names
 from statebench_core.store.run import FINISHED, OUT_OF_BUDGET, RUNNING, STOPPED
 from statebench_core.store.trial import Trial
 from statebench_core.studies.checkup.agenda import (
     CHOICE,
-    FORMAT,
     HORIZON,
     REMEDY,
     SLIPS,
     TRACKING,
     TRUST,
+    WORDING,
     Agenda,
     Examination,
 )
@@ -35,7 +36,7 @@ HEADINGS = {
     CHOICE: "Which is better?",
     TRACKING: "Does it follow changing values at all?",
     HORIZON: "Where does it break?",
-    FORMAT: "Does the wording matter?",
+    WORDING: "Does the wording matter?",
     TRUST: "How long a task can it be trusted with?",
     SLIPS: "Where do its mistakes come from?",
     REMEDY: "Does a cheap remedy help?",
@@ -59,6 +60,7 @@ class Answer(NamedTuple):
     high: float = math.nan
     problems: int = 0
     who: str = ""
+    """The model's short name, with its variant."""
     simple: bool = False
     part: str = ""
     """The name of the finding that it comes from, among the check-up's parts. Empty if there is none yet."""
@@ -149,20 +151,22 @@ class _Sheet:
         for question in (question for question in HEADINGS if question in agenda.questions):
             if question == CHOICE:
                 self._add_choice()
-            for number, each in enumerate(agenda.examinations if question != CHOICE else (), 1):
+                continue
+            for number, each in enumerate(agenda.examinations, 1):
                 part = f"{question}-{number}"
-                answer = self._answer(question, part, each.inquiry(question), each.why_skipped(question), each.name)
+                answer = self._record(question, part, each.inquiry(question), each.why_skipped(question), each.name)
                 self.answers.append(answer._replace(model=each.way.setup.model, who=each.name))
 
     def _add_choice(self) -> None:
         agenda = self._agenda
-        answer = self._answer(CHOICE, CHOICE, agenda.choice, agenda.why_no_choice, "")
+        answer = self._record(CHOICE, CHOICE, agenda.choice, agenda.why_no_choice, "")
         if isinstance(finding := self.findings.get(CHOICE), GapFinding) and finding.widest.is_shown:
             [winner] = (each for each in agenda.examinations if each.name == finding.widest.ranked[0].name)
             answer = answer._replace(model=winner.way.setup.model, who=winner.name)
         self.answers.append(answer)
 
-    def _answer(self, question: str, part: str, inquiry: Inquiry, why_skipped: str, name: str) -> Answer:
+    def _record(self, question: str, part: str, inquiry: Inquiry, why_skipped: str, name: str) -> Answer:
+        """It also keeps the inquiry's finding, and notes how much work the inquiry has left."""
         finding, about = inquiry.finding(self._evidence), f" for {name}" if name else ""
         status = FINISHED
         if why_skipped and not finding:
@@ -188,10 +192,12 @@ class _Sheet:
         name = examination.name
         if not isinstance(tracking, TrackingFinding):
             return f"Nothing is known of {name} yet."
+        if self._agenda.study.changing_tiers == [TIERS[0]]:
+            return f"{name} was given only values that never change, which cannot show whether it follows changes."
         if isinstance(trust, TrustFinding) and trust.length:
             return f"{name} can be trusted with {changes(trust.length)}."
-        if examination.tracking.trouble:
-            return f"{name} could not be checked, since {examination.why_skipped(HORIZON)}."
+        if examination.trouble:
+            return f"{name} could not be checked, since {examination.trouble}."
         if not tracking.follows:
             return f"{name} is not shown to follow changing values."
         if isinstance(trust, TrustFinding) and trust.is_unreliable:
@@ -208,7 +214,7 @@ class _Sheet:
 
     @property
     def missing(self) -> str:
-        """At the price and the pace of the statements so far."""
+        """What finishing would cost, if the work that is left costs as much for each statement as the work so far."""
         if not self._work_left:
             return ""
         account = self._evidence.run.account
@@ -222,7 +228,8 @@ class _Sheet:
             return f"{math.ceil(account.seconds * work / done / 60):,} min"
 
         listed = ", ".join(f"“{HEADINGS[question]}” {cost(work)}" for question, work in self._work_left.items())
-        return f"To finish would take roughly: {listed}. Raise the budget and run it again to continue."
+        advice = "Raise the budget and run" if self._evidence.ending == OUT_OF_BUDGET else "Run"
+        return f"To finish would take roughly: {listed}. {advice} it again to continue."
 
 
 def checkup_finding(agenda: Agenda, evidence: Evidence, out: str | None) -> CheckupFinding:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import count
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
@@ -20,13 +20,12 @@ from statebench_core.settings import Setting
 from statebench_core.store.condition import Setup, plain_names
 from statebench_core.studies.checkup.agenda import (
     CHOICE,
-    FORMAT,
     HORIZON,
-    MOST_CHOICE_PAIRS,
     REMEDY,
     SLIPS,
     TRACKING,
     TRUST,
+    WORDING,
     Agenda,
     Candidate,
     with_a_log,
@@ -40,7 +39,7 @@ from statebench_core.textfiles import user_path
 
 USUAL_PAGE, PAGE_MARK = "checkup.html", "<title>Check-up"
 # Each question's weight in the sharing of a budget. The first needs little, but the others mean little without it.
-_SHARES = {TRACKING: 6, HORIZON: 4, TRUST: 3, CHOICE: 3, FORMAT: 6, SLIPS: 1, REMEDY: 1}
+_SHARES = {TRACKING: 6, HORIZON: 4, TRUST: 3, CHOICE: 3, WORDING: 6, SLIPS: 1, REMEDY: 1}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,12 +79,12 @@ class Checkup(Search):
             check_destination(user_path(self.out))
 
     def orders(self, given: Sequence[Order]) -> list[Order]:
-        """After the user's models come the local ones again, as they are asked if they must fill in values."""
+        """The user's models, and then each local one again without its chat template, to fill in values if need be."""
         if len({(order.name, order.settings.without_terms()) for order in given}) < len(given):
             raise WorkbenchError(
                 "The two models have the same name and settings. Tell them apart with --other-variant."
             )
-        return asked_once(given, "A check-up") + [each for each in map(_filling_in, given) if each]
+        return asked_once(given, "A check-up") + [each for each in map(_without_chat, given) if each]
 
     def identity(self, setups: Sequence[Setup]) -> str:
         return digest(*map(self.identity_for, setups), self.max_length)
@@ -94,7 +93,7 @@ class Checkup(Search):
         setups = [progress.subjects[candidate.subject].setup() for candidate in _candidates(progress.subjects)]
         note = (
             f"For {' and '.join(plain_names(setups))}. These figures are for the first round, and going ahead covers "
-            f"the later ones. Where the budget allows, each question takes 20 to {MOST_CHOICE_PAIRS} problems."
+            f"the later ones. Where the budget allows, a model is asked about 500 to 1,000 problems."
         )
         if progress.limit == NO_LIMIT and not all(subject.model.free for subject in progress.subjects):
             note += " With no budget, nothing limits what that costs."
@@ -103,46 +102,44 @@ class Checkup(Search):
     def facts(self, progress: Progress) -> dict[str, Any]:
         candidates = _candidates(progress.subjects)
         subjects = [progress.subjects[candidate.subject] for candidate in candidates]
-        for subject, flag in zip(subjects, ("--price", "--other-price"), strict=False):
-            if subject.settings.budget is not None and not (subject.tariff or subject.model.free):
-                raise WorkbenchError(
-                    f"No price is known for {subject.model.name}, so a budget cannot be kept. "
-                    f"Give it in dollars per million input and output tokens, as in {flag} 2,10."
-                )
         return {
-            "slips": [candidate.can_log for candidate in candidates],
-            "filling_in": [candidate.filling_in for candidate in candidates],
+            "slips": [candidate.can_show_work for candidate in candidates],
+            "filling_in": [candidate.subject_without_chat for candidate in candidates],
             "seconds": progress.limit.seconds if progress.limit.seconds < math.inf else None,
             "command": command_for(self, subjects),
         }
 
     def _agenda(self, answers: Answers, setups: Sequence[Setup], facts: dict[str, Any]) -> Agenda:
-        abilities = zip_longest(facts.get("filling_in", ()), facts["slips"])
-        candidates = [Candidate(subject, *each) for subject, each in enumerate(abilities)]
+        can_show_work = facts["slips"]
+        # A check-up of an earlier release never filled in values.
+        without_chat = facts.get("filling_in", [None] * len(can_show_work))
+        candidates = list(map(Candidate, count(), without_chat, can_show_work))
         return Agenda(self, answers, setups, candidates, facts.get("seconds"))
 
     def rounds(self, progress: Progress) -> Iterator[Round]:
+        _check_prices(progress.subjects)
         answers = Answers(self.grid)
         agenda = self._agenda(answers, [subject.setup() for subject in progress.subjects], self.facts(progress))
 
         def asks_for(question: str) -> list[Ask]:
-            inquiries = agenda.open_inquiries(question)
+            inquiries = agenda.inquiries_for(question)
             return [ask for inquiry in inquiries for ask in next_asks(inquiry.waiting(), progress)]
 
-        opening = asks_for(TRACKING)
+        # A job needs one round to open its run. If the store has every answer, it repeats these, which costs nothing.
+        very_first_asks = asks_for(TRACKING)
         take_stored(answers, progress)
         if not any(map(asks_for, agenda.questions)):
-            # A run begins with a round, even if the store has every answer.
-            yield from put(opening, answers, progress)
-        answered = -1
+            yield from put(very_first_asks, answers, progress)
         # What one question leaves goes to the next, and what the last leaves goes round again.
-        while len(answers.all) > answered:
-            answered = len(answers.all)
+        has_made_progress = True
+        while has_made_progress:
+            answered_before = len(answers.all)
             for place, question in enumerate(agenda.questions):
                 later = [each for each in agenda.questions[place + 1 :] if asks_for(each)]
                 share, is_within_share = _share(progress, question, later), True
                 while is_within_share and (asks := asks_for(question)):
                     is_within_share = yield from put(asks, answers, progress, share)
+            has_made_progress = len(answers.all) > answered_before
         if unfinished := next(filter(None, map(asks_for, agenda.questions)), None):
             first = Round([unfinished[0].batch], unfinished[0].way.subject)
             raise progress.out_of_budget(progress.quote(first).most_cost)
@@ -153,7 +150,7 @@ class Checkup(Search):
         return checkup_finding(agenda, whole, self.out)
 
 
-def _filling_in(order: Order) -> Order | None:
+def _without_chat(order: Order) -> Order | None:
     """None unless it is a local model, and the user's settings need no chat."""
     settings = order.settings
     needs_chat = settings.stepwise or settings.suffix or settings.turns > 1 or settings.effort not in (None, "none")
@@ -163,17 +160,27 @@ def _filling_in(order: Order) -> Order | None:
 
 
 def _candidates(subjects: Sequence[Subject]) -> list[Candidate]:
+    """The user's own models, which come before the copies without chat that `orders` adds."""
     orders = [Order(subject.model.name, subject.settings) for subject in subjects]
-    fillers = [orders.index(each) if (each := _filling_in(order)) else None for order in orders]
+    copy_of = {place: orders.index(copy) for place, order in enumerate(orders) if (copy := _without_chat(order))}
+    own = subjects[: len(subjects) - len(copy_of)]
     return [
         # A model with no chat template fills in values already.
-        Candidate(place, fillers[place] if subject.model.chats else None, _can_log(subject))
-        for place, subject in enumerate(subjects)
-        if place not in fillers
+        Candidate(place, copy_of.get(place) if subject.model.chats else None, _can_show_work(subject))
+        for place, subject in enumerate(own)
     ]
 
 
-def _can_log(subject: Subject) -> bool:
+def _check_prices(subjects: Sequence[Subject]) -> None:
+    for subject, flag in zip(subjects, ("--price", "--other-price"), strict=False):
+        if subject.settings.budget is not None and not (subject.tariff or subject.model.free):
+            raise WorkbenchError(
+                f"No price is known for {subject.model.name}, so a budget cannot be kept. "
+                f"Give it in dollars per million input and output tokens, as in {flag} 2,10."
+            )
+
+
+def _can_show_work(subject: Subject) -> bool:
     with suppress(WorkbenchError):
         subject.setup(with_a_log(subject.setup().protocol))
         return subject.mode.has_reply
@@ -181,7 +188,10 @@ def _can_log(subject: Subject) -> bool:
 
 
 def _share(progress: Progress, question: str, later: list[str]) -> Limit:
-    """The question's part of what is left, beside the later ones that have something to ask."""
-    spent, part = progress.spent(), _SHARES[question] / sum(_SHARES[each] for each in [question, *later])
-    used = spent.dollars, spent.seconds
-    return Limit(*(mine + part * (limit - mine) for mine, limit in zip(used, progress.limit, strict=True)))
+    """The total spending at which this question must stop, so that the `later` ones get their part of what is left."""
+    spent, limit = progress.spent(), progress.limit
+    part = _SHARES[question] / sum(_SHARES[each] for each in [question, *later])
+    return Limit(
+        dollars=spent.dollars + part * (limit.dollars - spent.dollars),
+        seconds=spent.seconds + part * (limit.seconds - spent.seconds),
+    )

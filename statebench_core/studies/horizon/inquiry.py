@@ -1,6 +1,7 @@
 """The search for one model's horizons as one question among others, which may ask it where to look."""
 
 from statebench_core.analysis.horizon.fit import BELOW, FOUND
+from statebench_core.formats.grid import Grid
 from statebench_core.problems.spec import Spec
 from statebench_core.problems.tiers import TIERS
 from statebench_core.store.trial import Trial
@@ -52,6 +53,10 @@ class Horizons(Inquiry):
     def _curve(self, tier: str) -> Curve:
         return next(curve for curve in self.curves if curve.tier == tier)
 
+    def grid(self, tier: str) -> Grid:
+        """The kind of problem that the search of this tier has come to."""
+        return self._curve(tier).grid
+
     def is_simple(self, tier: str) -> bool:
         return self._curve(tier).grid.family.simple
 
@@ -77,7 +82,7 @@ class Horizons(Inquiry):
 
         return min(reversed(tiers), key=reach)
 
-    def telling_tier(self, tiers: list[str]) -> str:
+    def tier_with_mixed_results(self, tiers: list[str]) -> str:
         """One on which the model is sometimes right and sometimes wrong, so that a change of wording can show."""
         fits = {tier: fit for tier in tiers if (fit := self._curve(tier).fit)}
         found = [tier for tier in fits if fits[tier].estimate.status == FOUND]

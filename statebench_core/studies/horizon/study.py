@@ -93,16 +93,16 @@ class Horizon(Search):
 
     def curves(self, setup: Setup, may_step_down: bool = True) -> list[Curve]:
         stages = [Stage(self.grid, rungs(self.shortest(self.grid, setup), self.max_length))]
-        if self.simple_grid and may_step_down:
+        if self.simple_grid and may_step_down and setup.protocol.shortest_length <= _LONGEST_AFTER_STEPPING_DOWN:
             shortest = self.shortest(self.simple_grid, setup)
             longest = max(shortest, min(self.max_length, _LONGEST_AFTER_STEPPING_DOWN))
             stages.append(Stage(self.simple_grid, rungs(shortest, longest), LONGEST_SIMPLE))
         return [Curve(*cell, stages, self.accuracy) for cell in product(self.grid.tiers, self.grid.formats)]
 
-    def stepped_down(self) -> "Horizon":
+    def stepped_down(self, setup: Setup) -> "Horizon":
         """For a model that is known to fail the shortest sealed problems."""
         assert self.simple_grid
-        longest = min(self.max_length, _LONGEST_AFTER_STEPPING_DOWN)
+        longest = min(self.max_length, max(_LONGEST_AFTER_STEPPING_DOWN, setup.protocol.shortest_length))
         return replace(self, sealed=False, simple=True, variables=self.simple_grid.variables, max_length=longest)
 
     def rounds(self, progress: Progress, curves: list[Curve] | None = None) -> Iterator[Round]:

@@ -27,6 +27,8 @@ def statements(count: int) -> str:
 
 
 def _why_nothing_was_shrunk(name: str, trial: Trial) -> str:
+    if trial.outcome == "wrong":
+        return f"{name} got this program wrong, and has yet to be asked a second time."
     if trial.outcome != "correct":
         return (
             f"The outcome for {name} was “{trial.outcome}”, and not a wrong answer, so there is nothing to shrink. "

@@ -58,7 +58,7 @@ class Shrinking:
         self._prompt, self._tried = given, {given.prefix}
         self.steps: list[Step] = []
         self.smallest: Step | None = None
-        self.is_down_to_length = self.is_finished = False
+        self.is_down_to_length = self.is_finished = self.has_given_up = False
 
     def questions(self) -> Generator[Question, Trial, None]:
         """Send in the trial of each question, to get the next."""
@@ -72,17 +72,12 @@ class Shrinking:
     def _fails(self, prompt: Prompt, purpose: str) -> Asking:
         self.steps.append(Step(purpose, (yield Question(prompt, 0))))
         if self.steps[-1].has_failed and self._is_sampling and purpose in (GIVEN, SMALLER):
-            first = self.steps.pop()
-            self.steps.append(first._replace(trial=(yield Question(prompt, 1))))
+            self.steps[-1] = Step(purpose, (yield Question(prompt, 1)))
         return self.steps[-1].has_failed
 
     @property
     def _size(self) -> int:
         return len(self._prompt.problem.trace)
-
-    @property
-    def has_given_up(self) -> bool:
-        return len(self.steps) >= MOST_PROGRAMS
 
     def _shrink(self) -> Generator[Question, Trial, None]:
         piece, has_checked_length = max(1, self._size // 2), False
@@ -124,6 +119,9 @@ class Shrinking:
             return False
         smaller = prompt_of([lines[line] for line in kept], self._prompt)
         if smaller.prefix in self._tried or smaller.problem.length < self._shortest_length:
+            return False
+        if len(self.steps) >= MOST_PROGRAMS - _VALUE_TRIES - 2 * _UNRELATED_TRIES:
+            self.has_given_up = True
             return False
         self._tried.add(smaller.prefix)
         if has_failed := (yield from self._fails(smaller, SMALLER)):

@@ -84,7 +84,8 @@ class Shrink(Study):
 
     def finding(self, evidence: Evidence) -> ShrinkFinding:
         whole = evidence.whole_run
-        answered = [(trial.rebuilt_prompt(), trial) for trial in whole.trials if trial.outcome != "error"]
+        own = (trial for trial in whole.trials if trial.condition.setup == whole.setups[0])
+        answered = [(trial.rebuilt_prompt(), trial) for trial in own if trial.outcome != "error"]
         by_text = {(prompt.prefix, trial.repeat): trial for prompt, trial in answered}
         given = (prompt for prompt, _ in answered if _id_of(prompt) == _id_of(self.prompt))
         shrinking = (prompt := next(given, None)) and _shrinking(prompt, whole.setups[0])

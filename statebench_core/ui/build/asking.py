@@ -83,7 +83,8 @@ def _consent(started: Started) -> None:
                     st.session_state.purse = Purse(budget)
                     st.rerun()
             elif job.plan.tariff:
-                st.caption("The budget is in use. This goes ahead when the other question has been answered.")
+                st.caption("The budget is in use. Go ahead once the other question has been answered.")
+                st.button("Go ahead")
             elif st.button("Yes, spend it", type="primary", key=f"approve-{started.ticket}"):
                 job.approve()
                 st.rerun()
