@@ -12,6 +12,7 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.formats.asking.modes import Mode
 from statebench_core.hashing import digest
 from statebench_core.models.base import CallFailed, Channel, Model, Reply, Request
+from statebench_core.models.labels import check_drawable, one_line
 
 # Objects are told apart by address, which means nothing in another process.
 _PROCESS = uuid4().hex
@@ -27,6 +28,8 @@ class FunctionModel(Model):
                 'Give the function a version, as in version="1", and change it whenever the function changes. '
                 "Stored replies are reused for the same name and version."
             )
+        check_drawable("The function's name", self.name)
+        check_drawable("The version", one_line(str(version)))
         self._version, self._timeout = str(version), timeout
         self.cached_as = f"{self.name} version {version}"
         self.identity, self._asked = _identity(function), _way_to_ask(function)

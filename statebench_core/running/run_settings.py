@@ -8,9 +8,9 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.formats.asking.modes import MODES
 from statebench_core.formats.asking.protocol import Protocol
 from statebench_core.models.base import Model, ModelOptions
-from statebench_core.models.keys import storable
+from statebench_core.models.labels import check_drawable, one_line
 from statebench_core.settings import Setting
-from statebench_core.store.run import MAX_RUN_NAME, checked_run_name
+from statebench_core.store.run import MAX_RUN_NAME, typed_run_name
 
 _BAD_PRICE = "A price is two amounts, in dollars per million input and output tokens: 2,10."
 
@@ -61,11 +61,13 @@ class RunSettings(Protocol, ModelOptions):
 
     def __post_init__(self) -> None:
         Protocol.__post_init__(self)
-        object.__setattr__(self, "variant", " ".join(storable(self.variant or "").split()) or None)
+        object.__setattr__(self, "variant", one_line(self.variant or "") or None)
+        check_drawable("The variant", self.variant or "")
+        check_drawable("The revision", self.revision or "")
         if len(self.variant or "") > MAX_RUN_NAME:
             raise WorkbenchError(f"A variant has at most {MAX_RUN_NAME} characters. Shorten it.")
         if self.name:
-            checked_run_name(self.name)
+            typed_run_name(self.name)
         if self.price is not None and (len(self.price) != 2 or not all(0 <= part < math.inf for part in self.price)):
             raise WorkbenchError(_BAD_PRICE)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.models.keys import storable
+from statebench_core.models.labels import check_drawable, one_line
 from statebench_core.models.pricing import dollars
 
 YOURS, IMPORTED, RECORDED = "yours", "imported", "recorded"
@@ -71,7 +71,15 @@ class Run:
 
 
 def checked_run_name(name: str) -> str:
-    name = " ".join(storable(name).split())
+    """For any name, those of imported runs included."""
+    name = one_line(name)
     if not 0 < len(name) <= MAX_RUN_NAME:
         raise WorkbenchError(f"A run's name needs 1 to {MAX_RUN_NAME} characters. Choose another.")
+    return name
+
+
+def typed_run_name(name: str) -> str:
+    """For a name that the user gives now, and so can still correct."""
+    name = checked_run_name(name)
+    check_drawable("The run's name", name)
     return name

@@ -21,7 +21,7 @@ from statebench_core.store.derived.shortcuts import Shortcuts, shortcuts_of
 from statebench_core.store.migrations import COUNT_SPENDING, TABLES
 from statebench_core.store.old_studies import name_old_studies
 from statebench_core.store.rows import call_from_row, call_row, trial_from_row, trial_row, turns_cell, turns_from_cell
-from statebench_core.store.run import IMPORTED, YOURS, Account, Run, checked_run_name
+from statebench_core.store.run import IMPORTED, YOURS, Account, Run, typed_run_name
 from statebench_core.store.texts import Texts
 from statebench_core.store.trial import Call, Trial, to_json
 
@@ -305,7 +305,7 @@ class Store:
             name_old_studies(connection)
 
     def rename_run(self, run_id: str, name: str) -> None:
-        name = checked_run_name(name)
+        name = typed_run_name(name)
         with self._database.writing() as connection:
             if self._select("SELECT 1 FROM runs WHERE name = ? AND run_id != ?", name, run_id):
                 raise WorkbenchError(f"Another run is called {name!r}. Choose a name of its own.")

@@ -18,7 +18,7 @@ def checked_address(address: str) -> str:
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
         valid = False
-    if not valid or " " in address:
+    if not valid or " " in address or not address.isprintable():
         raise WorkbenchError("The server's address is not a URL. Write it as in http://127.0.0.1:8000/v1.")
     # The address is stored with every result.
     if parts.username or parts.password or parts.query or parts.fragment:
