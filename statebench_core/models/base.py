@@ -11,7 +11,7 @@ from statebench_core.formats.asking.protocol import PLAIN_PROMPT, Message, Proto
 from statebench_core.formats.format import Format
 from statebench_core.formats.prompt import Prompt
 from statebench_core.formats.tokens import estimate_tokens
-from statebench_core.settings import Setting, check_settings
+from statebench_core.settings import INTERNAL, Setting, check_settings
 
 MAX_TOKENS = 10_000_000
 GENEROUS_CAP = 32_000
@@ -36,6 +36,10 @@ class Request:
     """The most that earlier turns can add to the input besides `text`: hidden reasoning, or replies yet to come."""
     preamble: int = 0
     """How many messages come before the problem: the system prompt and the examples."""
+    output_cap: int | None = None
+    """For a call with a price: the tokens that money is set aside for. It may be below the model's own cap."""
+    refuses_replay: bool = False
+    """Gateways are asked not to answer it from their caches."""
 
     @classmethod
     def of(
@@ -86,6 +90,10 @@ class Reply:
     """In a conversation: see `Message.carried`."""
     answered_by: str | None = None
     """The model that the server says answered."""
+    host: str | None = None
+    """Whom a gateway says it passed the request to. If it names several, they have commas between."""
+    replayed: bool = False
+    """A gateway took it from its cache, so it says nothing about the model that is there now."""
 
 
 @dataclass(frozen=True)
@@ -113,17 +121,20 @@ class Channel:
     text: list[str] = field(default_factory=list)
     reasoning: list[str] = field(default_factory=list)
     status: str = ""
+    characters: int = 0
+    """In the text and the reasoning together."""
 
     def check(self) -> None:
         if self.stop.is_set():
             raise Stopped
 
     def restart(self) -> None:
-        self.text, self.reasoning, self.status = [], [], ""
+        self.text, self.reasoning, self.status, self.characters = [], [], "", 0
 
     def emit(self, text: str | None, reasoning: bool = False) -> None:
         if text:
             (self.reasoning if reasoning else self.text).append(text)
+            self.characters += len(text)
         self.check()
 
 
@@ -163,6 +174,8 @@ class ModelOptions:
         str | None, Setting("Revision", "A branch, tag or commit of an hf/ model, such as a training checkpoint.")
     ] = None
     api_key: str | None = field(default=None, repr=False)
+    is_other_server: bool = field(default=False, repr=False, metadata={INTERNAL: True})
+    """It is the second of two servers in one study, so the first one's key is not for it."""
 
     def __post_init__(self) -> None:
         check_settings(self)
@@ -207,13 +220,27 @@ class Model(ABC):
     """Likely to cost money, so a run waits for the user's consent."""
     can_change_unseen = False
     """Something else may be behind its name tomorrow, and nothing in its settings would show that."""
+    statement: dict[str, str] | None = None
+    """What its server says about it, after `connect`. Unless this is None, stored replies are checked before reuse."""
     reads_format = False
     """The reply depends on the format's templates, not only on the text sent."""
     max_output_tokens = 0
+    takes_lower_cap = False
+    """It sends a request's own `output_cap` in place of `max_output_tokens`."""
     revision: str | None = None
     """The name by which the user chose these weights, to show. What keys the calls is in `settings`."""
     chats = True
     """It takes messages. A base model takes one text, and continues it."""
+
+    @property
+    def address(self) -> str:
+        """Where requests go, with any password left out; empty for a provider's own service or a local model."""
+        return ""
+
+    @property
+    def may_ignore_cap(self) -> bool:
+        """Whether it is behind a server of unknown make, which may write past any cap."""
+        return False
 
     def connect(self, mode: Mode, channel: Channel) -> None:
         """Learn what `settings` and `size` need, cheaply and free of charge. Called before either."""

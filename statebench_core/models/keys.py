@@ -9,11 +9,14 @@ from dotenv import dotenv_values
 
 from statebench_core.textfiles import decode, read_limited, unify_line_ends
 
+OTHER_SERVER = "other server"
+"""Stands for the second address, in a study that asks two servers."""
 KEY_VARIABLES = {
     "openai": ("OPENAI_API_KEY",),
     "anthropic": ("ANTHROPIC_API_KEY",),
     "google": ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
     "server": ("STATEBENCH_SERVER_KEY",),
+    OTHER_SERVER: ("STATEBENCH_OTHER_SERVER_KEY",),
 }
 _HIDDEN = "[hidden]"
 # Providers quote a wrong key with its middle starred out, which still shows part of it.

@@ -17,7 +17,7 @@ PROVIDERS: dict[str, tuple[tuple[str, ...], str]] = {
     "openai": (_REMOTE_OPTIONS, "OpenAIModel"),
     "anthropic": (_REMOTE_OPTIONS, "AnthropicModel"),
     "google": (_REMOTE_OPTIONS, "GoogleModel"),
-    "server": ((*_REMOTE_OPTIONS, "base_url"), "ServerModel"),
+    "server": ((*_REMOTE_OPTIONS, "base_url", "is_other_server"), "ServerModel"),
     "ollama": (("effort", "max_output_tokens", "timeout", "context_window", "base_url"), "OllamaModel"),
     "lab": ((), ""),
     "baseline": ((), ""),

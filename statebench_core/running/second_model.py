@@ -35,10 +35,16 @@ class SecondModel:
         dropped = {"revision"} | {option.name for option in fields(ModelOptions) if option.name not in taken}
         if provider != first.name.partition("/")[0]:
             dropped |= {"base_url", "api_key"}
-        if self.other_base_url:
+        is_elsewhere = bool(self.other_base_url) and _root(self.other_base_url) != _root(first.settings.base_url)
+        if is_elsewhere:
             dropped.add("api_key")
         own: dict[str, Any] = {option.name: option.default for option in fields(ModelOptions) if option.name in dropped}
         own |= {"variant": self.other_variant, "price": self.other_price}
         if self.other_base_url:
             own["base_url"] = self.other_base_url
+        own["is_other_server"] = is_elsewhere and provider == first.name.partition("/")[0].strip().lower() == "server"
         return [Order(self.other, replace(first.settings, **own))]
+
+
+def _root(address: str | None) -> str:
+    return (address or "").strip().rstrip("/").removesuffix("/v1")

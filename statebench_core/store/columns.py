@@ -88,6 +88,8 @@ CALL_COLUMNS = (
     Column("answered_at", str, optional=True),
     Column("earlier_turns", str, optional=True, since=2),
     Column("answered_by", str, optional=True, since=3),
+    Column("host", str, optional=True, since=4),
+    Column("replayed", bool, optional=True, since=4),
 )
 RUN_COLUMNS = (
     *(Column(name, str) for name in ("run_id", "name", "created_at", "command", "environment")),
@@ -95,11 +97,12 @@ RUN_COLUMNS = (
     *(Column(name, float, since=3, default=0.0) for name in ("spent", "unbilled_cost", "seconds")),
     Column("calls", int, since=3, default=0),
     *(Column(name, str, optional=True, since=3) for name in ("study", "options", "requests", "ending")),
+    Column("superseded_at", str, optional=True, since=4),
 )
 
 TABLE_COLUMNS = tuple(column for column in TRIAL_COLUMNS if column.meaning)
 SPENDING = ["input_tokens", "output_tokens", "reasoning_tokens", "seconds", "cost"]
-_ALSO_IN_FRAMES = (*SPENDING, "answered_by", "call_key", "prompt_hash")
+_ALSO_IN_FRAMES = (*SPENDING, "answered_by", "host", "call_key", "prompt_hash")
 FRAME_COLUMNS = (*TABLE_COLUMNS, *(each for each in (*TRIAL_COLUMNS, *CALL_COLUMNS) if each.name in _ALSO_IN_FRAMES))
 SETUP_COLUMNS = [column.name for column in TRIAL_COLUMNS if column.condition == SETUP]
 FAMILY_COLUMNS = [column.name for column in TRIAL_COLUMNS if column.condition == FAMILY]

@@ -37,6 +37,8 @@ COUNT_SPENDING = """UPDATE runs SET spent = (
     FROM run_trials JOIN trials USING (trial_id), json_each(turns_so_far) AS turn WHERE run_id = runs.run_id
 ) WHERE spent = 0 AND calls = 0"""
 _ROLE_COLUMNS = ("role", "parent_id", "parent_wording")
+# A query must hold this very term to use the index, which leaves other models' trials no slower to add.
+OF_A_SERVER = "model GLOB 'server/*'"
 # What a step does to a store besides adding its columns.
 _STATEMENTS = {
     1: (
@@ -56,6 +58,11 @@ _STATEMENTS = {
         # Where a long conversation adds each call, so that it need not write all the earlier ones again.
         "CREATE TABLE journal (trial_id TEXT NOT NULL, position INTEGER NOT NULL, calls TEXT NOT NULL,"
         " PRIMARY KEY (trial_id, position))",
+    ),
+    4: (
+        "CREATE TABLE servers (model TEXT NOT NULL, address TEXT NOT NULL, statement TEXT NOT NULL,"
+        " PRIMARY KEY (model, address))",
+        f"CREATE INDEX trials_of_servers ON trials (model) WHERE {OF_A_SERVER}",
     ),
 }
 _SQL_TYPES = {str: "TEXT", int: "INTEGER", float: "REAL", bool: "INTEGER"}

@@ -27,6 +27,7 @@ from statebench_core.store.trial import Call, Trial, to_json
 # The fields that are stored as they are.
 _PLAIN = {field.name for field in fields(Trial)} & {column.name for column in TRIAL_COLUMNS}
 _PLAIN -= {"format", "answer", "options", "arrival_shares", "turns_so_far"}
+_SAID_BY_SERVER = ("answered_by", "host")
 
 format_from_definition = lru_cache(maxsize=256)(Format.from_definition)
 
@@ -69,7 +70,8 @@ def call_row(call: Call | None) -> Row:
         "cost": call.cost,
         "answered_at": call.answered_at,
         "earlier_turns": turns_cell(call.earlier),
-        "answered_by": reply.answered_by,
+        **{name: getattr(reply, name) for name in _SAID_BY_SERVER},
+        "replayed": reply.replayed or None,
     }
 
 
@@ -104,8 +106,8 @@ def call_from_row(row: Mapping[str, Any]) -> Call | None:
     if row["finish"] is None:
         return None
     scores = tuple(map(tuple, orjson.loads(row["option_scores"] or "[]")))
-    usage = {name: row[name] for name in (*USAGE, "answered_by")}
-    reply = Reply(row["reply"] or "", row["reasoning"] or "", row["finish"], scores, **usage)
+    details: Row = {name: row[name] for name in (*USAGE, *_SAID_BY_SERVER)} | {"replayed": bool(row["replayed"])}
+    reply = Reply(row["reply"] or "", row["reasoning"] or "", row["finish"], scores, **details)
     return Call(reply, row["seconds"], row["cost"], row["answered_at"], turns_from_cell(row["earlier_turns"]))
 
 

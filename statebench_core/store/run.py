@@ -63,6 +63,8 @@ class Run:
     """A hash of each model, settings and study that led to this run. A page finds its stored result by it."""
     ending: str | None = None
     """How its latest start ended."""
+    superseded_at: str | None = None
+    """When another model was found behind its server's name. From then on, the same command starts a new run."""
     origin: str = YOURS
 
     @property

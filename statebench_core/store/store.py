@@ -22,6 +22,7 @@ from statebench_core.store.migrations import COUNT_SPENDING, TABLES
 from statebench_core.store.old_studies import name_old_studies
 from statebench_core.store.rows import call_from_row, call_row, trial_from_row, trial_row, turns_cell, turns_from_cell
 from statebench_core.store.run import IMPORTED, YOURS, Account, Run, typed_run_name
+from statebench_core.store.servers import Servers
 from statebench_core.store.texts import Texts
 from statebench_core.store.trial import Call, Trial, to_json
 
@@ -104,6 +105,7 @@ class Store:
             self._rescore()
         self.path = self._database.path
         self.texts = Texts(self._database)
+        self.servers = Servers(self._database)
 
     @classmethod
     def for_reading(cls, path: str | Path | None = None) -> "Store":

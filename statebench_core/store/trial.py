@@ -39,6 +39,11 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
+def precise_now() -> str:
+    """For replies and starts, whose order matters even within a second. As text, it sorts rightly among `now`'s."""
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
 @dataclass(frozen=True)
 class Call:
     reply: Reply
@@ -78,7 +83,11 @@ def _sent(messages: Sequence[Message]) -> str:
 
 
 def trial_id(key: str, subject: "Problem | Trial", format: Format, condition: Condition) -> str:
-    return digest(key, subject.problem_id, format.fingerprint, subject.tier, *condition.id_parts)
+    return trial_id_of(key, subject.problem_id, format.fingerprint, subject.tier, condition)
+
+
+def trial_id_of(key: str, problem_id: str, format_id: str, tier: str, condition: Condition) -> str:
+    return digest(key, problem_id, format_id, tier, *condition.id_parts)
 
 
 def _recipe(prompt: Prompt) -> str:

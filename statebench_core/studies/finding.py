@@ -146,6 +146,13 @@ class Evidence:
         return f"Replies older than this start: {len(older):,} of {len(times):,}, made {when} and taken from the store."
 
     @cached_property
+    def hosts(self) -> str:
+        """Empty unless a gateway said where it sent the requests. Its hosts may run one model in different ways."""
+        counts = self.frame["host"].dropna().astype(str).str.split(", ").explode().value_counts()
+        listed = ", ".join(f"{host} ({count:,})" for host, count in counts.items())
+        return f"Replies by the host that served them: {listed}." if listed else ""
+
+    @cached_property
     def finding(self) -> "Finding":
         with self._reading():
             found = self.study.finding(self) if self.study else plain_finding(self)
@@ -207,11 +214,12 @@ class Finding:
 
     @property
     def sentence(self) -> str:
-        return "\n".join(filter(None, [self.answer, self.details, self.caveat, self.evidence.age]))
+        return "\n".join(filter(None, [self.answer, self.details, self.caveat, self.evidence.age, self.evidence.hosts]))
 
     @property
     def sources(self) -> Sources:
-        return Sources(self.evidence.frame, self.evidence.run, f"{self.caveat} {self.evidence.age}".strip())
+        remarks = filter(None, [self.caveat, self.evidence.age, self.evidence.hosts])
+        return Sources(self.evidence.frame, self.evidence.run, " ".join(remarks))
 
     def __repr__(self) -> str:
         return self.sentence

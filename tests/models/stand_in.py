@@ -32,6 +32,7 @@ _CALL_PATHS = {
     "/v1/completions": "server",
     "/api/chat": "ollama",
 }
+_CAP_FIELDS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "num_predict")
 
 
 def answer_as(baseline):
@@ -72,6 +73,8 @@ class Script:
     input_tokens: int | None = None
     output_tokens: int = 30
     reasoning_tokens: int = 0
+    keeps_cap: bool = False
+    """If `output_tokens` are more than the request's cap, the reply is cut off there."""
     latency: float = 0.0
     pause: float = 0.0
     """Seconds between the frames of the stream."""
@@ -99,6 +102,16 @@ class Received:
             elif role:
                 messages.append((role, "".join(part.get("text", "") for part in item["content"])))
         return messages
+
+    @property
+    def cap(self):
+        places = self.body | self.body.get("generation_config", {}) | self.body.get("options", {})
+        return next(filter(None, map(places.get, _CAP_FIELDS)))
+
+    @property
+    def is_probe(self):
+        """Whether it asks gateways not to replay, as a gate and the server check do."""
+        return "cf-aig-skip-cache" in self.headers
 
     @property
     def prompt(self):
@@ -130,6 +143,10 @@ class StandIn:
         """From a request's body to a fault, for a server that does not take some field."""
         self.tag = {}
         """More that Ollama tells of each model."""
+        self.listed = {}
+        """More that an OpenAI-compatible server tells of each model."""
+        self.usage = []
+        """The model, the input tokens and the output tokens of each reply that was begun."""
         self.in_flight = self.most_in_flight = 0
         self.closing = Event()
         self._queue, self._changed = deque(), Condition()
@@ -164,6 +181,10 @@ class StandIn:
         """The requests that asked a model something, as against listing or describing models."""
         return [request for request in self.requests if request.path in _CALL_PATHS]
 
+    def bill(self, **prices):
+        """In dollars. Each keyword is a model, with its dollars per million input and output tokens."""
+        return sum(read * prices[model][0] + written * prices[model][1] for model, read, written in self.usage) / 1e6
+
     def wait_for_calls(self, count):
         with self._changed:
             assert self._changed.wait_for(lambda: len(self.calls) >= count, 120), f"Only {len(self.calls)} calls came."
@@ -192,7 +213,7 @@ class StandIn:
         told = {"max_model_len": self.window} if self.flavour == "vllm" else {}
         instances = [{"id": name, "config": {"context_length": self.window}} for name in self.models]
         return {
-            "/v1/models": {"data": [{"id": name, **told} for name in self.models], "has_more": False},
+            "/v1/models": {"data": [{"id": name, **told, **self.listed} for name in self.models], "has_more": False},
             "/props": self.flavour == "llama.cpp" and {"default_generation_settings": {"n_ctx": self.window}},
             "/api/v1/models": self.flavour == "lm-studio" and {"models": [{"loaded_instances": instances}]},
             "/api/tags": {
@@ -289,11 +310,15 @@ class _Handler(BaseHTTPRequestHandler):
         ending = "complete" if unfinished or script.ending == "abrupt" else script.ending
         sent = "\n\n".join(text for _, text in request.messages)
         read = estimate_tokens(sent) if script.input_tokens is None else script.input_tokens
-        said = Said(text or "", script.reasoning, ending, read, script.output_tokens, script.reasoning_tokens)
+        written = script.output_tokens
+        if script.keeps_cap and written > request.cap:
+            text, ending, written = "", "cap", request.cap
+        self.server.stand_in.usage.append((request.body["model"], read, written))
+        said = Said(text or "", script.reasoning, ending, read, written, script.reasoning_tokens)
         body, terminal = STREAMS[provider](said)
         frames = [script.raw(text)] if script.raw else body if unfinished else body + terminal
         kind = "application/x-ndjson" if provider == "ollama" else "text/event-stream"
-        self._begin(200, ("content-type", kind), ("transfer-encoding", "chunked"))
+        self._begin(200, ("content-type", kind), ("transfer-encoding", "chunked"), *script.headers)
         for frame in filter(None, frames if script.pause else ["".join(frames)]):
             self._send_chunk(frame)
             closing.wait(script.pause)

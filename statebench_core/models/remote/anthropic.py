@@ -41,17 +41,18 @@ class AnthropicModel(RemoteModel):
                 {"role": role, "content": json.loads(carried) if carried else content}
                 for role, content, carried in request.dialogue
             ],
-            max_tokens=self.max_output_tokens,
+            max_tokens=self.cap_for(request),
             stream=True,
             **extras,
+            **self._against_replay(request),
         ) as stream:
             pacer.watch(stream.response)
             usage: dict[str, Any] = {}
             blocks: dict[int, dict[str, Any]] = {}
-            stop_reason, stopped, model = None, False, None
+            stop_reason, stopped, opening = None, False, None
             for event in stream:
                 if event.type == "message_start":
-                    usage, model = _given(event.message.usage), event.message.model
+                    usage, opening = _given(event.message.usage), event.message
                 elif event.type == "content_block_start":
                     blocks[event.index] = event.content_block.to_dict(exclude_none=True)
                 elif event.type == "content_block_delta":
@@ -70,7 +71,11 @@ class AnthropicModel(RemoteModel):
         # The API turns down a text block that holds no text.
         items = [block for block in blocks.values() if block.get("type") != "text" or block["text"].strip()]
         return Ending(
-            stop_reason, Usage(read, usage.get("output_tokens"), thinking, None, cached, written), items, model
+            stop_reason,
+            Usage(read, usage.get("output_tokens"), thinking, None, cached, written),
+            items,
+            model=opening and opening.model,
+            hosts=[host] if isinstance(host := getattr(opening, "provider", None), str) else [],
         )
 
 

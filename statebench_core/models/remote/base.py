@@ -1,6 +1,7 @@
 """What all remote models share: keys, limits, deadlines and the handling of faults."""
 
 import json
+import math
 import os
 import re
 from abc import abstractmethod
@@ -27,17 +28,27 @@ from statebench_core.models.base import (
     Stopped,
     TooLong,
 )
-from statebench_core.models.judging import MOST_SHARE, judged
-from statebench_core.models.keys import KEY_VARIABLES, find_key, redact
+from statebench_core.models.judging import MOST_SHARE, judged, reached_cap
+from statebench_core.models.keys import KEY_VARIABLES, OTHER_SERVER, find_key, redact
+from statebench_core.models.labels import made_drawable
 from statebench_core.models.remote.addresses import http_client, is_loopback
-from statebench_core.models.remote.endings import Ending, known_finish
+from statebench_core.models.remote.endings import Ending, Usage, as_count, known_finish
 from statebench_core.models.remote.faults import Fault, Refused, verdict
+from statebench_core.models.remote.gateways import (
+    CACHE_FIELD,
+    NO_REPLAY_HEADERS,
+    no_replay_fields,
+    predates_request,
+    says_replayed,
+)
 from statebench_core.models.remote.pacing import Pacer
 
 DEFAULT_TIMEOUT = 1_800.0
 # Reasoning models can be silent for minutes. Whoever expects a longer silence sets a timeout.
 LONGEST_SILENCE = 600.0
 LOOKUP_TIMEOUT = 10.0
+# Our count of a stream's tokens is rough. Where no budget depends on it, a stream may run to this multiple of its cap.
+_UNPRICED_OVERRUN = 2
 
 
 @dataclass(frozen=True)
@@ -60,7 +71,7 @@ class RemoteModel(Model):
     """Fields of a request that do not change the reply, and that `_stream` leaves out once they are `rejected`."""
     concurrency = 8
     free = False
-    asks_first = can_change_unseen = True
+    asks_first = can_change_unseen = takes_lower_cap = True
 
     def __init__(self, model_id: str, options: ModelOptions) -> None:
         self.name, self.model_id, self.options = f"{self.provider}/{model_id}", model_id, options
@@ -75,8 +86,9 @@ class RemoteModel(Model):
         self.set_window(options.context_window or self.limits.window)
         self.timeout = options.timeout or DEFAULT_TIMEOUT
         self.idle_timeout = options.timeout or LONGEST_SILENCE
-        self._key_variable = KEY_VARIABLES.get(self.provider, ("the server's access settings",))[0]
-        self._key = (options.api_key or "").strip() or find_key(self.provider)
+        holder = OTHER_SERVER if options.is_other_server else self.provider
+        self._key_variable = KEY_VARIABLES.get(holder, ("the server's access settings",))[0]
+        self._key = (options.api_key or "").strip() or find_key(holder)
         # The HTTP library would quote such a key in its own error, escaped so that `redact` misses it.
         if self._key and not (self._key.isascii() and self._key.isprintable() and " " not in self._key):
             raise WorkbenchError(f"The key for {self.name} has spaces or odd characters. Copy it again.")
@@ -89,8 +101,21 @@ class RemoteModel(Model):
 
     @property
     def address(self) -> str:
-        """Where requests go, with any password left out; empty for the provider's own service."""
         return redact(os.environ.get(self.address_variable, "").partition("?")[0].rstrip("/"))
+
+    @property
+    def may_ignore_cap(self) -> bool:
+        return bool(self.address)
+
+    def cap_for(self, request: Request) -> int:
+        return request.output_cap or self.max_output_tokens
+
+    def _against_replay(self, request: Request) -> dict[str, Any]:
+        """As keywords of the SDKs. A provider's own service replays nothing."""
+        if not (request.refuses_replay and self.address):
+            return {}
+        fields = {} if CACHE_FIELD in self.rejected else no_replay_fields()
+        return {"extra_headers": NO_REPLAY_HEADERS, "extra_body": fields}
 
     def _direct_client(self) -> httpx2.Client | None:
         """For an SDK that has been sent to this machine. With None, it uses its own."""
@@ -163,7 +188,7 @@ class RemoteModel(Model):
         )
 
     def _reply(self, request: Request, channel: Channel) -> Reply:
-        ending = self._adapted_stream(request, channel)
+        ending, pacer = self._adapted_stream(request, channel)
         if ending is None:
             raise Fault("The stream ended before the reply was complete.")
         if not (finish := known_finish(ending.reason)):
@@ -172,22 +197,53 @@ class RemoteModel(Model):
         counts = ending.usage.largest_reading(has_text=bool(text.strip()))
         is_carried = request.in_conversation and ending.items
         carried = self._without_key(json.dumps(ending.items)) if is_carried else ""
-        return Reply(text, reasoning, finish, carried=carried, answered_by=str(ending.model or "") or None, **counts)
+        is_old = predates_request(as_count(ending.created), pacer.headers, pacer.seconds)
+        return Reply(
+            text,
+            reasoning,
+            finish,
+            carried=carried,
+            answered_by=self._as_label(ending.model),
+            host=self._as_label(", ".join(ending.hosts)),
+            replayed=says_replayed(pacer.headers) or is_old,
+            **counts,
+        )
 
-    def _adapted_stream(self, request: Request, channel: Channel) -> Ending | None:
+    def _as_label(self, said: object) -> str | None:
+        return made_drawable(self._without_key(str(said))) if said else None
+
+    def _adapted_stream(self, request: Request, channel: Channel) -> tuple[Ending | None, Pacer]:
         """A request that is turned down for an optional field costs nothing, and is sent again without it."""
+        optional = (*self.optional_fields, CACHE_FIELD) if request.refuses_replay else self.optional_fields
         while True:
-            offered = [field for field in self.optional_fields if field not in self.rejected]
+            offered = [field for field in optional if field not in self.rejected]
+            pacer = Pacer(self.timeout, channel, self._longest_stream(request))
             try:
-                return self._stream(request, channel, Pacer(self.timeout, channel))
+                ending = self._stream(request, channel, pacer)
             except Exception as error:
-                if not (unwanted := next(filter(Fault.of(error).rejects, offered), None)):
+                # Ending a stream may leave half an event, which cannot be read.
+                if pacer.overrun_tokens:
+                    ending = None
+                elif unwanted := Fault.of(error).rejected_field(offered):
+                    self.rejected.add(unwanted)
+                    channel.restart()
+                    continue
+                else:
                     raise
-                self.rejected.add(unwanted)
-                channel.restart()
+            if pacer.overrun_tokens and ending is None:
+                ending = Ending("length", Usage(output=pacer.overrun_tokens))
+            return ending, pacer
+
+    def _longest_stream(self, request: Request) -> float:
+        """In tokens. Our count is rough, so a service that is known to keep to the cap is left to do that itself."""
+        if not self.may_ignore_cap:
+            return math.inf
+        return request.output_cap or _UNPRICED_OVERRUN * self.max_output_tokens
 
     def judged(self, request: Request, reply: Reply) -> Reply:
         reply = judged(request, reply, self.max_output_tokens, self.window)
+        if reply.finish == "complete" and reached_cap(reply, request.output_cap):
+            reply = replace(reply, finish="cut-off")
         # What was cut off may lack its signature, and then only the text goes back.
         return reply if reply.finish == "complete" else replace(reply, carried="")
 

@@ -25,9 +25,16 @@ _COUNTS = (
 
 def read_completion(response: httpx2.Response, channel: Channel) -> Ending | None:
     reason, counts = "", dict[str, int]()
-    is_done, has_refused, model = False, False, None
+    is_done = has_refused = False
+    model = created = None
+    hosts: list[str] = []
     for chunk in _chunks(response):
-        is_done, model = is_done or chunk is _DONE, model or chunk.get("model")
+        is_done = is_done or chunk is _DONE
+        model = model or chunk.get("model")
+        created = created or chunk.get("created")
+        host = chunk.get("provider")
+        if host and isinstance(host, str) and host not in hosts:
+            hosts.append(host)
         _note_counts(chunk.get("usage"), counts)
         if chunk.get("error") or chunk.get("object") == "error":
             raise Fault.from_body(chunk)
@@ -45,7 +52,8 @@ def read_completion(response: httpx2.Response, channel: Channel) -> Ending | Non
     if not reason and not (is_done and counts):
         return None
     usage = Usage(*(max((counts[name] for name in names if name in counts), default=None) for names in _COUNTS))
-    return Ending("refusal" if has_refused else reason or "stop", usage, model=model)
+    reason = "refusal" if has_refused else reason or "stop"
+    return Ending(reason, usage, model=model, created=created, hosts=hosts)
 
 
 def _reason(choice: dict[str, Any]) -> str:

@@ -72,3 +72,7 @@ class Ending(NamedTuple):
     """The reply as the provider wants it sent back in a conversation, where that is more than its text."""
     model: Any = None
     """The model that the server says answered."""
+    created: Any = None
+    """When the server says that it made the reply, in seconds since 1970."""
+    hosts: Sequence[str] = ()
+    """Those that a gateway names as having served the request."""

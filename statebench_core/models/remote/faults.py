@@ -1,6 +1,7 @@
 """One reading of every provider's errors, so that the same trouble has the same outcome everywhere."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -12,6 +13,7 @@ import orjson
 from statebench_core.errors import WorkbenchError
 from statebench_core.models.base import CallFailed, TooLong
 from statebench_core.models.remote.endings import BLOCKS
+from statebench_core.models.remote.gateways import CACHE_FIELD
 
 
 def _mentions(*phrases: str) -> re.Pattern[str]:
@@ -56,6 +58,9 @@ _TEMPLATE = _mentions(
     "(?:system|developer) (?:role|message|prompt|instruction)s? (?:is |are )?not (?:supported|allowed|enabled)",
     "only user and assistant roles",
 )
+_EFFORT = _mentions("effort", "thinking", "template kwargs")
+# vLLM says this of `chat_template_kwargs` too, which it does not name.
+_NO_TEMPLATE_FIELDS = _mentions("chat template is not supported")
 _BAD_KEY = _mentions("api key", "authentication")
 _NO_MODEL = _mentions("model not found", "model.{0,200} (?:not found|does not exist)", "not found error")
 _RATE_LIMIT = _mentions("rate limit", "slow down", "too many requests", "resource exhausted", "in flight budget")
@@ -113,7 +118,18 @@ class Fault(Exception):
             return int(number[0])
         return 400 if _BAD_REQUEST.search(self.codes) else None
 
-    def rejects(self, field: str) -> bool:
+    def rejected_field(self, offered: Sequence[str]) -> str | None:
+        """Which of the request's optional fields to leave out, if that may cure this fault."""
+        if named := next(filter(self._rejects, offered), None):
+            return named
+        if "chat_template_kwargs" in offered and _NO_TEMPLATE_FIELDS.search(self.message):
+            return "chat_template_kwargs"
+        # Only gateways know this field, and a strict server may turn it down without naming it.
+        if CACHE_FIELD in offered and self.meant_status in (400, 422) and not _OVERFLOW.search(self.message):
+            return CACHE_FIELD
+        return None
+
+    def _rejects(self, field: str) -> bool:
         """Whether the server turned down this field of the request as such, and not for its value."""
         text = f"{self.codes} {self.message}"
         if self.meant_status not in (400, 422) or not re.search(rf"\b{field}\b", text):
@@ -176,7 +192,7 @@ def verdict(fault: Fault, model: str, key_variable: str) -> Exception:
     """What to raise. A `WorkbenchError` ends the run, since every other call would meet the same."""
     said = " ".join(fault.message.split())[:300].rstrip(".") + "."
     if _TEMPLATE.search(fault.message):
-        setting = "--system" if "system" in fault.message.lower() else "--system, --shots or --turns"
+        setting = _setting_behind(fault.message)
         return WorkbenchError(f"The chat template of {model} turns these messages down: {said} Try without {setting}.")
     if not _will_pass(fault) and (lasting := _lasting(fault, said, model, key_variable)):
         return lasting
@@ -187,6 +203,12 @@ def verdict(fault: Fault, model: str, key_variable: str) -> Exception:
         # A gateway that gives up does not stop the model behind it.
         maybe_billed=fault.reached_model and fault.status in (None, 408, 502, 504),
     )
+
+
+def _setting_behind(template_error: str) -> str:
+    if _EFFORT.search(template_error):
+        return "--effort"
+    return "--system" if "system" in template_error.lower() else "--system, --shots, --turns or --effort"
 
 
 def _will_pass(fault: Fault) -> bool:

@@ -28,7 +28,7 @@ class GoogleModel(RemoteModel):
         return [model.name.removeprefix("models/") for model in models]
 
     def _stream(self, request: Request, channel: Channel, pacer: Pacer) -> Ending | None:
-        config: dict[str, Any] = {"max_output_tokens": self.max_output_tokens, "thinking_summaries": "auto"}
+        config: dict[str, Any] = {"max_output_tokens": self.cap_for(request), "thinking_summaries": "auto"}
         with self.client.interactions.create(
             model=self.model_id,
             input=_input(request),
@@ -38,6 +38,7 @@ class GoogleModel(RemoteModel):
             automatic_continuation=False,
             timeout=self.idle_timeout,
             **({"system_instruction": request.system} if request.system else {}),
+            **self._against_replay(request),
         ) as stream:
             pacer.watch(stream.response)
             ending = None

@@ -17,6 +17,7 @@ from statebench_core.models.base import Channel, ModelOptions, Reply, Request
 from statebench_core.models.judging import MOST_SHARE, falls_short
 from statebench_core.models.remote.endings import Ending, Usage
 from statebench_core.models.remote.faults import Fault
+from statebench_core.models.remote.gateways import NO_REPLAY_HEADERS
 from statebench_core.models.remote.pacing import Pacer
 from statebench_core.models.remote.self_hosted import NOT_THERE, SelfHostedModel, lines, raise_for_fault
 
@@ -40,6 +41,10 @@ class OllamaModel(SelfHostedModel):
     @property
     def address(self) -> str:
         return self._address.removesuffix("/v1").removesuffix("/api")
+
+    @property
+    def may_ignore_cap(self) -> bool:
+        return False
 
     def _tags(self) -> list[dict[str, Any]]:
         return list(self.fetch(f"{self.address}/api/tags")["models"])
@@ -71,7 +76,7 @@ class OllamaModel(SelfHostedModel):
         body: dict[str, Any] = {
             "model": self.model_id,
             "messages": request.chat,
-            "options": {"num_ctx": self.window, "num_predict": self.max_output_tokens},
+            "options": {"num_ctx": self.window, "num_predict": self.cap_for(request)},
             "truncate": False,
             "shift": False,
             "stream": True,
@@ -81,7 +86,8 @@ class OllamaModel(SelfHostedModel):
         if request.temperature is not None:
             body["options"]["temperature"] = request.temperature
         try:
-            with self.client.stream("POST", f"{self.address}/api/chat", json=body) as response:
+            headers = NO_REPLAY_HEADERS if request.refuses_replay else None
+            with self.client.stream("POST", f"{self.address}/api/chat", json=body, headers=headers) as response:
                 raise_for_fault(response)
                 pacer.watch(response)
                 return _read(map(orjson.loads, filter(None, lines(response))), channel)

@@ -71,10 +71,11 @@ class OpenAIModel(RemoteModel):
         with self.client.responses.create(
             model=self.model_id,
             input=_input(request),
-            max_output_tokens=self.max_output_tokens,
+            max_output_tokens=self.cap_for(request),
             stream=True,
             store=False,
             **self._extras(request),
+            **self._against_replay(request),
         ) as stream:
             pacer.watch(stream.response)
             ending = None
@@ -137,4 +138,6 @@ def _ending(response: Any, status: str, refused: bool, channel: Channel) -> Endi
             cache_write=getattr(inputs, "cache_write_tokens", None),
         ),
         model=response.model,
+        created=response.created_at,
+        hosts=[host] if isinstance(host := getattr(response, "provider", None), str) else [],
     )

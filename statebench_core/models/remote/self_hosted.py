@@ -7,7 +7,8 @@ import httpx2
 
 from statebench_core.formats.asking.modes import Mode
 from statebench_core.formats.asking.protocol import Protocol
-from statebench_core.models.base import ModelOptions
+from statebench_core.models.base import ModelOptions, Reply, Request, Size, TooLong
+from statebench_core.models.judging import fewest_tokens
 from statebench_core.models.remote.addresses import ENDPOINT, checked_address, http_client, is_loopback
 from statebench_core.models.remote.base import LOOKUP_TIMEOUT, RemoteModel
 from statebench_core.models.remote.faults import Fault
@@ -37,8 +38,22 @@ class SelfHostedModel(RemoteModel):
     def check(self, protocol: Protocol, mode: Mode) -> None:
         """A server takes every protocol."""
 
+    def size(self, request: Request) -> Size:
+        """A prompt that may fit is sent, since our estimate can be a third too high. The server's count decides."""
+        size = super().size(request)
+        if size.overflow and not Size.within(self.window, fewest_tokens(request.text), self.max_output_tokens).overflow:
+            return Size(size.tokens)
+        return size
+
+    def judged(self, request: Request, reply: Reply) -> Reply:
+        # With no count from the server, there is only the estimate to go by.
+        if not reply.input_tokens and (overflow := super().size(request).overflow):
+            raise TooLong(overflow, maybe_billed=True)
+        return super().judged(request, reply)
+
     def fetch(self, url: str, body: object = None, timeout: float = LOOKUP_TIMEOUT) -> Any:
-        response = self.client.request("POST" if body else "GET", url, json=body, timeout=timeout)
+        limits = httpx2.Timeout(timeout, connect=LOOKUP_TIMEOUT)
+        response = self.client.request("POST" if body else "GET", url, json=body, timeout=limits)
         raise_for_fault(response)
         return response.json()
 

@@ -4,18 +4,23 @@ from collections.abc import Iterable
 from contextlib import suppress
 from threading import Lock
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlsplit
+
+import httpx2
 
 from statebench_core.errors import WorkbenchError
 from statebench_core.formats.asking.modes import CHOICE, GENERATE, LIKELIHOOD, Mode
 from statebench_core.models.base import CallFailed, Channel, ModelOptions, Reply, Request
 from statebench_core.models.judging import check_prompt
 from statebench_core.models.remote.addresses import checked_address
+from statebench_core.models.remote.base import LOOKUP_TIMEOUT
 from statebench_core.models.remote.chat_stream import read_completion
+from statebench_core.models.remote.descriptions import Description, Inquiry
 from statebench_core.models.remote.endings import Ending
 from statebench_core.models.remote.faults import Fault
+from statebench_core.models.remote.gateways import NO_REPLAY_HEADERS, says_replayed
 from statebench_core.models.remote.pacing import Pacer
-from statebench_core.models.remote.self_hosted import NOT_THERE, SelfHostedModel, raise_for_fault
+from statebench_core.models.remote.self_hosted import SelfHostedModel, raise_for_fault
 
 _PROOF = "One, two, three, four, five"
 # How servers say that they have no completions, or no `echo`.
@@ -45,36 +50,20 @@ class ServerModel(SelfHostedModel):
     def connect(self, mode: Mode, channel: Channel) -> None:
         if not mode.has_reply and self.effort:
             raise WorkbenchError("The likelihood mode does no reasoning. Drop --effort, or use generate or choice.")
-        self.set_window(self.window or self._loaded_window())
+        window, self.statement = self._description(channel)
+        self.set_window(self.window or window)
         if not mode.has_reply:
             self.max_output_tokens = 1
 
-    def _loaded_window(self) -> int | None:
-        """Each kind of server tells its window in a place of its own, and a gateway in none."""
-        with self.looking_up():
-            try:
-                listing = self.fetch(f"{self.address}/models")
-            except (Fault, ValueError) as fault:
-                if getattr(fault, "status", None) == 401:
-                    raise
-                listing = None
-        root = self.address.removesuffix("/v1")
-        with suppress(*NOT_THERE):  # vLLM
-            return int(next(model["max_model_len"] for model in listing["data"] if model["id"] == self.model_id))
-        with suppress(*NOT_THERE):  # llama.cpp's router, for a model that is loaded
-            if window := next(model["meta"]["n_ctx"] for model in listing["data"] if model["id"] == self.model_id):
-                return int(window)
-        # llama.cpp, per slot. Its router answers 0 unless it is told which model is meant.
-        for query in ("", f"?{urlencode({'model': self.model_id})}"):
-            with suppress(*NOT_THERE):
-                if window := int(self.fetch(f"{root}/props{query}")["default_generation_settings"]["n_ctx"]):
-                    return window
-        with suppress(*NOT_THERE):  # LM Studio
-            loaded = (
-                item for model in self.fetch(f"{root}/api/v1/models")["models"] for item in model["loaded_instances"]
-            )
-            return int(next(item["config"]["context_length"] for item in loaded if item["id"] == self.model_id))
-        return None
+    def _description(self, channel: Channel) -> Description:
+        if not self.options.context_window:
+            patience = max(self.idle_timeout, LOOKUP_TIMEOUT)
+            with self.looking_up():
+                return Inquiry(self.address, self.model_id, self.fetch, patience, channel).describe()
+        # With the window given, a plan needs nothing of the server, so one that is down or slow is no error yet.
+        with suppress(WorkbenchError), self.looking_up():
+            return Inquiry(self.address, self.model_id, self.fetch, LOOKUP_TIMEOUT, channel).describe()
+        return Description(None, {})
 
     def _reply(self, request: Request, channel: Channel) -> Reply:
         return super()._reply(request, channel) if request.mode.has_reply else self._score(request)
@@ -82,7 +71,7 @@ class ServerModel(SelfHostedModel):
     def _stream(self, request: Request, channel: Channel, pacer: Pacer) -> Ending | None:
         # Some servers know only the older name of the cap, and ignore the newer without a word.
         cap = "max_completion_tokens" if "max_tokens" in self.rejected else "max_tokens"
-        body: dict[str, Any] = {"model": self.model_id, "messages": request.chat, cap: self.max_output_tokens}
+        body: dict[str, Any] = {"model": self.model_id, "messages": request.chat, cap: self.cap_for(request)}
         if "stream_options" not in self.rejected:
             body["stream_options"] = {"include_usage": True}
         if self.effort:
@@ -95,21 +84,26 @@ class ServerModel(SelfHostedModel):
                 }
         if request.temperature is not None:
             body["temperature"] = request.temperature
-        with self.client.stream("POST", f"{self.address}/chat/completions", json=body | {"stream": True}) as response:
+        against_replay = self._against_replay(request)
+        body |= against_replay.get("extra_body", {}) | {"stream": True}
+        url, headers = f"{self.address}/chat/completions", against_replay.get("extra_headers")
+        with self.client.stream("POST", url, json=body, headers=headers) as response:
             raise_for_fault(response)
             pacer.watch(response)
             return read_completion(response, channel)
 
-    def _echo(self, texts: list[str]) -> list[list[tuple[str, float | None]]]:
-        """The tokens of each text with their log-probabilities, less the one token generated after it."""
+    def _echo(self, texts: list[str], refuses_replay: bool = False) -> httpx2.Response:
         body = {"model": self.model_id, "prompt": texts, "echo": True, "logprobs": 1, "max_tokens": 1, "temperature": 0}
-        choices = self.fetch(f"{self.address}/completions", body, self.idle_timeout)["choices"]
-        echoes = (choice["logprobs"] for choice in sorted(choices, key=lambda choice: choice["index"]))
-        return [list(zip(echo["tokens"], echo["token_logprobs"], strict=False))[:-1] for echo in echoes]
+        headers = NO_REPLAY_HEADERS if refuses_replay else None
+        response: httpx2.Response = self.client.post(f"{self.address}/completions", json=body, headers=headers)
+        raise_for_fault(response)
+        return response
 
     def _score(self, request: Request) -> Reply:
         self._prove_likelihood()
-        echoes = self._echo([f"{request.text} {option}" for option in request.options])
+        response = self._echo([f"{request.text} {option}" for option in request.options], request.refuses_replay)
+        document = response.json()
+        echoes = _echoes_in(document)
         if len(echoes) != len(request.options) or not all(echoes):
             raise WorkbenchError(self._no_likelihood)
         check_prompt(request, max(map(len, echoes)), self.max_output_tokens, self.window)
@@ -117,7 +111,14 @@ class ServerModel(SelfHostedModel):
         if not all(tails):
             raise CallFailed("The server's log-probabilities do not cover an option.", maybe_billed=True)
         scores = tuple((sum(tail), len(tail)) for tail in tails)
-        return Reply(option_scores=scores, input_tokens=len(echoes[0]) - len(tails[0]), output_tokens=len(scores))
+        return Reply(
+            option_scores=scores,
+            input_tokens=len(echoes[0]) - len(tails[0]),
+            output_tokens=len(scores),
+            answered_by=self._as_label(document.get("model")),
+            host=self._as_label(document.get("provider")),
+            replayed=says_replayed(response.headers),
+        )
 
     def _prove_likelihood(self) -> None:
         """Part of the first call, so that it is retried like one and is never sent without room in the budget."""
@@ -125,7 +126,7 @@ class ServerModel(SelfHostedModel):
             if self._proven:
                 return
             try:
-                echoes = self._echo([_PROOF, _PROOF])
+                echoes = _echoes_in(self._echo([_PROOF, _PROOF]).json())
             except (ValueError, LookupError, TypeError):
                 echoes = []
             except Fault as fault:
@@ -143,6 +144,12 @@ class ServerModel(SelfHostedModel):
             f"The server at {self.address} did not return the prompt's log-probabilities, which likelihood needs. "
             "Use the generate or choice mode, or serve the model with vLLM."
         )
+
+
+def _echoes_in(document: dict[str, Any]) -> list[list[tuple[str, float | None]]]:
+    """The tokens of each text with their log-probabilities, less the one token generated after it."""
+    echoes = (choice["logprobs"] for choice in sorted(document["choices"], key=lambda choice: choice["index"]))
+    return [list(zip(echo["tokens"], echo["token_logprobs"], strict=False))[:-1] for echo in echoes]
 
 
 def _covering(echo: list[tuple[str, float | None]], ending: str) -> list[float]:

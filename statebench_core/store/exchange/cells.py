@@ -68,5 +68,5 @@ def _in_utc(time: object) -> str:
     """Times are sorted as text, so one that another program has respelt is spelt our way again."""
     with suppress(ValidationError, OverflowError):
         moment = _TIME.validate_python(time)
-        return (moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)).isoformat(timespec="seconds")
+        return (moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)).isoformat()
     return str(time)

@@ -102,7 +102,9 @@ def _entry(row: Row, verify: bool) -> Entry:
     is_failure = not row["finish"] and row["outcome"] in UNSCORED_OUTCOMES
     if not is_failure and row["finish"] not in ("complete", "cut-off", "refused"):
         raise WorkbenchError("`finish` must be complete, cut-off or refused, unless the trial failed. Restore it.")
-    if row["finish"] == "complete" and not (row["reply"] or row["reasoning"]) and row["option_scores"] in (None, "[]"):
+    is_empty = not (row["reply"] or row["reasoning"]) and row["option_scores"] in (None, "[]")
+    # A model that ends at its first token gives an empty reply, which is scored as unreadable.
+    if is_empty and row["finish"] == "complete" and row["outcome"] != "unparsed":
         raise WorkbenchError("`reply` is empty, though the trial was answered. Restore it.")
     try:
         trial = _with_whole_hash(trial_from_row(row))

@@ -89,6 +89,8 @@ def _usage(trial: Trial) -> str:
             measured = "not reported" if reply.reasoning_tokens is None else f"{reply.reasoning_tokens:,}"
             parts.append(f"effort requested: {effort or 'default'}, reasoning tokens: {measured}")
         parts.append(f"answered by {reply.answered_by}" if is_another(trial.model, reply.answered_by) else "")
+        parts.append(f"served by {reply.host}" if reply.host else "")
+        parts.append("replayed from a gateway's cache" if reply.replayed else "")
         parts.append(f"made on {trial.call.answered_at[:10]}")
         parts.append("" if trial.call.seconds is None else f"{trial.call.seconds:.1f} s")
         parts.append(dollars(trial.call.cost) if trial.call.cost else "")
