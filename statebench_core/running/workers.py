@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from threading import Event, Lock
 
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.asking.memory import OwnMemory
 from statebench_core.models.base import CallFailed, Channel, Request, Stopped, TooLong
 from statebench_core.models.judging import is_another
 from statebench_core.models.keys import redact
@@ -109,11 +111,10 @@ class Crew:
             if not question.request.in_conversation:
                 return trial.answered(self._ask(question.request, channel))
             conversation = self._plan.conversation(question, self._store)
+            ask, save = partial(self._ask_if_it_fits, channel), partial(self._save_turn, trial, conversation.journal)
             try:
-                ask = partial(self._ask_if_it_fits, channel)
-                return trial.answered(
-                    conversation.carry_out(ask, partial(self._save_turn, trial, conversation.journal))
-                )
+                with self._undisturbed(trial, channel):
+                    return trial.answered(conversation.carry_out(ask, save))
             finally:
                 trial = replace(trial, turns_so_far=tuple(conversation.journal))
         except TooLong as failure:
@@ -124,6 +125,16 @@ class Crew:
             if trial.turns_so_far and self._saver.keep(_unfinished(trial)):
                 self._tally.add(_unfinished(trial), is_over=False)
             raise
+
+    @contextmanager
+    def _undisturbed(self, trial: Trial, channel: Channel) -> Iterator[None]:
+        """A user's memory may keep notes anywhere, so the whole program holds one such conversation at a time."""
+        if not isinstance(trial.protocol.memory, OwnMemory):
+            yield
+            return
+        with sole_caller("a memory of the user's", channel, self._caller.closing):
+            self._tally.channel = channel
+            yield
 
     def _save_turn(self, trial: Trial, journal: list[Call]) -> None:
         if len(journal) <= _SAVED_WHOLE:

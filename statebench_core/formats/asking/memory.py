@@ -1,15 +1,16 @@
 """Memories: functions that rewrite a conversation's history before each turn."""
 
 import re
-import runpy
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
-from types import CodeType, FunctionType
 from typing import Any
 
 from statebench_core.errors import WorkbenchError, unknown
+from statebench_core.formats.asking.memory_code import Dependencies, note_what_memories_wrote, own_code
+from statebench_core.formats.asking.memory_file import MemoryFile
 from statebench_core.hashing import digest
-from statebench_core.textfiles import read_limited, user_path
+from statebench_core.textfiles import user_path
 
 Chat = list[dict[str, str]]
 Ask = Callable[[Chat], str]
@@ -20,7 +21,6 @@ TAKE_NOTES = "Write a short note of the current value of everything that you are
 BUILT_IN = ("last:2", "summary", "notes")
 _LAST = re.compile(r"last:([0-9]{1,4})")
 _IN_A_FILE = re.compile(r"(.+\.py):(\w+)", re.IGNORECASE)
-_MAX_FILE_BYTES = 1_000_000
 _ROLES = ("system", "user", "assistant")
 
 
@@ -50,49 +50,47 @@ class OwnMemory(str):
     """
 
     function: Rewrite
+    file: MemoryFile | None = None
+    _texts: Sequence[bytes] = ()
 
     @classmethod
-    def of(cls, function: Rewrite, *identity: object) -> "OwnMemory":
+    def of(cls, function: Rewrite, version: str | None = None) -> "OwnMemory":
+        return cls._named(function, *Dependencies(function).parts, *([version] if version else []))
+
+    @classmethod
+    def of_file(cls, file: MemoryFile, version: str | None = None) -> "OwnMemory":
+        with file.loaded() as code:
+            memory = cls._named(code.function, code.texts[0], version, *code.texts[1:], *code.dependencies)
+        memory.file, memory._texts = file, code.texts
+        return memory
+
+    @classmethod
+    def _named(cls, function: Rewrite, *identity: object) -> "OwnMemory":
         """Its name changes with its code, so that an edited function never gets the old one's results."""
         name = getattr(getattr(function, "func", function), "__name__", type(function).__name__).strip("<>")
-        memory = cls(f"{name}#{digest(*_code_of(function, set()), *identity)[:8]}")
+        memory = cls(f"{name}#{digest(*own_code(function, set()), *identity)[:8]}")
         memory.function = function
         return memory
 
+    @contextmanager
+    def for_one_conversation(self) -> Iterator[Rewrite]:
+        """A file is loaded afresh, so that nothing which it keeps is carried from one conversation into the next."""
+        if not self.file:
+            try:
+                yield self.function
+            finally:
+                note_what_memories_wrote()
+            return
+        with self.file.loaded() as code:
+            if code.texts != self._texts:
+                raise WorkbenchError(
+                    f"{self.file.path}, or a module that it imports, was edited during the run. Run again to test it "
+                    "as it is now."
+                )
+            yield code.function
+
     def __deepcopy__(self, seen: object) -> "OwnMemory":
         return self
-
-
-def _code_of(thing: Any, seen: set[int], module: str | None = None) -> Iterator[object]:
-    """With the constants and helpers that it names. Lists and dicts may change as it runs, so they are left out."""
-    if isinstance(thing, str | bytes | int | float | None):
-        yield repr(thing)
-    elif isinstance(thing, frozenset):
-        yield sorted(map(repr, thing))
-    elif isinstance(thing, tuple):
-        for each in thing:
-            yield from _code_of(each, seen, module)
-    elif isinstance(thing, CodeType):
-        yield from _code_of((thing.co_code, thing.co_names, thing.co_consts), seen, module)
-    elif isinstance(thing, partial):
-        yield from _code_of((thing.func, thing.args, tuple(thing.keywords.items())), seen, module)
-    elif isinstance(thing, FunctionType):
-        if id(thing) not in seen and module in (None, thing.__module__):
-            seen.add(id(thing))
-            named = tuple(map(thing.__globals__.get, _names_in(thing.__code__)))
-            closed_over = tuple(cell.cell_contents for cell in thing.__closure__ or ())
-            defaults = thing.__defaults__, tuple((thing.__kwdefaults__ or {}).items())
-            yield from _code_of((thing.__code__, defaults, closed_over, named), seen, thing.__module__)
-    elif callable(thing) and module is None:
-        owner = getattr(thing, "__self__", thing)
-        attributes = tuple(getattr(owner, "__dict__", {}).items())
-        yield from _code_of(getattr(thing, "__func__", type(thing).__call__), seen, type(owner).__module__)
-        yield from _code_of(attributes, seen, type(owner).__module__)
-
-
-def _names_in(code: CodeType) -> list[str]:
-    inner = (name for each in code.co_consts if isinstance(each, CodeType) for name in _names_in(each))
-    return [*code.co_names, *inner]
 
 
 def loaded(memory: Any, version: str | None = None) -> Any:
@@ -100,20 +98,14 @@ def loaded(memory: Any, version: str | None = None) -> Any:
     if isinstance(memory, list | tuple):
         return [loaded(each, version) for each in memory]
     if isinstance(memory, OwnMemory):
-        return OwnMemory.of(memory.function, version) if version else memory
+        if not version:
+            return memory
+        return OwnMemory.of_file(memory.file, version) if memory.file else OwnMemory.of(memory.function, version)
     if callable(memory):
-        return loaded(OwnMemory.of(memory), version)
-    if not (isinstance(memory, str) and (named := _IN_A_FILE.fullmatch(memory.strip()))):
-        return memory
-    path = user_path(named[1])
-    source = read_limited(path, _MAX_FILE_BYTES)
-    try:
-        function = runpy.run_path(str(path)).get(named[2])
-    except (Exception, SystemExit) as error:
-        raise WorkbenchError(f"Loading {path} raised {type(error).__name__}: {error}. Correct the file.") from None
-    if not callable(function):
-        raise WorkbenchError(f"{path} has no function named {named[2]}. Check the name after the colon.")
-    return OwnMemory.of(function, source, version)
+        return OwnMemory.of(memory, version)
+    if isinstance(memory, str) and (named := _IN_A_FILE.fullmatch(memory.strip())):
+        return OwnMemory.of_file(MemoryFile(user_path(named[1]).absolute(), named[2]), version)
+    return memory
 
 
 def with_memory_loaded(keywords: dict[str, Any], version: str | None = None) -> dict[str, Any]:

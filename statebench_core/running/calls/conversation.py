@@ -1,19 +1,19 @@
 """A trial that takes several turns: each request follows from the replies before it, and from what a memory keeps."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from itertools import starmap
 from typing import Any
 
-from statebench_core.errors import WorkbenchError
-from statebench_core.formats.asking.memory import Chat, fault_in, rewriter, sendable, turns_kept
+from statebench_core.formats.asking.memory import OwnMemory, sendable, turns_kept
 from statebench_core.formats.asking.modes import GENERATE
 from statebench_core.formats.asking.protocol import Message, Protocol
 from statebench_core.formats.asking.turns import Turn, turns_of
 from statebench_core.formats.prompt import Prompt
 from statebench_core.formats.tokens import estimate_tokens
 from statebench_core.models.base import Reply, Request
-from statebench_core.models.keys import storable
+from statebench_core.running.calls.running_memory import Pairs, RunningMemory
 from statebench_core.scoring.reply_text import as_history
 from statebench_core.store.columns import USAGE
 from statebench_core.store.trial import AFTER, BEFORE, MEMORY, REWRITE, TURN, Call, now
@@ -30,16 +30,19 @@ class Conversation:
         self._turns = turns_of(prompt, script.mode, protocol.turns, protocol.quiet_turns)
         self._questions = script.messages[script.preamble :: 2]
         self.journal, self._position = list(journal), 0
+        self._unseen = 0
+        """Tokens of the reasoning that goes back with the history."""
+        self._is_rewritten = False
 
     def _request(self, turn: Turn, messages: Sequence[Message], unseen: int = 0) -> Request:
         options = self._script.options if turn.mode.has_options else ()
         request = replace(self._script, mode=turn.mode, prefix=turn.prefix, options=options, names=turn.names)
-        if not self._protocol.memory:
-            return replace(request, messages=tuple(messages), unseen_tokens=unseen)
-        # Providers bind reasoning to the history before it, so one that is rewritten goes as plain text.
+        return replace(request, messages=tuple(messages), unseen_tokens=unseen)
+
+    def _plain_request(self, turn: Turn, messages: Sequence[Message]) -> Request:
+        """Providers bind reasoning to the history before it, so a history that was rewritten goes as plain text."""
         plain = tuple(starmap(Message, sendable([message[:2] for message in messages])))
-        preamble = int(plain[0].role == "system")
-        return replace(request, messages=plain, unseen_tokens=unseen, in_conversation=False, preamble=preamble)
+        return replace(self._request(turn, plain), in_conversation=False, preamble=int(plain[0].role == "system"))
 
     def requests(self) -> Iterator[Request]:
         """For a plan: one for each call still to be made, with blanks or a count of tokens for what is yet unknown.
@@ -55,7 +58,8 @@ class Conversation:
                 window = 2 if memory in ("summary", "notes") else number if kept is None else kept + 1
                 unseen = sum(sizes[max(0, number - window) :])
             if number >= len(taken):
-                extra = self._protocol.side_questions * (2 if memory else 1) + bool(memory and kept is None)
+                cuts = memory and (kept is None or number > kept or self._protocol.shots)
+                extra = self._protocol.side_questions * (2 if cuts else 1) + bool(memory and kept is None)
                 yield from [self._request(turn, [*history, question], unseen)] * (1 + extra * bool(number))
             sizes.append(2 * estimate_tokens(question.content) + cap)
             if not memory:
@@ -73,19 +77,34 @@ class Conversation:
     def carry_out(self, ask: Callable[[Request], Call], save: Callable[[], None]) -> Call:
         """Returns one call that stands for the whole. `save` is called whenever the journal has grown."""
         self._ask, self._save = ask, save
-        history, unseen = list(self._script.messages[: self._script.preamble]), 0
+        with ExitStack() as until_the_end:
+            if self._protocol.memory:
+                self._memory = until_the_end.enter_context(
+                    RunningMemory.of(self._protocol.memory, self._ask_for_memory)
+                )
+            last = self._take_turns()
+        return _whole([*self.journal, last])
+
+    def _take_turns(self) -> Call:
+        """Returns the last turn's call, which is not in the journal."""
+        history = list(self._script.messages[: self._script.preamble])
         for number, (turn, question) in enumerate(zip(self._turns, self._questions, strict=True)):
             if number:
-                history = self._between_turns(history, number, unseen)
+                history = self._between_turns(history, number)
             if not (call := self._replayed()):
-                call = ask(self._request(turn, [*history, question], unseen))
+                call = self._ask(self._request_after(history, turn, question))
                 if turn is self._turns[-1] or call.reply.finish == "refused" or not as_history(call.reply.text).strip():
                     break
                 self._add(call)
             history += [question, Message("assistant", as_history(call.reply.text), call.reply.carried)]
-            unseen += self._hidden_tokens(call.reply)
+            self._unseen += self._hidden_tokens(call.reply)
         assert call
-        return _whole([*self.journal, call])
+        return call
+
+    def _request_after(self, history: list[Message], turn: Turn, question: Message) -> Request:
+        if self._is_rewritten:
+            return self._plain_request(turn, [*history, question])
+        return self._request(turn, [*history, question], self._unseen)
 
     def _replayed(self) -> Call | None:
         if self._position == len(self.journal):
@@ -99,72 +118,62 @@ class Conversation:
         self._save()
         return call
 
-    def _between_turns(self, history: list[Message], number: int, unseen: int) -> list[Message]:
-        def question(purpose: str, history: list[Message]) -> None:
-            if self._protocol.side_questions and not self._replayed():
-                turn = self._turns[number - 1]
-                call = self._ask(self._request(turn, [*history, Message("user", turn.question)], unseen))
-                self._add(replace(call, purpose=purpose))
-
-        if self._protocol.memory:
-            question(BEFORE, history)
-            history = self._rewritten(history, number)
-        question(AFTER, history)
+    def _between_turns(self, history: list[Message], number: int) -> list[Message]:
+        self._last_turn = self._turns[number - 1]
+        if not self._protocol.memory:
+            self._side_question(AFTER, history)
+            return history
+        before = self._side_question(BEFORE, history)
+        rewritten = self._rewritten(history, number)
+        if sendable(rewritten) == sendable([message[:2] for message in history]) and not self._is_rewritten:
+            # Nothing is lost yet, so the conversation goes on exactly as the full history's does.
+            if before and not self._replayed():
+                self._add(_free_copy(before, AFTER))
+            return history
+        self._is_rewritten, history = True, list(starmap(Message, rewritten))
+        self._side_question(AFTER, history)
         return history
 
-    def _rewritten(self, history: list[Message], number: int) -> list[Message]:
+    def _side_question(self, purpose: str, history: list[Message]) -> Call | None:
+        if not self._protocol.side_questions:
+            return None
+        if stored := self._replayed():
+            return stored
+        request = self._request_after(history, self._last_turn, Message("user", self._last_turn.question))
+        return self._add(replace(self._ask(request), purpose=purpose))
+
+    def _rewritten(self, history: list[Message], number: int) -> Pairs:
         """A stored rewrite stands, since a memory may not give the same twice."""
-        paid = []
+        self._paid = []
         while (entry := self._replayed()) and entry.purpose == MEMORY:
-            paid.append(entry)
+            self._paid.append(entry)
+        self._has_stored_rewrite = bool(entry)
+        pairs = tuple(message[:2] for message in history)
         if not entry:
-            messages = self._run_memory(history, number, paid)
-            entry = self._add(Call(Reply(), 0.0, None, now(), purpose=REWRITE, messages=messages))
-        return list(starmap(Message, entry.messages))
+            rewritten = self._memory.rewrite(pairs, number)
+            entry = self._add(Call(Reply(), 0.0, None, now(), purpose=REWRITE, messages=rewritten))
+        elif isinstance(self._protocol.memory, OwnMemory):
+            # It may keep notes outside the history. Going through the stored turns again restores them.
+            self._memory.rewrite(pairs, number)
+        return entry.messages
 
-    def _run_memory(self, history: list[Message], number: int, paid: list[Call]) -> tuple[tuple[str, str], ...]:
-        memory, interruptions = self._protocol.memory or "", list[Exception]()
-
-        def fault(what: str) -> WorkbenchError:
-            return WorkbenchError(
-                f"Before turn {number + 1}, the memory {memory.partition('#')[0]} {what}. It should return a list of "
-                "dicts with a role and text content, and give such a list to `ask`. The replies so far are saved."
-            )
-
-        def ask(chat: Chat) -> str:
-            try:
-                if interruptions:
-                    raise interruptions[0]
-                if why := fault_in(chat):
-                    raise fault(f"asked with {why}")
-                sent = sendable(_pairs(chat))
-                if not sent or sent[-1][0] != "user":
-                    raise fault("asked with messages that do not end in the user's")
-                if call := next((each for each in paid if list(each.messages) == sent), None):
-                    paid.remove(call)
-                else:
-                    turn = replace(self._turns[number - 1], mode=GENERATE)
-                    call = self._ask(self._request(turn, list(starmap(Message, sent))))
-                    self._add(replace(call, purpose=MEMORY, messages=tuple(sent)))
-                return as_history(call.reply.text)
-            except Exception as error:
-                interruptions.append(error)
-                raise
-
-        try:
-            rewritten = rewriter(memory)([{"role": role, "content": content} for role, content, _ in history], ask)
-        except (Exception, SystemExit) as error:
-            interruptions.append(fault(f"raised {type(error).__name__}: {error}"))
-        # A stop or a spent budget must end the conversation, even if the function caught it.
-        if interruptions:
-            raise interruptions[0]
-        if why := fault_in(rewritten):
-            raise fault(f"returned {why}")
-        return _pairs(rewritten)
+    def _ask_for_memory(self, sent: Pairs) -> str:
+        if call := next((each for each in self._paid if each.messages == sent), None):
+            self._paid.remove(call)
+            return as_history(call.reply.text)
+        turn = replace(self._last_turn, mode=GENERATE)
+        call = self._ask(self._plain_request(turn, list(starmap(Message, sent))))
+        # The journal can grow only at its end.
+        if not self._has_stored_rewrite:
+            self._add(replace(call, purpose=MEMORY, messages=sent))
+        return as_history(call.reply.text)
 
 
-def _pairs(chat: Chat) -> tuple[tuple[str, str], ...]:
-    return tuple((message["role"], storable(message["content"])) for message in chat)
+def _free_copy(call: Call, purpose: str) -> Call:
+    """For a question whose answer is known already."""
+    no_usage: dict[str, Any] = {name: None if getattr(call.reply, name) is None else 0 for name in USAGE}
+    cost = None if call.cost is None else 0.0
+    return replace(call, reply=replace(call.reply, **no_usage), seconds=0.0, cost=cost, purpose=purpose)
 
 
 def _whole(journal: list[Call]) -> Call:
@@ -172,7 +181,10 @@ def _whole(journal: list[Call]) -> Call:
     calls = [each for each in entries if each.purpose != REWRITE]
     usage = {name: _total([getattr(each.reply, name) for each in calls]) for name in USAGE}
     seconds, cost = round(sum(each.seconds for each in calls), 3), _total([each.cost for each in calls])
-    return Call(replace(last.reply, **usage), seconds, cost, last.answered_at, tuple(earlier))
+    hosts = dict.fromkeys(host for each in calls for host in (each.reply.host or "").split(", ") if host)
+    is_replayed = any(each.reply.replayed for each in calls)
+    reply = replace(last.reply, host=", ".join(hosts) or None, replayed=is_replayed, **usage)
+    return Call(reply, seconds, cost, last.answered_at, tuple(earlier))
 
 
 def _total(amounts: list[Any]) -> Any:
