@@ -1,6 +1,7 @@
 """What calls cost, in US dollars."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -10,6 +11,10 @@ from statebench_core.models.base import Model, Reply, Request
 
 # What a provider may wrap around one message.
 _FRAMING_TOKENS = 64
+# Even a bare answer may come with a few sentences.
+_LOWEST_CAP = 256
+# A server that ignores the cap writes a little more before it notices that we have hung up.
+_SHARE_BEFORE_HANGING_UP = 0.9
 PRICED_PROVIDERS = ("openai", "anthropic", "google")
 
 
@@ -17,7 +22,9 @@ class Tariff:
     def __init__(self, cost: Callable[[int, int, int, int], float]) -> None:
         """`cost` takes input, output, cached and cache-write tokens. The last two are part of the first."""
         self.cost = cost
-        self._longest_output = 0
+        self._longest_overrun = 0
+        self._replies, self._output_tokens = 0, 0.0
+        self.has_seen_a_reply = False
         # A run's prompts come in few sizes, and a look-up is slow. List prices can change from one day to the next.
         self._quote = lru_cache(maxsize=4096)(lambda _day, *tokens: cost(*tokens))
 
@@ -30,14 +37,40 @@ class Tariff:
         unseen = _FRAMING_TOKENS * len(request.messages) + request.unseen_tokens
         sizes = (len(text.encode(errors="replace")) + unseen for text in texts)
         # A server that has once gone past the cap, as those do that leave reasoning out of it, may go further.
-        output = 2 * self._longest_output if self._longest_output > output_cap else output_cap
+        output = max(output_cap, 2 * self._longest_overrun)
         return sum(self.quote(size, output, written=size) for size in sizes)
+
+    def lowest_cap(self, model: Model) -> int:
+        """How far a small budget may lower the output cap. Below the average reply, a call would likely be wasted."""
+        if not model.takes_lower_cap:
+            return model.max_output_tokens
+        average = math.ceil(self._output_tokens / max(1, self._replies))
+        return min(model.max_output_tokens, max(_LOWEST_CAP, average + 1))
+
+    def cap_within(self, request: Request, model: Model, room: float) -> int:
+        """The highest output cap that `room` dollars cover, and at least the lowest."""
+        caps = range(self.lowest_cap(model), model.max_output_tokens + 1)
+        if model.may_ignore_cap:
+            room *= _SHARE_BEFORE_HANGING_UP
+        return caps[max(0, bisect_right(caps, room, key=lambda cap: self.ceiling(request, cap)) - 1)]
+
+    def note_earlier(self, replies: int, output_tokens: float) -> None:
+        self._replies += replies
+        self._output_tokens += output_tokens
+
+    def note(self, reply: Reply, cap: int) -> None:
+        """Learn how long the model's replies are, and whether its server keeps to the cap."""
+        self.has_seen_a_reply = True
+        written = (reply.output_tokens or 0) // max(1, len(reply.option_scores))
+        if written > cap:
+            self._longest_overrun = max(self._longest_overrun, written)
+        if written:
+            self.note_earlier(1, written)
 
     def charge(self, reply: Reply) -> float | None:
         if not reply.input_tokens or reply.output_tokens is None:
             return None
         scored = max(1, len(reply.option_scores))
-        self._longest_output = max(self._longest_output, reply.output_tokens // scored)
         read = reply.input_tokens * scored + sum(count for _, count in reply.option_scores)
         cached, written = reply.cached_tokens or 0, reply.cache_write_tokens or 0
         # Counts that contradict each other are no bill.

@@ -17,7 +17,10 @@ from statebench_core.store.trial import now, to_json
 def choose_run(runs: Collection[Run], identity: str, usual_name: str, subject: Subject, command: str) -> Run:
     """A name stands for one run, which grows. With no name, the same `identity` makes the same run."""
     name = subject.settings.name and checked_run_name(subject.settings.name)
-    own = [run for run in runs if run.origin == YOURS]
+    superseded = {run.run_id for run in runs if run.superseded_at}
+    while identity in superseded:
+        identity = digest(identity, "again")
+    own = [run for run in runs if run.origin == YOURS and not run.superseded_at]
     same_trials = next((run for run in own if run.run_id == identity), None)
     named = [run for run in own if run.name == name]
     if found := next(iter([run for run in named if run is same_trials] or named), None):
@@ -30,6 +33,8 @@ def choose_run(runs: Collection[Run], identity: str, usual_name: str, subject: S
     if run_id in taken:
         # Another run has these trials under a name that it keeps.
         run_id = digest(identity, name) if name else digest(identity, YOURS)
+        while run_id in superseded:
+            run_id = digest(run_id, "again")
         if resumed := next((run for run in own if run.run_id == run_id and not name), None):
             return resumed
         run_id = uuid4().hex[:24] if run_id in taken else run_id

@@ -17,6 +17,7 @@ from statebench_core.hashing import digest
 from statebench_core.models.base import Channel, Model, Request, Size
 from statebench_core.models.pricing import Tariff, dollars
 from statebench_core.problems.problem import Problem
+from statebench_core.running.calls.attempts import need_of
 from statebench_core.running.calls.conversation import Conversation
 from statebench_core.running.forecast import Forecast, NewCall
 from statebench_core.running.rounds import Batch, Cell, Subject
@@ -54,6 +55,8 @@ class Plan:
     settings: RunSettings
     tariff: Tariff | None
     batches: Sequence[Batch] = ()
+    subjects: Sequence[Subject] = ()
+    """All the models of the study, since one consent covers them all."""
     steps: list[Step] = field(default_factory=list)
     cells: Counter[Cell] = field(default_factory=Counter)
     families: set[str] = field(default_factory=set)
@@ -62,12 +65,21 @@ class Plan:
     cached: int = 0
     stored_days: set[str] = field(default_factory=set)
     """When the stored replies were made."""
+    stored_keys: list[str] = field(default_factory=list)
+    resumes_conversations: bool = False
+    check_calls: int = 0
+    """The most that it takes to check that the servers whose replies are reused still have the same models."""
+    check_cost: float = 0.0
+    check_asks_first: bool = False
+    has_own_memory: bool = False
     too_long: int = 0
     objections: Counter[str] = field(default_factory=Counter)
     input_tokens: int = 0
     tokens_exact: bool = True
     least_cost: float = 0.0
     most_cost: float = 0.0
+    least_room: float = 0.0
+    """The budget that the calls need if their output caps are lowered."""
     priced_calls: Counter[NewCall] = field(default_factory=Counter)
     forecast: Forecast | None = None
     earlier: Account = field(default_factory=Account)
@@ -92,10 +104,10 @@ class Plan:
                     key = call_key(self.model, setup, request)
                     yield Question(prompt, request, key, condition(setup, prompt.problem.family))
 
-    def conversation(self, question: Question, store: Store) -> Conversation:
+    def conversation(self, question: Question, store: Store | None) -> Conversation:
         """As far as the store has it."""
         prompt, script, key, condition = question
-        journal = store.journal(trial_id(key, prompt.problem, prompt.format, condition))
+        journal = store.journal(trial_id(key, prompt.problem, prompt.format, condition)) if store else []
         return Conversation(prompt, script, condition.setup.protocol, self.model.max_output_tokens, journal)
 
     @property
@@ -111,20 +123,25 @@ class Plan:
 
     @property
     def needs_consent(self) -> bool:
-        return bool(self.new) and (self.model.asks_first or bool(self.most_cost))
+        return self.check_asks_first or (bool(self.new) and (self.model.asks_first or bool(self.most_cost)))
 
     @property
     def cost(self) -> str:
+        if not self.new and self.check_asks_first:
+            return f"{f'at most {dollars(self.check_cost)}' if self.check_cost else 'unknown'}, for the server check"
         if not self.new:
             return "nothing new to pay for"
+        most = dollars(self.most_cost + self.check_cost)
+        if self.has_own_memory and self.most_cost < (self.settings.budget or 0):
+            most = f"the budget, or {most} if your memory makes one call a turn"
         if likely := self.forecast:
             basis = "1 earlier reply" if likely.replies == 1 else f"{likely.replies:,} earlier replies"
             if likely.is_rough:
                 basis += " at other lengths or settings"
             expected = dollars(min(likely.cost, self.most_cost))
-            return f"about {expected} expected from its {basis}, and at most {dollars(self.most_cost)}"
+            return f"about {expected} expected from its {basis}, and at most {most}"
         if self.tariff:
-            return f"from about {dollars(self.least_cost)} to at most {dollars(self.most_cost)}"
+            return f"from about {dollars(self.least_cost)} to at most {most}"
         return "free" if self.model.free else "unknown"
 
     def summary(self) -> dict[str, str]:
@@ -145,8 +162,9 @@ class Plan:
             facts["Minutes"] = f"{self.settings.minutes:g}"
             if self.whole_run and self.earlier.seconds:
                 facts["Minutes"] += f", of which {self.earlier.seconds / 60:.1f} are used"
-        if price := self.settings.price:
-            facts["Price"] = f"${price[0]:g} in, ${price[1]:g} out per million tokens, as given for {self.model.name}"
+        prices = dict.fromkeys(map(_price_of, self.subjects))
+        if any(subject.tariff for subject in self.subjects):
+            facts["Price"] = "; ".join(prices)
         if self.earlier.dollars:
             counts = "which the budget includes" if self.whole_run else "which the budget leaves out"
             facts["This run so far"] = self.earlier.text + ("" if self.settings.budget is None else f", {counts}")
@@ -174,15 +192,28 @@ class Plan:
         return "\n".join(f"{label}: {value}" for label, value in self.summary().items())
 
 
-def nothing_new(days: Collection[str]) -> str:
-    when = f"on {min(days)}" if len(days) == 1 else f"from {min(days)} to {max(days)}"
-    return (
-        f"No reply is new: all come from the store, and were made {when}. If something else is behind the model's "
-        "name now, say so with --variant, and it is asked again."
-    )
+def _price_of(subject: Subject) -> str:
+    name = subject.model.name
+    if price := subject.settings.price:
+        return f"${price[0]:g} in, ${price[1]:g} out per million tokens, as given for {name}"
+    if subject.tariff:
+        read, written = (1_000 * subject.tariff.quote(*tokens) for tokens in ((1_000, 0), (0, 1_000)))
+        return f"${read:g} in, ${written:g} out per million tokens, as listed for {name}"
+    return f"{name} is free" if subject.model.free else f"unknown for {name}"
 
 
-def plan_round(subject: Subject, batches: Sequence[Batch], store: Store, channel: Channel) -> Plan:
+def made_when(days: Collection[str]) -> str:
+    return f"on {min(days)}" if len(days) == 1 else f"from {min(days)} to {max(days)}"
+
+
+def nothing_new(days: Collection[str], is_checked: bool = False) -> str:
+    said = f"No reply is new: all come from the store, and were made {made_when(days)}."
+    if is_checked:
+        return f"{said} The server check found no change. To ask everything anew, give a --variant."
+    return f"{said} If something else is behind the model's name now, say so with --variant, and it is asked again."
+
+
+def plan_round(subject: Subject, batches: Sequence[Batch], store: Store, channel: Channel, reuses: bool = True) -> Plan:
     model, plan = subject.model, Plan(*subject, batches)
     total = sum(len(batch.prompts) for batch in batches) * plan.settings.repeats
     if not 0 < total <= MAX_TRIALS:
@@ -201,12 +232,16 @@ def plan_round(subject: Subject, batches: Sequence[Batch], store: Store, channel
         plan.run_id = digest(plan.run_id, trial_id(key, problem, prompt.format, condition))
         plan.cells[Cell(problem.tier, prompt.format.name, problem.opening_variables, problem.length)] += 1
         plan.families.add(_family_name(problem))
-        stored = None if key in keys else store.call(key)
+        stored = store.call(key) if reuses and key not in keys else None
         cached = key in keys or stored is not None
-        plan.stored_days.update([stored.answered_at[:10]] if stored else [])
+        if stored:
+            plan.stored_days.add(stored.answered_at[:10])
+            plan.stored_keys.append(key)
         requests = [request]
         if request.in_conversation and not cached:
-            requests = list(plan.conversation(question, store).requests())
+            conversation = plan.conversation(question, store if reuses else None)
+            plan.resumes_conversations |= bool(conversation.journal)
+            requests = list(conversation.requests())
         sizes = list(map(model.size, requests))
         step = Step(sizes[-1], "" if cached else model.objection(request), cached)
         plan.steps.append(step)
@@ -240,15 +275,18 @@ def _count_new_call(plan: Plan, question: Question, request: Request, size: Size
     plan.new += 1
     plan.input_tokens += size.tokens
     if isinstance(question.condition.setup.protocol.memory, OwnMemory):
+        plan.has_own_memory = True
         plan.notes["Memory"] = (
-            "These figures allow your memory one call a turn. Only a budget limits what more would cost."
+            "These figures allow your memory one call a turn. Its conversations are held one at a time."
         )
     plan.tokens_exact &= size.exact and not request.in_conversation
     if plan.tariff:
         shortest_answer = min(4 * len(request.names), plan.model.max_output_tokens)
         readings = 1 if request.mode.has_reply else len(request.options)
         plan.least_cost += readings * plan.tariff.quote(size.tokens, shortest_answer)
-        plan.most_cost += plan.tariff.ceiling(request, plan.model.max_output_tokens)
+        need = need_of(plan.model, plan.tariff, request)
+        plan.most_cost += need.ceiling
+        plan.least_room += need.least
         problem = question.prompt.problem
         plan.priced_calls[NewCall(question.condition.setup, problem.tier, problem.length, size.tokens, readings)] += 1
     elif plan.settings.budget is not None and not plan.model.free:

@@ -14,6 +14,7 @@ from statebench_core.running.forecast import forecast
 from statebench_core.running.lookup import find_model
 from statebench_core.running.naming import choose_run, default_name, plan_label, request_id, with_line
 from statebench_core.running.plan import Plan, plan_round
+from statebench_core.running.reuse.start import Start
 from statebench_core.running.rounds import Progress, Quote, Round, Subject, Work
 from statebench_core.running.run_settings import Order, RunSettings
 from statebench_core.settings import part_of
@@ -24,12 +25,21 @@ from statebench_core.store.trial import Trial, to_json
 
 class Planner:
     def __init__(
-        self, orders: Sequence[Order], work: Work, store: Store, ledger: Ledger, channel: Channel, command: str = ""
+        self,
+        orders: Sequence[Order],
+        work: Work,
+        store: Store,
+        ledger: Ledger,
+        channel: Channel,
+        start: Start,
+        command: str = "",
     ) -> None:
         self._orders, self._work, self._command = orders, work, command
         self._store, self._ledger, self._channel = store, ledger, channel
         self._run: Run | None = None
         self.subjects = list(map(self._ready, work.orders(orders)))
+        self._start = start
+        start.watch(self.subjects)
 
     def _ready(self, order: Order) -> Subject:
         """Learn all about a model that planning needs."""
@@ -38,7 +48,12 @@ class Planner:
         model = find_model(order.model, settings) if isinstance(order.model, str) else order.model
         mode = self._work.mode_for(model, settings) or parse_mode(settings.mode or _usual_mode(model, settings))
         model.connect(mode, self._channel)
-        return Subject(model, mode, settings, find_tariff(model, settings.price))
+        tariff = find_tariff(model, settings.price)
+        if tariff and settings.budget is not None:
+            for usage in self._store.usage(model.name):
+                if usage.setup.settings == to_json(model.settings(mode)):
+                    tariff.note_earlier(usage.calls, usage.output_tokens)
+        return Subject(model, mode, settings, tariff)
 
     def plans(
         self, answers: Callable[[], list[Trial]] = list, check: Callable[[Round], None] = lambda round: None
@@ -47,7 +62,9 @@ class Planner:
         work, ledger = self._work, self._ledger
 
         def stored() -> list[Trial]:
-            return list(self._store.trials(self._run.run_id)) if self._run else []
+            trials = list(self._store.trials(self._run.run_id)) if self._run else []
+            self._start.will_reuse([trial.call_key for trial in trials if trial.call])
+            return trials
 
         self._progress = Progress(
             self.subjects, ledger.limit, lambda: ledger.counted, answers, stored, self._quote, ledger.reached
@@ -57,12 +74,17 @@ class Planner:
         notes = work.notes(self._progress)
         for round in work.rounds(self._progress):
             check(round)
-            plan = plan_round(self.subjects[round.subject], round.batches, self._store, self._channel)
+            subject = self.subjects[round.subject]
+            reuses = not self._start.is_known_to_have_changed(subject)
+            plan = plan_round(subject, round.batches, self._store, self._channel, reuses)
             if not self._run and work.label:
                 self._choose_run(digest(plan.run_id, work.label), work.label, "")
             elif not self._run:
                 self._choose_run(plan.run_id, plan_label(plan), plan.command)
-            plan.earlier, plan.whole_run, plan.notes = ledger.earlier, ledger.whole_run, plan.notes | notes
+            plan.earlier = ledger.earlier if reuses else Account()
+            plan.subjects, plan.whole_run = self.subjects, ledger.whole_run
+            plan.notes |= notes
+            self._start.add_checks_to(plan)
             yield round, plan
 
     def with_forecast(self, plan: Plan) -> Plan:
@@ -73,7 +95,7 @@ class Planner:
 
     def _quote(self, round: Round) -> Quote:
         plan = plan_round(self.subjects[round.subject], round.batches, self._store, self._channel)
-        return Quote(plan.new, plan.most_cost)
+        return Quote(plan.new, plan.most_cost, plan.least_room)
 
     def _choose_run(self, identity: str, label: str, command: str) -> None:
         name, command = default_name(self.subjects, label), redact(self._command or command)
@@ -81,6 +103,9 @@ class Planner:
         self.read_ledger()
 
     def read_ledger(self) -> None:
+        if self._run and self._run.run_id == self._ledger.run_id:
+            # The stored ledger already holds this start's own spending, which must not count twice.
+            return
         stored = self._run and self._store.run(self._run.run_id)
         self._ledger.earlier = stored.account if stored else Account()
 
@@ -91,6 +116,7 @@ class Planner:
             "options": self._work.stored_options(),
             "setups": [subject.setup().row for subject in self.subjects],
             "planned": planned,
+            "started_at": self._start.time,
             "facts": self._work.facts(self._progress),
         }
         requests = with_line(self._run.requests, request_id(self._orders, self._work))

@@ -64,6 +64,8 @@ class Round(NamedTuple):
 class Quote(NamedTuple):
     new_calls: int
     most_cost: float
+    least_room: float
+    """The budget that the calls need if their output caps are lowered."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,8 @@ class Work(ABC):
     """A study's command, its function, and its name on a run."""
     is_open_ended: ClassVar[bool] = False
     """Its size is not known beforehand, and it gives an answer for any budget: reaching that is no failure."""
+    refuses_replay: ClassVar[bool] = False
+    """Gateways are asked not to answer its calls from their caches."""
 
     @property
     def resumes(self) -> bool:

@@ -18,6 +18,8 @@ from statebench_core.running.calls.ledger import NO_LIMIT, BudgetReached, Ledger
 from statebench_core.running.calls.saving import Saver, take_in_unsaved
 from statebench_core.running.plan import Plan, nothing_new
 from statebench_core.running.planner import Planner
+from statebench_core.running.reuse.server_check import ServerChanged
+from statebench_core.running.reuse.start import Start
 from statebench_core.running.rounds import Batch, Round, Work
 from statebench_core.running.run_settings import Order, RunSettings
 from statebench_core.running.workers import Crew, Tally
@@ -64,12 +66,15 @@ class Job(Background):
         self._ask_first, self._command, self._check_round = ask_first, command, check_round
         self._ending, self._round_start = STOPPED, 0
         self._saver: Saver | None = None
+        self._start: Start | None = None
+        self._has_shown_a_plan = False
+        self._check_calls = 0
         self._workers: list[Thread] = []
         self._answer, self._closing = Event(), Event()
 
     def first_plan(self) -> Plan:
         """What the job would begin with, without starting it."""
-        planner = self._planner()
+        planner = self._planner(Start(self.store))
         return planner.with_forecast(next(planner.plans())[1])
 
     def approve(self) -> None:
@@ -148,13 +153,15 @@ class Job(Background):
 
     @property
     def made_no_call(self) -> bool:
-        return self.finished and bool(self.tally.days) and not self.ledger.own.calls
+        return self.finished and bool(self.tally.days) and self.ledger.own.calls == self._check_calls
 
     def warnings(self, about_age: bool = True) -> list[str]:
         """What a reader of the results should know about the replies."""
         with self.tally.lock:
             said = [f"{count:,} of the replies: {caution}" for caution, count in self.tally.cautions.most_common(3)]
-        return [*said, nothing_new(self.tally.days)] if about_age and self.made_no_call else said
+        if about_age and self.made_no_call:
+            said.append(nothing_new(self.tally.days, is_checked=bool(self._check_calls)))
+        return [*(self._start.changes if self._start else ()), *said]
 
     def trials(self, start: int = 0) -> list[Trial]:
         return list(self.store.trials_among(self.tally.trial_ids[start:]))
@@ -176,18 +183,37 @@ class Job(Background):
             return ""
         return f"{about} {max(0, seconds):.0f} s left" if seconds < 100 else f"{about} {seconds / 60:,.0f} min left"
 
-    def _planner(self) -> Planner:
-        return Planner(self.orders, self.study, self.store, self.ledger, self.channel, self._command)
+    def _planner(self, start: Start) -> Planner:
+        return Planner(self.orders, self.study, self.store, self.ledger, self.channel, start, self._command)
 
     def work(self) -> None:
         take_in_unsaved(self.store)
-        planner, planning_since = self._planner(), time.monotonic()
+        self._start = start = Start(self.store)
+        while True:
+            try:
+                return self._go_through_rounds(start)
+            except ServerChanged as change:
+                self._start_over(start, change)
+
+    def _start_over(self, start: Start, change: ServerChanged) -> None:
+        """The user agreed to a plan that reused replies, so one that pays for them again needs a new consent."""
+        if not change.was_in_the_plan:
+            self.needs_consent = False
+        self.run, self._saver, self.total, self._round_start = None, None, 0, 0
+        self.tally = Tally(self.channel)
+        start.set_aside(change)
+
+    def _go_through_rounds(self, start: Start) -> None:
+        planner, planning_since = self._planner(start), time.monotonic()
         with ExitStack() as until_the_end:
             try:
                 for round, plan in planner.plans(lambda: self.trials(self._round_start), self._check):
                     self.plan, planning = plan, time.monotonic() - planning_since
                     self._wait_for_consent(planner, plan)
-                    self._saver = self._saver or self._begin(planner, plan, until_the_end)
+                    if self._saver:
+                        self._check_servers(start)
+                    else:
+                        self._saver = self._begin(planner, plan, start, until_the_end)
                     self._carry_out(round, plan, self._saver, planning)
                     planning_since = time.monotonic()
                 self._ending = STOPPED if self.failure else FINISHED
@@ -204,7 +230,8 @@ class Job(Background):
         is_due = not self.needs_consent and (plan.needs_consent or bool(plan.new and others_cost))
         for subject in planner.subjects if plan.new else ():
             subject.model.check_access()
-        if is_due or (self._ask_first and not self.run):
+        if is_due or (self._ask_first and not self._has_shown_a_plan):
+            self._has_shown_a_plan = True
             self._answer.clear()
             if not self._closing.is_set():
                 planner.with_forecast(plan)
@@ -214,7 +241,7 @@ class Job(Background):
         if self._closing.is_set():
             raise Stopped
 
-    def _begin(self, planner: Planner, plan: Plan, until_the_end: ExitStack) -> Saver:
+    def _begin(self, planner: Planner, plan: Plan, start: Start, until_the_end: ExitStack) -> Saver:
         # A store that cannot be written must show itself before anything is paid for.
         self.store.check_writable()
         run = planner.run(planned=0 if self.study.is_open_ended else len(plan.steps))
@@ -222,12 +249,28 @@ class Job(Background):
         until_the_end.enter_context(self.store.running(run.run_id, is_alone))
         # Another program may have added to the run while the plan waited for consent.
         planner.read_ledger()
+        self._saver = saver = Saver(self.store, run, on_fault=self._closing.set)
+        self.ledger.run_id, self.ledger.save = run.run_id, saver.add_to_ledger
+        if self.store.run(run.run_id):
+            # If its replies turn out to be another model's, the stored run must stay as it was.
+            self._check_servers(start)
         self.store.describe_run(run)
-        saver = Saver(self.store, run, on_fault=self._closing.set)
-        self.run, self.ledger.save = run, saver.add_to_ledger
         until_the_end.callback(saver.release_space)
         until_the_end.callback(saver.write, lambda: self.store.end_run(run.run_id, self._ending))
+        self._check_servers(start)
+        self.run = run
         return saver
+
+    def _check_servers(self, start: Start) -> None:
+        calls_before = self.ledger.own.calls
+        try:
+            for check in sorted(start.checks, key=lambda check: not check.restated):
+                caller = Caller(check.subject.model, check.subject.tariff, self.ledger, self._closing)
+                self.ledger.agree_to(check.most_cost)
+                with self.ledger.without_minutes():
+                    check.carry_out(caller, self.channel)
+        finally:
+            self._check_calls += self.ledger.own.calls - calls_before
 
     def _carry_out(self, round: Round, plan: Plan, saver: Saver, planning_seconds: float) -> None:
         done_before, self._round_start = self.done, len(self.tally.trial_ids)
@@ -236,7 +279,8 @@ class Job(Background):
             saver.reserve_space()
             plan.model.load(self.channel)
             self.channel.status = ""
-        caller = Caller(plan.model, plan.tariff, self.ledger, self._closing, round.share)
+        caller = Caller(plan.model, plan.tariff, self.ledger, self._closing, round.share, self.study.refuses_replay)
+        self.ledger.agree_to(plan.most_cost)
         crew = Crew(plan, caller, self.store, saver, self.tally, self.channel.stop)
         count = min(self.settings.concurrency or plan.model.concurrency, len(plan.steps))
         self._workers = [Thread(target=self._guarded, args=(crew.work,), daemon=True) for _ in range(count)]
@@ -272,5 +316,5 @@ class Job(Background):
 
     def _fail(self, error: Exception, *keys: str | None) -> None:
         """A failure stops new calls only: those in flight are paid for already."""
-        super()._fail(error, self.settings.api_key)
+        super()._fail(error, *(order.settings.api_key for order in self.orders))
         self._closing.set()

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from threading import Condition, Event
 from typing import Any, NamedTuple
 
@@ -13,9 +14,9 @@ from statebench_core.errors import WorkbenchError
 from statebench_core.models.base import CallFailed, Channel, Model, Reply, Request, Stopped, TooLong
 from statebench_core.models.keys import redact, storable
 from statebench_core.models.pricing import Tariff
-from statebench_core.running.calls.ledger import NO_LIMIT, Ledger, Limit
+from statebench_core.running.calls.ledger import NO_LIMIT, Ledger, Limit, Need
 from statebench_core.store.columns import USAGE
-from statebench_core.store.trial import Call, now
+from statebench_core.store.trial import Call, precise_now
 
 # The waits double from one second, so seven attempts outlast a limit that is counted by the minute.
 MAX_ATTEMPTS = 7
@@ -54,6 +55,7 @@ class Caller(NamedTuple):
     ledger: Ledger
     closing: Event
     share: Limit = NO_LIMIT
+    refuses_replay: bool = False
 
 
 def make_call(caller: Caller, request: Request, channel: Channel) -> Call:
@@ -74,10 +76,17 @@ def make_call(caller: Caller, request: Request, channel: Channel) -> Call:
         channel.restart()
 
 
+def need_of(model: Model, tariff: Tariff | None, request: Request) -> Need:
+    if not tariff:
+        return Need()
+    ceiling = tariff.ceiling(request, model.max_output_tokens)
+    least = tariff.ceiling(request, tariff.lowest_cap(model))
+    return Need(ceiling, least, not tariff.has_seen_a_reply and model.may_ignore_cap)
+
+
 def _attempt(caller: Caller, request: Request, channel: Channel) -> Call:
-    model, tariff, ledger, closing, share = caller
-    ceiling = tariff.ceiling(request, model.max_output_tokens) if tariff else 0.0
-    ledger.reserve(ceiling, closing, share)
+    model, tariff, ledger, closing, share, refuses_replay = caller
+    set_aside, is_short = ledger.reserve(partial(need_of, model, tariff, request), closing, share)
     bill: float | None = None
     failure: str | None = ""
     try:
@@ -85,12 +94,15 @@ def _attempt(caller: Caller, request: Request, channel: Channel) -> Call:
         if closing.is_set():
             bill = 0.0
             raise Stopped
+        cap = tariff.cap_within(request, model, set_aside) if tariff and is_short else model.max_output_tokens
+        request = replace(request, output_cap=cap if tariff else None, refuses_replay=refuses_replay)
         started = time.monotonic()
         reply = _tidied(model.answer(request, channel))
-        bill = tariff.charge(reply) if tariff else None
+        if tariff:
+            tariff.note(reply, cap)
+            bill = tariff.charge(reply)
         _check_usable(reply := model.judged(request, reply))
         failure = None
-        return Call(reply, round(time.monotonic() - started, 3), bill, now())
     except (CallFailed, TooLong) as error:
         bill, failure = bill if error.maybe_billed else 0.0, redact(str(error))
         raise
@@ -99,11 +111,17 @@ def _attempt(caller: Caller, request: Request, channel: Channel) -> Call:
         bill = 0.0
         raise
     finally:
-        ledger.settle(ceiling, bill, failure)
+        ledger.settle(set_aside, bill, failure)
+    if reply.finish == "cut-off" and cap < model.max_output_tokens:
+        # With its own cap the model might have been right, so the reply is neither scored nor stored.
+        raise ledger.reached(need_of(model, tariff, request).ceiling)
+    return Call(reply, round(time.monotonic() - started, 3), bill, precise_now())
 
 
 def _check_usable(reply: Reply) -> None:
-    if reply.finish == "complete" and not (reply.option_scores or reply.text.strip() or reply.reasoning.strip()):
+    is_empty = not (reply.option_scores or reply.text.strip() or reply.reasoning.strip())
+    # With a count of its tokens, an empty reply is known to be the model's own. A function's may hide any failure.
+    if is_empty and reply.finish == "complete" and reply.output_tokens is None:
         raise CallFailed("The reply was empty.", maybe_billed=True)
     if not all(math.isfinite(total) and tokens > 0 for total, tokens in reply.option_scores):
         raise CallFailed("The model gave an option no finite log-probability.", maybe_billed=True)

@@ -19,6 +19,8 @@ _SAVE_FREE_CALLS_EVERY = 1.0
 # Long replies are more often wrong, so dropping all that are in flight at the limit would flatter the model.
 # They get this much longer. It is bounded, because a local model that loops can write for hours.
 _OVERTIME_SHARE, _LEAST_OVERTIME_SECONDS = 0.25, 60.0
+# Dollars. A plan and the ledger add the same ceilings in different orders.
+_ROUNDING = 1e-9
 
 
 class BudgetReached(WorkbenchError):
@@ -31,6 +33,22 @@ class Limit(NamedTuple):
 
 
 NO_LIMIT = Limit()
+
+
+class Need(NamedTuple):
+    """The dollars that a call must set aside."""
+
+    ceiling: float = 0.0
+    least: float = 0.0
+    """With its output cap lowered as far as is useful."""
+    is_in_doubt: bool = False
+    """Its server has yet to show that it keeps to the cap, so the call may cost more than its ceiling."""
+
+
+class SetAside(NamedTuple):
+    dollars: float
+    is_short: bool
+    """It is less than the call's ceiling, so the output cap must be lowered."""
 
 
 class Ledger:
@@ -48,6 +66,9 @@ class Ledger:
         self.earlier = Account()
         """What the run had spent before this start."""
         self.save: Callable[[Account], None] = lambda change: None
+        self.run_id = ""
+        """The run to which this start's spending is being saved."""
+        self._agreed = math.inf
         self._own, self._saved, self._saved_at = Account(), Account(), 0.0
         self._held: list[float] = []
         self._clock_started: float | None = None
@@ -93,20 +114,53 @@ class Ledger:
                 self._own, self._clock_started = self.own, None
                 self._save(at_once=True)
 
-    def reserve(self, ceiling: float, closing: Event, share: Limit = NO_LIMIT) -> None:
-        """Wait until there is room for a call. `share` is a lower limit, which the last calls may overrun."""
+    @contextmanager
+    def without_minutes(self) -> Iterator[None]:
+        """For calls that must be made even after the minutes are used up."""
+        limit, self.limit = self.limit, Limit(self.limit.dollars)
+        try:
+            yield
+        finally:
+            self.limit = limit
+
+    def agree_to(self, most_cost: float) -> None:
+        """With no budget, the replies of a round may cost what its plan said, and no more."""
+        if self.limit.dollars == math.inf:
+            self._agreed = self._own.spent + self._own.unbilled_cost + most_cost
+
+    def reserve(self, need: Callable[[], Need], closing: Event, share: Limit = NO_LIMIT) -> SetAside:
+        """Wait until there is room for a call, and set aside its ceiling, or else all that is left.
+
+        `need` is asked again after each wait, since a reply may change it. `share` is a lower limit, which the last
+        calls may overrun.
+        """
         with self._changed:
-            while not closing.is_set() and not self._has_room(ceiling, share):
-                if not self._held:
+            while not closing.is_set():
+                ceiling, least, is_in_doubt = need()
+                goes_alone = is_in_doubt and self.limit.dollars < math.inf
+                if not (goes_alone and self._held) and self._has_room(ceiling, share):
+                    return SetAside(self._hold(ceiling), is_short=False)
+                if self._held:
+                    self._changed.wait(0.1)
+                elif least < ceiling and self._has_room(least, share) and self.left.dollars < ceiling:
+                    return SetAside(self._hold(self.left.dollars), is_short=True)
+                else:
                     raise self.reached(ceiling)
-                self._changed.wait(0.1)
-            if closing.is_set():
-                raise Stopped
-            self._held.append(ceiling)
-            self._save(at_once=bool(ceiling))
+            raise Stopped
+
+    def _hold(self, amount: float) -> float:
+        self._held.append(amount)
+        self._save(at_once=bool(amount))
+        return amount
+
+    def _is_as_agreed(self, ceiling: float) -> bool:
+        """A plan leaves out attempts that fail, and so does this."""
+        return self._own.spent + self._own.unbilled_cost + self.held + ceiling <= self._agreed + _ROUNDING
 
     def _has_room(self, ceiling: float, share: Limit) -> bool:
-        counted, everything = self.counted, self.earlier.plus(self.own)
+        own = self.own
+        everything = self.earlier.plus(own)
+        counted = everything if self.whole_run else own
         deadline = min(self.limit.seconds, share.seconds)
         if not everything.calls and min(deadline, share.dollars) < math.inf and self.in_flight >= _FIRST_CALLS:
             return False
@@ -114,6 +168,7 @@ class Ledger:
         pending = self.in_flight / max(1, everything.calls)
         return (
             counted.dollars + self.held + ceiling <= self.limit.dollars
+            and self._is_as_agreed(ceiling)
             and counted.seconds + pending * everything.seconds < deadline
             and (not ceiling or counted.dollars + pending * everything.dollars < share.dollars)
         )
@@ -142,6 +197,12 @@ class Ledger:
         if self.left.seconds <= 0:
             return BudgetReached(
                 f"Stopped at the limit of {self.limit.seconds / 60:g} minutes. Run again with more minutes{then}"
+            )
+        if not self._is_as_agreed(ceiling):
+            return BudgetReached(
+                f"Stopped at the {dollars(self._agreed)} that the plan gave as the most: {dollars(counted.dollars)} is "
+                f"spent and the next call could cost {dollars(ceiling)}. A memory made more calls than planned, or the "
+                f"server wrote past the output cap. Run again with a --budget{then}"
             )
         if not counted.dollars:
             # A study that asks anew is a gate, whose output cap is fixed when it is recorded.

@@ -151,14 +151,15 @@ def _affordable(asks: list[_Ask], curves: list[Curve], progress: Progress) -> li
     replies = sum(trial.call.cost or 0 for curve in curves for trial in curve.trials if trial.call)
     spent = progress.spent()
     room = progress.limit.dollars - spent.dollars - max(0.0, replies - spent.spent)
-    fitting = [(ask, quote.most_cost) for ask, quote in zip(asks, quotes, strict=True) if quote.most_cost <= room]
+    fitting = [(ask, quote.most_cost) for ask, quote in zip(asks, quotes, strict=True) if quote.least_room <= room]
     if not fitting:
         reached = progress.out_of_budget(min(quote.most_cost for quote in quotes))
         raise reached if spent.dollars or replies else WorkbenchError(str(reached))
     furthest = _ABREAST * min({ask.curve: ask.effort for ask, _ in fitting}.values())
     chosen = []
     for ask, ceiling in fitting:
-        if ask.effort <= furthest and ceiling <= room:
+        # The first goes even if its output cap has to be lowered, so that a small budget is used.
+        if ask.effort <= furthest and (ceiling <= room or not chosen):
             chosen.append(ask)
             room -= ceiling
     return chosen
