@@ -156,8 +156,10 @@ def _report(job: Job, json: bool) -> int | None:
         if job.done and not isinstance(error, StoreFault):
             say(str(error))
         return None
+    # The files come first, since a finding such as "Recorded" is true only once they are written.
+    written = write_files(finding)
     print_finding(finding, json)
-    for path in write_files(finding):
+    for path in written:
         say(f"Wrote {path}.")
     return finding.exit_status
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from statebench_core.errors import WorkbenchError
 from statebench_core.output import whole_file
 from statebench_core.studies.checkup.finding import CheckupFinding
 from statebench_core.studies.finding import Finding
@@ -12,10 +13,15 @@ from statebench_core.studies.shrink.finding import ShrinkFinding
 from statebench_core.studies.wordings.finding import WordingFinding
 from statebench_core.textfiles import user_path
 
+_FROM_THE_STORE = "The replies are stored, and the same command writes the file from them."
 
-def _write(path: str, content: bytes) -> Path:
-    with whole_file(user_path(path)) as file:
-        file.write(content)
+
+def _write(path: str, content: bytes, if_it_fails: str = _FROM_THE_STORE) -> Path:
+    try:
+        with whole_file(user_path(path)) as file:
+            file.write(content)
+    except WorkbenchError as error:
+        raise WorkbenchError(f"{error} {if_it_fails}") from None
     return user_path(path)
 
 
@@ -27,7 +33,8 @@ def _gate_files(finding: GateFinding) -> list[Path]:
         mark_finished(user_path(finding.record))
     if finding.junit:
         model, seconds = finding.evidence.setups[0].model, finding.evidence.run.seconds
-        written.append(_write(finding.junit, junit(model, reading.verdict, finding.answer, finding.listing, seconds)))
+        content = junit(model, reading.verdict, finding.answer, finding.listing, seconds)
+        written.append(_write(finding.junit, content, if_it_fails=finding.answer))
     return written
 
 

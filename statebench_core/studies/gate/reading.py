@@ -152,7 +152,7 @@ def _against_the_margin(low: float, high: float, margin: float) -> str:
 
 def _replayed(evidence: Evidence) -> str:
     """A reply that a gateway kept from an earlier request says nothing of the model today."""
-    if count := sum(bool(trial.call and getattr(trial.call.reply, "replayed", False)) for trial in evidence.trials):
+    if count := sum(bool(trial.call and trial.call.reply.replayed) for trial in evidence.trials):
         return f"A gateway replayed {count:,} of the replies from its cache. Turn its cache off, and run it again."
     return ""
 

@@ -65,6 +65,7 @@ class Gate(Search):
     """
 
     name = "gate"
+    refuses_replay = True
 
     record: Annotated[str | None, Setting("Record", "Write the model's outcomes to this file.")] = None
     against: Annotated[str | None, Setting("Against", "Test the model against this file, and with its settings.")] = (
