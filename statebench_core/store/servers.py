@@ -70,8 +70,10 @@ class Servers:
         )
         parameters = [setup.model, setup.settings, setup.mode, newest_call]
         with self._database.reading() as connection:
-            rows = connection.execute(query, parameters)
-            return [StoredReply(*row[:4], bool(row[4]), row[5]) for row in rows]
+            return [
+                StoredReply(trial_id, key, curve, length, bool(is_right), answered_by)
+                for trial_id, key, curve, length, is_right, answered_by in connection.execute(query, parameters)
+            ]
 
     def supersede(self, server: Server, newest_call: int) -> str:
         """Move the server's trials to a dated variant, which is returned. No request finds their calls after that.
@@ -80,7 +82,7 @@ class Servers:
         """
         with self._database.writing(is_long=True) as connection:
             cursor = connection.cursor()
-            cursor.row_factory = sqlite3.Row  # type: ignore[assignment]
+            cursor.row_factory = sqlite3.Row
             trials = cursor.execute(
                 f"SELECT trial_id, trials.call_key, problem_id, format_id, tier, {_CONDITION} FROM trials {WITH_CALLS}"
                 f" WHERE {_OF_THE_SERVER} AND variant IS NULL AND ifnull(calls.rowid, 0) <= :newest_call",

@@ -49,6 +49,8 @@ def test_a_model_is_given_neither_the_trace_nor_the_answer():
     assert given == {
         "mode",
         "messages",
+        "output_cap",
+        "refuses_replay",
         "prefix",
         "options",
         "format",

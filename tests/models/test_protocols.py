@@ -44,7 +44,8 @@ def test_a_system_prompt_goes_in_the_providers_own_field(server, provider, field
 def test_a_temperature_is_sent_and_keys_the_call(server, store, name, options):
     for temperature in (0, 0.7, 0.7):
         ask(remote(server, name, **options), store=store, temperature=temperature)
-    assert [call.body.get("options", call.body)["temperature"] for call in server.calls] == [0, 0.7]
+    asked = [call.body.get("options", call.body) for call in server.calls if not call.is_probe]
+    assert [body["temperature"] for body in asked] == [0, 0.7]
 
 
 @pytest.mark.parametrize(

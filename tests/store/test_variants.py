@@ -23,16 +23,16 @@ def right_on(count):
 def test_a_run_with_no_new_reply_says_so_and_a_variant_asks_again(server, cli):
     command = ("run", "server/tiny", "--base-url", server.url, "--tiers", "general", "--lengths", 8)
     assert "No reply is new" not in cli(*command).err
-    server.default = Script(WRONG)
     again = cli(*command, "--name", "again")
+    server.default = Script(WRONG)
     made = json.loads(cli("results", "--json").out.splitlines()[0])["answered_at"][:10]
     assert (again.err.count("No reply is new"), f"made on {made}" in again.err, "--variant" in again.err) == (1, 1, 1)
     assert "0/10" in cli(*command, "--variant", "q4-week2").out
-    assert len(server.calls) == 20
+    assert sum(not call.is_probe for call in server.calls) == 20
     assert sb.results().groupby("setup")["correct"].mean().to_dict() == {"server/tiny": 1, "server/tiny · q4-week2": 0}
     assert sb.compare(sb.results(), "variant").table["gap"].tolist() == [0, -1]
     with pytest.warns(UserWarning, match="No reply is new"):
-        sb.run("server/tiny", problems(10), base_url=server.url)
+        sb.run("server/tiny", problems(10), base_url=server.url, variant="q4-week2")
 
 
 @pytest.mark.slow

@@ -52,7 +52,7 @@ def test_unreadable_replies_count_as_worse_and_failed_calls_never_pass(recorded)
             raise OSError("down")
         return fading(100)(text)
 
-    assert "are unreadable" in (found := against(mumbling)).answer and found.exit_status == 3
+    assert "had no readable answer" in (found := against(mumbling)).answer and found.exit_status == 3
     with pytest.warns(UserWarning):
         assert "calls failed" in (found := against(flaky)).answer and found.exit_status == 4
 
@@ -83,7 +83,7 @@ def test_exit_statuses_and_secrets_with_a_server(cli, monkeypatch):
         server.default = Script(answer_as("last-write"))
         assert cli("gate", *flags, "--against", "gate.json").code == 3
         server.default = Script(ending="cap")
-        assert "are cut off" in cli("gate", *flags, "--against", "gate.json").err
+        assert "were cut off" in cli("gate", *flags, "--against", "gate.json").err
         server.window = 250
         assert cli("gate", *flags, "--against", "gate.json").code in (2, 4)
 

@@ -44,8 +44,9 @@ def test_planted_memories_come_out_right():
 
 def test_quiet_turns_ask_only_at_the_end_and_side_questions_never_enter_the_history():
     asked = []
-    sb.memory(counting(asked), grid(problems=1), memory="last:9", turns=3, version="1")
-    assert len(asked) == (3 + 4) + (3 + 2)
+    sb.memory(counting(asked), grid(problems=1), memory="last:1", turns=3, version="1")
+    # Its first rewrite cuts nothing, so one side question serves as both before and after.
+    assert len(asked) == (3 + 3) + (3 + 2)
     assert not any("ANSWER" in message["content"] for messages in asked for message in messages[:-1])
 
 

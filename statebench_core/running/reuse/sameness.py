@@ -19,6 +19,8 @@ from statebench_core.store.servers import StoredReply
 MOST_CALLS = 24
 # The odds on a change at which a test ends early, one way or the other.
 _CHANGED_ODDS, _SAME_ODDS = 100.0, 1 / 100
+# Where the calls cannot all be made, these odds are enough to take the model for the same.
+_ENOUGH_ODDS = 1 / 20
 # After the last call, these odds are enough to take the model for a worse one. Asking again only costs calls.
 _FINAL_ODDS = 1.5
 
@@ -137,8 +139,10 @@ class SamenessTest:
         return self._worse.flips + self._better.flips
 
     @property
-    def leans_to_same(self) -> bool:
-        return bool(self._confirmed) and max(self._worse.odds, self._better.odds) <= 1
+    def shows_no_change(self) -> bool:
+        """For a test that cannot be finished: whether the answers so far are enough."""
+        is_no_worse = not self._probes[True] or self._worse.odds <= _ENOUGH_ODDS
+        return bool(self._confirmed) and is_no_worse and self._better.odds <= 1
 
     @property
     def shows_a_change(self) -> bool:

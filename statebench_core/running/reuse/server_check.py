@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from statebench_core.errors import WorkbenchError
 from statebench_core.models.base import CallFailed, Channel, Request, TooLong
 from statebench_core.models.keys import redact
-from statebench_core.running.calls.attempts import Caller, make_call, need_of
+from statebench_core.running.calls.attempts import Caller, make_call
 from statebench_core.running.calls.ledger import BudgetReached
 from statebench_core.running.reuse.sameness import MOST_CALLS, Probe, SamenessTest
 from statebench_core.running.rounds import Subject
@@ -79,7 +79,7 @@ class ServerCheck:
             return 0.0
         probes = [*self._test.queue(True, self._reused), *self._test.queue(False, self._reused)]
         trials = filter(None, map(self._trial, probes))
-        dearest = max((need_of(model, tariff, self._request(trial)).ceiling for trial in trials), default=0.0)
+        dearest = max((tariff.ceiling(self._request(trial), model.max_output_tokens) for trial in trials), default=0.0)
         return self.most_calls * dearest
 
     def _trial(self, probe: Probe) -> Trial | None:
@@ -120,7 +120,8 @@ class ServerCheck:
         channel.status = ""
         if test.shows_a_change:
             raise ServerChanged(self.server, f"{test.flips} of {test.answers} stored problems came out otherwise")
-        if not test.answers or (self._is_cut_short and not test.leans_to_same):
+        is_unfinished = self._is_cut_short and test.next_probe(self._reused)
+        if not test.answers or (is_unfinished and not test.shows_no_change):
             raise self._unchecked()
 
     @property

@@ -156,7 +156,7 @@ def _affordable(asks: list[_Ask], curves: list[Curve], progress: Progress) -> li
         reached = progress.out_of_budget(min(quote.most_cost for quote in quotes))
         raise reached if spent.dollars or replies else WorkbenchError(str(reached))
     furthest = _ABREAST * min({ask.curve: ask.effort for ask, _ in fitting}.values())
-    chosen = []
+    chosen: list[_Ask] = []
     for ask, ceiling in fitting:
         # The first goes even if its output cap has to be lowered, so that a small budget is used.
         if ask.effort <= furthest and (ceiling <= room or not chosen):
