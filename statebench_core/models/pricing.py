@@ -1,9 +1,9 @@
 """What calls cost, in US dollars."""
 
 import math
+import time
 from bisect import bisect_right
 from collections.abc import Callable
-from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ _FRAMING_TOKENS = 64
 _LOWEST_CAP = 256
 # A server that ignores the cap writes a little more before it notices that we have hung up.
 _SHARE_BEFORE_HANGING_UP = 0.9
+_SECONDS_A_DAY = 24 * 60 * 60
 PRICED_PROVIDERS = ("openai", "anthropic", "google")
 
 
@@ -29,7 +30,7 @@ class Tariff:
         self._quote = lru_cache(maxsize=4096)(lambda _day, *tokens: cost(*tokens))
 
     def quote(self, input: int, output: int, written: int = 0, cached: int = 0) -> float:
-        return float(self._quote(datetime.now(UTC).date(), input, output, cached, written))
+        return float(self._quote(time.time() // _SECONDS_A_DAY, input, output, cached, written))
 
     def ceiling(self, request: Request, output_cap: int) -> float:
         """The most that a call can cost. No tokenizer makes more than one token of a byte."""
@@ -46,6 +47,9 @@ class Tariff:
             return model.max_output_tokens
         average = math.ceil(self._output_tokens / max(1, self._replies))
         return min(model.max_output_tokens, max(_LOWEST_CAP, average + 1))
+
+    def lowest_ceiling(self, request: Request, model: Model) -> float:
+        return self.ceiling(request, self.lowest_cap(model))
 
     def cap_within(self, request: Request, model: Model, room: float) -> int:
         """The highest output cap that `room` dollars cover, and at least the lowest."""

@@ -17,7 +17,6 @@ from statebench_core.hashing import digest
 from statebench_core.models.base import Channel, Model, Request, Size
 from statebench_core.models.pricing import Tariff, dollars
 from statebench_core.problems.problem import Problem
-from statebench_core.running.calls.attempts import need_of
 from statebench_core.running.calls.conversation import Conversation
 from statebench_core.running.forecast import Forecast, NewCall
 from statebench_core.running.rounds import Batch, Cell, Subject
@@ -79,7 +78,7 @@ class Plan:
     least_cost: float = 0.0
     most_cost: float = 0.0
     least_room: float = 0.0
-    """The budget that the calls need if their output caps are lowered."""
+    """The budget that the first call needs if its output cap is lowered."""
     priced_calls: Counter[NewCall] = field(default_factory=Counter)
     forecast: Forecast | None = None
     earlier: Account = field(default_factory=Account)
@@ -284,9 +283,8 @@ def _count_new_call(plan: Plan, question: Question, request: Request, size: Size
         shortest_answer = min(4 * len(request.names), plan.model.max_output_tokens)
         readings = 1 if request.mode.has_reply else len(request.options)
         plan.least_cost += readings * plan.tariff.quote(size.tokens, shortest_answer)
-        need = need_of(plan.model, plan.tariff, request)
-        plan.most_cost += need.ceiling
-        plan.least_room += need.least
+        plan.most_cost += plan.tariff.ceiling(request, plan.model.max_output_tokens)
+        plan.least_room = plan.least_room or plan.tariff.lowest_ceiling(request, plan.model)
         problem = question.prompt.problem
         plan.priced_calls[NewCall(question.condition.setup, problem.tier, problem.length, size.tokens, readings)] += 1
     elif plan.settings.budget is not None and not plan.model.free:

@@ -65,7 +65,7 @@ class Quote(NamedTuple):
     new_calls: int
     most_cost: float
     least_room: float
-    """The budget that the calls need if their output caps are lowered."""
+    """The budget that the first call needs if its output cap is lowered."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """A run: a named set of trials, with the study that made it and what it has spent."""
 
 from dataclasses import dataclass
+from operator import add, sub
 from typing import NamedTuple
 
 from statebench_core.errors import WorkbenchError
@@ -25,7 +26,7 @@ class Account(NamedTuple):
     calls: int = 0
 
     def plus(self, other: "Account", sign: int = 1) -> "Account":
-        return Account._make(mine + sign * theirs for mine, theirs in zip(self, other, strict=True))
+        return Account._make(map(add if sign > 0 else sub, self, other))
 
     @property
     def dollars(self) -> float:

@@ -104,6 +104,8 @@ class Store:
                 self._database.move_to_memory()
             self._rescore()
         self.path = self._database.path
+        self._stored_formats: set[str] = set()
+        """Formats are never deleted, so each needs saving only once."""
         self.texts = Texts(self._database)
         self.servers = Servers(self._database)
 
@@ -143,9 +145,12 @@ class Store:
         with self._database.decoding():
             return call_from_row(rows[0]) if rows else None
 
-    def save(self, entries: Iterable[tuple[Run, Trial]], is_long: bool = False) -> int:
-        """Add trials to runs, all or none. Returns how many trials were new, or newly answered."""
-        added = 0
+    def save(self, entries: Iterable[tuple[Run, Trial]], is_long: bool = False, has_run: bool = False) -> int:
+        """Add trials to runs, all or none. Returns how many trials were new, or newly answered.
+
+        With `has_run`, the caller knows that the runs are stored already.
+        """
+        added, formats = 0, set(self._stored_formats)
         with self._database.writing(is_long) as connection:
             for run, trial in entries:
                 call = call_row(trial.call) | {"call_key": trial.call_key}
@@ -156,11 +161,15 @@ class Store:
                 row = trial_row(trial) | {"reader_version": READER_VERSION}
                 if connection.execute(_ADD_TRIAL, row).rowcount and is_news:
                     added += 1
-                connection.execute(_ADD_FORMAT, row | {"format_definition": trial.format.definition})
-                connection.execute(_ADD_RUN, vars(run))
+                if trial.format.fingerprint not in formats:
+                    connection.execute(_ADD_FORMAT, row | {"format_definition": trial.format.definition})
+                    formats.add(trial.format.fingerprint)
+                if not has_run:
+                    connection.execute(_ADD_RUN, vars(run))
                 if trial.call and trial.call.earlier:
                     connection.execute("DELETE FROM journal WHERE trial_id = ?", (trial.trial_id,))
                 connection.execute("INSERT OR IGNORE INTO run_trials VALUES (?, ?)", (run.run_id, trial.trial_id))
+        self._stored_formats = formats
         return added
 
     def add_to_journal(self, trial_id: str, position: int, call: Call) -> None:

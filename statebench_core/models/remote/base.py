@@ -76,6 +76,7 @@ class RemoteModel(Model):
     def __init__(self, model_id: str, options: ModelOptions) -> None:
         self.name, self.model_id, self.options = f"{self.provider}/{model_id}", model_id, options
         self.limits = next((limits for start, limits in self.known_limits if model_id.startswith(start)), Limits())
+        self._address = redact(os.environ.get(self.address_variable, "").partition("?")[0].rstrip("/"))
         self.rejected: set[str] = set()
         self.effort = options.effort
         if self.effort and self.effort not in (efforts := self.limits.efforts or self.efforts):
@@ -101,7 +102,7 @@ class RemoteModel(Model):
 
     @property
     def address(self) -> str:
-        return redact(os.environ.get(self.address_variable, "").partition("?")[0].rstrip("/"))
+        return self._address
 
     @property
     def may_ignore_cap(self) -> bool:

@@ -25,10 +25,6 @@ class SelfHostedModel(RemoteModel):
         self._address = ENDPOINT.sub("", checked_address(address))
         self.asks_first = self.asks_first and not is_loopback(self._address)
 
-    @property
-    def address(self) -> str:
-        return self._address
-
     def _open_client(self, key: str) -> httpx2.Client:
         client = http_client(self.address, self.idle_timeout)
         if self._key:

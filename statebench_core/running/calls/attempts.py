@@ -76,17 +76,17 @@ def make_call(caller: Caller, request: Request, channel: Channel) -> Call:
         channel.restart()
 
 
-def need_of(model: Model, tariff: Tariff | None, request: Request) -> Need:
+def _need_of(model: Model, tariff: Tariff | None, request: Request) -> Need:
     if not tariff:
         return Need()
     ceiling = tariff.ceiling(request, model.max_output_tokens)
-    least = tariff.ceiling(request, tariff.lowest_cap(model))
+    least = partial(tariff.lowest_ceiling, request, model)
     return Need(ceiling, least, not tariff.has_seen_a_reply and model.may_ignore_cap)
 
 
 def _attempt(caller: Caller, request: Request, channel: Channel) -> Call:
     model, tariff, ledger, closing, share, refuses_replay = caller
-    set_aside, is_short = ledger.reserve(partial(need_of, model, tariff, request), closing, share)
+    set_aside, is_short = ledger.reserve(partial(_need_of, model, tariff, request), closing, share)
     bill: float | None = None
     failure: str | None = ""
     try:
@@ -114,7 +114,7 @@ def _attempt(caller: Caller, request: Request, channel: Channel) -> Call:
         ledger.settle(set_aside, bill, failure)
     if reply.finish == "cut-off" and cap < model.max_output_tokens:
         # With its own cap the model might have been right, so the reply is neither scored nor stored.
-        raise ledger.reached(need_of(model, tariff, request).ceiling)
+        raise ledger.reached(_need_of(model, tariff, request).ceiling)
     return Call(reply, round(time.monotonic() - started, 3), bill, precise_now())
 
 
@@ -130,11 +130,9 @@ def _check_usable(reply: Reply) -> None:
 def _tidied(reply: Reply) -> Reply:
     """Drop counts and characters that the store would refuse, since the reply has been paid for."""
     counts = {name: getattr(reply, name) for name in USAGE}
-    odd: dict[str, Any] = {name: None for name, n in counts.items() if not (isinstance(n, int) and 0 <= n < 2**40)}
-    return replace(
-        reply,
-        text=storable(reply.text),
-        reasoning=storable(reply.reasoning),
-        answered_by=reply.answered_by and storable(reply.answered_by)[:200],
-        **odd,
-    )
+    odd: dict[str, Any] = {
+        name: None for name, n in counts.items() if not (n is None or (isinstance(n, int) and 0 <= n < 2**40))
+    }
+    if not odd and reply.text.isascii() and reply.reasoning.isascii():
+        return reply
+    return replace(reply, text=storable(reply.text), reasoning=storable(reply.reasoning), **odd)

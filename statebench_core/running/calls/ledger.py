@@ -39,8 +39,8 @@ class Need(NamedTuple):
     """The dollars that a call must set aside."""
 
     ceiling: float = 0.0
-    least: float = 0.0
-    """With its output cap lowered as far as is useful."""
+    least: Callable[[], float] = float
+    """With its output cap lowered as far as is useful. Pricing is slow, so this is worked out only when needed."""
     is_in_doubt: bool = False
     """Its server has yet to show that it keeps to the cap, so the call may cost more than its ceiling."""
 
@@ -142,11 +142,16 @@ class Ledger:
                     return SetAside(self._hold(ceiling), is_short=False)
                 if self._held:
                     self._changed.wait(0.1)
-                elif least < ceiling and self._has_room(least, share) and self.left.dollars < ceiling:
+                elif self._may_lower(ceiling) and self._has_room(least(), share):
                     return SetAside(self._hold(self.left.dollars), is_short=True)
                 else:
                     raise self.reached(ceiling)
             raise Stopped
+
+    def _may_lower(self, ceiling: float) -> bool:
+        """Not if calls have only ever come back without a bill, since one more would count as all that is left."""
+        gets_no_bills = self._own.dollars > 0 and not self._own.spent
+        return self.left.dollars < ceiling and not gets_no_bills
 
     def _hold(self, amount: float) -> float:
         self._held.append(amount)
@@ -182,7 +187,8 @@ class Ledger:
             self._own = self._own.plus(Account(calls=1)._replace(**{kind: cost}))  # type: ignore[arg-type]
             self._last_failure = (cost and failure) or self._last_failure
             self._changed.notify_all()
-            self._save(at_once=bool(ceiling))
+            # The store already counts the ceiling, so a smaller bill can wait for the next call's reservation.
+            self._save(at_once=cost > ceiling or bool(ceiling and not self._held))
 
     def _save(self, at_once: bool) -> None:
         if at_once or time.monotonic() - self._saved_at > _SAVE_FREE_CALLS_EVERY:

@@ -30,6 +30,8 @@ class Saver:
     def __init__(self, store: Store, run: Run, on_fault: Callable[[], None]) -> None:
         self._store, self._run, self._on_fault = store, run, on_fault
         self._fault = ""
+        self._has_trials = False
+        """Until it has, another start of the same run may delete it as empty."""
         self._reserve, self._has_reserved = ExitStack(), False
         # Without this lock, every worker would wait its own half minute for a locked store.
         self._saving = Lock()
@@ -53,8 +55,9 @@ class Saver:
         """Whether the trial is in the store."""
         self._waiting[trial.trial_id] = trial
         try:
-            if not (is_saved := self.write(lambda: self._store.save([(self._run, trial)]))):
+            if not (is_saved := self.write(lambda: self._store.save([(self._run, trial)], has_run=self._has_trials))):
                 self._put_aside(trial)
+            self._has_trials = self._has_trials or is_saved
             return is_saved
         finally:
             self._waiting.pop(trial.trial_id, None)
