@@ -67,7 +67,9 @@ def _flags(field: Offered, usual: object) -> list[inspect.Parameter]:
         return [on, off] if default is None else [on]
     shown = usual or (",".join(map(str, default)) if isinstance(default, tuple) else default)
     kind: Any = list[str] if setting.each else str if setting.parse else field.type
-    return [flag(field.name, kind | None, None, Option(help=setting.help + (f" Default: {shown}." if shown else "")))]
+    # A command's own default replaces the one that the setting's help describes.
+    help = setting.help.partition(" Default:")[0] if usual else setting.help
+    return [flag(field.name, kind | None, None, Option(help=help + (f" Default: {shown}." if shown else "")))]
 
 
 def _read(field: Offered, given: dict[str, Any]) -> Any:

@@ -78,7 +78,7 @@ def test_an_edited_function_or_file_is_another_memory():
 
 def test_code_is_never_loaded_from_an_address(open_page):
     Path("own.py").write_text("open('ran', 'w')\ndef keep(messages, ask):\n    return messages\n")
-    page = open_page("probe", probe="One problem", model="baseline/exact", memory="own.py:keep", turns="2")
+    page = open_page("build", model="baseline/exact", memory="own.py:keep", turns="2")
     next(button for button in page.button if button.label == "Ask").click().run()
     with pytest.raises(sb.WorkbenchError, match="at the command line and in Python only"):
         run("baseline/exact", memory="own.py:keep", turns=2)
