@@ -37,6 +37,8 @@ COUNT_SPENDING = """UPDATE runs SET spent = (
     FROM run_trials JOIN trials USING (trial_id), json_each(turns_so_far) AS turn WHERE run_id = runs.run_id
 ) WHERE spent = 0 AND calls = 0"""
 _ROLE_COLUMNS = ("role", "parent_id", "parent_wording")
+# A query must hold this very term to use the index, which leaves other models' trials no slower to add.
+OF_A_SERVER = "model GLOB 'server/*'"
 # What a step does to a store besides adding its columns.
 _STATEMENTS = {
     1: (
@@ -56,6 +58,11 @@ _STATEMENTS = {
         # Where a long conversation adds each call, so that it need not write all the earlier ones again.
         "CREATE TABLE journal (trial_id TEXT NOT NULL, position INTEGER NOT NULL, calls TEXT NOT NULL,"
         " PRIMARY KEY (trial_id, position))",
+    ),
+    4: (
+        "CREATE TABLE servers (model TEXT NOT NULL, address TEXT NOT NULL, statement TEXT NOT NULL,"
+        " PRIMARY KEY (model, address))",
+        f"CREATE INDEX trials_of_servers ON trials (model) WHERE {OF_A_SERVER}",
     ),
 }
 _SQL_TYPES = {str: "TEXT", int: "INTEGER", float: "REAL", bool: "INTEGER"}
@@ -118,7 +125,9 @@ def migrate_table(table: Any) -> Any:
     if version < 3:
         roles = map(_old_role, *(table[name].to_pylist() for name in ("mode", "problem_id", "format")))
         derived = dict(zip(_ROLE_COLUMNS, zip(*roles, strict=True), strict=True))
-    for name, column in _added_after(version).items():
+    # An optional column may be absent from any export, as the importer allows too.
+    absent = {name: each for name, each in EXPORT_COLUMNS.items() if each.optional and name not in table.column_names}
+    for name, column in (absent | _added_after(version)).items():
         kind = arrow_type(column)
         default = pa.repeat(pa.scalar(column.default, kind), len(table))
         table = table.append_column(name, pa.array(derived[name], kind) if name in derived else default)

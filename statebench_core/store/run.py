@@ -1,10 +1,11 @@
 """A run: a named set of trials, with the study that made it and what it has spent."""
 
 from dataclasses import dataclass
+from operator import add, sub
 from typing import NamedTuple
 
 from statebench_core.errors import WorkbenchError
-from statebench_core.models.keys import storable
+from statebench_core.models.labels import check_drawable, one_line
 from statebench_core.models.pricing import dollars
 
 YOURS, IMPORTED, RECORDED = "yours", "imported", "recorded"
@@ -25,7 +26,7 @@ class Account(NamedTuple):
     calls: int = 0
 
     def plus(self, other: "Account", sign: int = 1) -> "Account":
-        return Account._make(mine + sign * theirs for mine, theirs in zip(self, other, strict=True))
+        return Account._make(map(add if sign > 0 else sub, self, other))
 
     @property
     def dollars(self) -> float:
@@ -63,6 +64,8 @@ class Run:
     """A hash of each model, settings and study that led to this run. A page finds its stored result by it."""
     ending: str | None = None
     """How its latest start ended."""
+    superseded_at: str | None = None
+    """When another model was found behind its server's name. From then on, the same command starts a new run."""
     origin: str = YOURS
 
     @property
@@ -71,7 +74,15 @@ class Run:
 
 
 def checked_run_name(name: str) -> str:
-    name = " ".join(storable(name).split())
+    """For any name, those of imported runs included."""
+    name = one_line(name)
     if not 0 < len(name) <= MAX_RUN_NAME:
         raise WorkbenchError(f"A run's name needs 1 to {MAX_RUN_NAME} characters. Choose another.")
+    return name
+
+
+def typed_run_name(name: str) -> str:
+    """For a name that the user gives now, and so can still correct."""
+    name = checked_run_name(name)
+    check_drawable("The run's name", name)
     return name
