@@ -23,10 +23,12 @@ class Purse:
 
     def can_cover(self, job: Job) -> bool:
         """A budget can be kept only at a known price, and only while no other job is spending from it."""
-        return bool(job.plan and job.plan.tariff) and all(earlier.finished for earlier in self._jobs)
+        return bool(job.plan and job.plan.tariff) and all(other.finished for other in self._jobs if other is not job)
 
     def cover(self, job: Job) -> None:
         """Let a job that waits for consent spend what is left. Its budget must be of this start alone."""
-        job.ledger.limit = job.ledger.limit._replace(dollars=self.left)
-        self._jobs.append(job)
+        # A job asks a second time if it finds that its server has changed. It then keeps the limit that it has.
+        if job not in self._jobs:
+            job.ledger.limit = job.ledger.limit._replace(dollars=self.left)
+            self._jobs.append(job)
         job.approve()

@@ -69,7 +69,7 @@ def test_the_model_that_answered_is_kept_and_named_if_it_is_another(server, cli,
     assert "other-7b answered, and not server/tiny" in finished.err
     assert "other-7b" in finished.out
     assert set(sb.results()["answered_by"]) == {"other-7b"}
-    assert "other-7b" in page_text(open_page("curves", view="Diagnosis"))
+    assert "other-7b" in page_text(open_page("curves", view="Failures", failures="Where wrong values came from"))
 
 
 @pytest.mark.parametrize(

@@ -15,8 +15,9 @@ from statebench_core.settings import Setting
 from statebench_core.store.store import Store
 from statebench_core.studies.study import GridStudy
 from statebench_core.studies.sweep.study import Sweep
-from tests.fixtures import write_studies
+from tests.fixtures import write_checks, write_studies
 from tests.helpers import page_text, widget
+from tests.planted import fading
 
 pytestmark = pytest.mark.slow
 RELEASED = Path(__file__).parents[1] / "fixtures" / "released" / "cc93ab9-studies"
@@ -96,3 +97,42 @@ def test_one_line_in_the_registry_gives_a_study_its_command_function_and_panel(m
     assert "From the store" in page_text(page) and "20 wins." in page_text(page)
     with Store() as store:
         assert {run.study for run in store.runs()} == {"tally"}
+
+
+CHECKS = RELEASED.with_name("a6f2c2e-checks")
+# The figures that must not move. Sentences have been reworded, and some estimates corrected.
+LASTING = {
+    "slips": ["kind", "steps", "slips", "rate"],
+    "remedies": ["remedy", "accuracy", "gap", "low", "high"],
+    "memory": ["memory", "accuracy", "gap", "low", "high"],
+    "gate": ["verdict", "problems", "accuracy"],
+}
+
+
+@pytest.mark.parametrize("source", ["store.sqlite", "export.jsonl.gz"])
+def test_the_findings_of_the_release_with_the_check_up_open_whole(source):
+    expected = json.loads((CHECKS / "expected.json").read_text())
+    if source == "store.sqlite":
+        shutil.copy(CHECKS / source, "copy.sqlite")
+    else:
+        sb.import_results(CHECKS / source, store="copy.sqlite")
+    today = {name: sb.finding(name, store="copy.sqlite") for name in expected}
+    for name, finding in today.items():
+        assert set(expected[name][0]) <= set(finding.table.columns)
+    for name, columns in LASTING.items():
+        rows = json.loads(today[name].table[columns].to_json(orient="records"))
+        assert [row for row in expected[name] if {column: row[column] for column in columns} not in rows] == []
+    choice = today["checkup"].table.iloc[0]
+    assert (choice["model"], choice["value"]) == (expected["checkup"][0]["model"], expected["checkup"][0]["value"])
+
+
+def test_that_releases_studies_repeat_no_call_and_its_gate_file_still_tests(monkeypatch):
+    shutil.copy(CHECKS / "store.sqlite", "copy.sqlite")
+    with Store("copy.sqlite") as store:
+        before = {trial.trial_id: trial.call for trial in store.trials()}
+    asked = {name: study(store="copy.sqlite").evidence.run.calls for name, study in write_checks.STUDIES.items()}
+    assert (asked["slips"], asked["remedies"], asked["memory"]) == (0, 0, 0)
+    with Store("copy.sqlite") as store:
+        assert {trial.trial_id: trial.call for trial in store.trials()}.items() >= before.items()
+    for model, verdict in ((write_checks.GATED, "pass"), (fading(5), "fail")):
+        assert sb.gate(model, against=CHECKS / "gate.json", version="1").table["verdict"].item() == verdict
