@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from statebench_core.analysis.guessing.shortcuts import with_shortcuts
+from statebench_core.analysis.guessing.shortcuts import SHORTCUT_COLUMNS, with_shortcuts
 from statebench_core.analysis.statistics import effective_count, wilson
 from statebench_core.models.base import is_algorithm
 
@@ -33,11 +33,13 @@ def accuracy_by(frame: pd.DataFrame, keys: Sequence[str], metric: str = "exact")
 
     cell_of = grouped.ngroup().to_numpy()
     is_scored = frame["scored"].to_numpy()
-    scored = frame[is_scored]
+    # Ids are long texts, and are grouped by several times below, so they are turned into numbers once.
+    used = dict.fromkeys([*_QUESTION, value, chance, *SHORTCUT_COLUMNS])
+    scored = frame[list(used)].assign(problem_id=pd.factorize(frame["problem_id"])[0])[is_scored]
     trials = pd.DataFrame(
         {
             "cell": cell_of[is_scored],
-            "problem": pd.factorize(scored["problem_id"])[0],
+            "problem": scored["problem_id"].to_numpy(),
             "question": scored.groupby(_QUESTION, sort=False).ngroup().to_numpy(),
             "residual": scored[value].to_numpy() - cells["accuracy"].to_numpy()[cell_of[is_scored]],
         }

@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cache, cached_property
 from threading import Lock
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from statebench_core.errors import WorkbenchError
@@ -132,9 +134,19 @@ def labelled(table: pd.DataFrame, every_role: bool = False) -> pd.DataFrame:
 
 def labels(frame: pd.DataFrame, columns: list[str], label: Callable[[list[Row]], list[str]]) -> "pd.Series[str]":
     """`label` is given each distinct combination of the columns' values once."""
-    codes = frame.groupby(columns, sort=False, dropna=False).ngroup()
-    rows = distinct_rows(frame.loc[codes.drop_duplicates().sort_values().index], columns)
-    return pd.Series(label(rows), dtype="str").take(codes.to_numpy()).set_axis(frame.index)
+    # Most of the columns hold one value throughout, and seeing that is far quicker than grouping by them.
+    varying = [name for name in columns if not _is_constant(frame[name])]
+    codes = np.zeros(len(frame), dtype=int)
+    if varying:
+        codes = frame.groupby(varying, sort=False, dropna=False).ngroup().to_numpy()
+    rows = distinct_rows(frame[columns].iloc[np.flatnonzero(~pd.Series(codes).duplicated())], columns)
+    return pd.Series(label(rows), dtype="str").take(codes).set_axis(frame.index)
+
+
+def _is_constant(column: "pd.Series[Any]") -> bool:
+    if column.empty or pd.isna(first := column.iloc[0]):
+        return bool(column.isna().all())
+    return bool((column == first).fillna(False).all())
 
 
 def stable_ids(frame: pd.DataFrame, column: str) -> dict[str, str]:
@@ -156,8 +168,8 @@ def _set_cells(row: Row) -> list[str]:
 
 def distinct_rows(frame: pd.DataFrame, columns: list[str]) -> list[Row]:
     """With None where a cell is empty."""
-    distinct = frame[columns].drop_duplicates().astype(object)
-    return [dict(zip(columns, values, strict=True)) for values in distinct.where(distinct.notna(), None).to_numpy()]
+    distinct = frame[columns].drop_duplicates().to_numpy(dtype=object)
+    return [dict(zip(columns, values, strict=True)) for values in np.where(pd.isna(distinct), None, distinct)]  # type: ignore[call-overload]
 
 
 def short_family_labels(frame: pd.DataFrame) -> "pd.Series[str]":

@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache
+from os.path import commonprefix
+from textwrap import shorten
 from typing import Any
 
 import orjson
 
 from statebench_core.formats.asking.modes import GENERATE, LIKELIHOOD
-from statebench_core.formats.asking.protocol import Protocol
+from statebench_core.formats.asking.protocol import QUOTED_CHARACTERS, Protocol
 from statebench_core.models.base import is_algorithm
 from statebench_core.problems.family import Family
 from statebench_core.store.columns import FAMILY, FAMILY_COLUMNS, SETUP_COLUMNS, TRIAL_COLUMNS, Row
@@ -126,7 +128,21 @@ def label_parts(setup: Setup, setups: Sequence[Setup], with_mode: bool = True) -
             continue
         if any(sibling.get(name) != own.get(name) for sibling in siblings):
             parts.append(f"{name.replace('_', ' ')} {_brief(str(own.get(name, 'default')))}")
-    return [*parts, *setup.protocol.label_parts]
+    return [*parts, *_protocol_parts(setup, setups)]
+
+
+def _protocol_parts(setup: Setup, setups: Sequence[Setup]) -> list[str]:
+    """A long system prompt or suffix is named in words, and quoted only where it differs from another one."""
+    protocol, named = setup.protocol, []
+    for field, noun in (("system", "system prompt"), ("suffix", "suffix")):
+        if len(text := getattr(protocol, field) or "") <= QUOTED_CHARACTERS:
+            continue
+        texts = {getattr(other.protocol, field) for other in setups if other.model == setup.model} - {None}
+        start = len(commonprefix([text, *texts]).rpartition(" ")[0])
+        words = shorten(text[start:], QUOTED_CHARACTERS, placeholder=" …")
+        named.append(f"{noun} “{'… ' if start else ''}{words}”" if texts - {text} else f"with a {noun}")
+        protocol = replace(protocol, **{field: None})  # type: ignore[arg-type]
+    return [*named, *protocol.label_parts]
 
 
 def _brief(value: str) -> str:

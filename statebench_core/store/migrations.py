@@ -125,9 +125,7 @@ def migrate_table(table: Any) -> Any:
     if version < 3:
         roles = map(_old_role, *(table[name].to_pylist() for name in ("mode", "problem_id", "format")))
         derived = dict(zip(_ROLE_COLUMNS, zip(*roles, strict=True), strict=True))
-    # An optional column may be absent from any export, as the importer allows too.
-    absent = {name: each for name, each in EXPORT_COLUMNS.items() if each.optional and name not in table.column_names}
-    for name, column in (absent | _added_after(version)).items():
+    for name, column in _added_after(version).items():
         kind = arrow_type(column)
         default = pa.repeat(pa.scalar(column.default, kind), len(table))
         table = table.append_column(name, pa.array(derived[name], kind) if name in derived else default)

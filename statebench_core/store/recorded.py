@@ -1,7 +1,7 @@
 """The recorded runs that ship with the workbench. They are for viewing, and never answer a live run."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -45,9 +45,14 @@ class Recorded:
                     seen.add(row["trial_id"])
                     yield trial_from_row(row)
 
+    @cached_property
+    def _first_rows(self) -> dict[str, int]:
+        return {trial_id: row for row, trial_id in reversed(list(enumerate(self._table["trial_id"].to_pylist())))}
+
     def trial(self, trial_id: str) -> Trial | None:
-        rows = self._where("trial_id", trial_id).to_pylist()
-        return trial_from_row(rows[0]) if rows else None
+        if (row := self._first_rows.get(trial_id)) is None:
+            return None
+        return trial_from_row(self._table.slice(row, 1).to_pylist()[0])
 
     def is_running(self, run_id: str) -> bool:
         return False

@@ -39,6 +39,7 @@ def grid_cells() -> pd.DataFrame:
     return accuracy_by(grid_frame(), ["who", *Point._fields])
 
 
+@cache
 def grid_models() -> list[str]:
     return list(grid_frame()["who"].unique())
 

@@ -100,7 +100,10 @@ def test_a_demo_offers_no_training(open_page, monkeypatch):
 
 @pytest.mark.parametrize(
     ("controls", "variables"),
-    [({"variables": "3"}, "variables"), ({"probe": "Sweep", "sweep_variables": "3"}, "sweep_variables")],
+    [
+        ({"probe": "Belief map", "variables": "3"}, "variables"),
+        ({"probe": "Sweep", "sweep_variables": "3"}, "sweep_variables"),
+    ],
 )
 def test_one_button_fits_the_problem_to_a_lab_model(open_page, controls, variables):
     app = open_page("probe", model="lab/gdn-signed-general", **controls)

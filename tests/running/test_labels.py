@@ -4,7 +4,9 @@ import pytest
 
 import statebench_core as sb
 from statebench_core.errors import WorkbenchError
+from statebench_core.formats.asking.protocol import Protocol
 from statebench_core.running.run_settings import RunSettings
+from statebench_core.store.condition import Setup, setup_labels
 from tests.models.asking import problems, run
 from tests.models.stand_in import right_answer
 
@@ -29,3 +31,15 @@ def test_they_are_refused_in_a_new_name_a_version_and_an_address(server, store):
 
 def test_other_scripts_and_line_breaks_are_accepted():
     assert RunSettings(variant="量化\tq4\n👩‍🔬").variant == "量化 q4 👩‍🔬"
+
+
+def test_a_long_system_prompt_is_named_in_words_and_quoted_only_where_it_differs():
+    opening = "You are a careful assistant, and you follow programs "
+    brief, slow = (
+        Setup("openai/x", "generate", "{}", Protocol(system=opening + end)) for end in ("briefly.", "slowly.")
+    )
+    assert setup_labels([brief]) == ["openai/x · with a system prompt"]
+    assert setup_labels([brief, slow]) == [
+        "openai/x · system prompt “… briefly.”",
+        "openai/x · system prompt “… slowly.”",
+    ]

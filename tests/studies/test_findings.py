@@ -92,7 +92,7 @@ def test_one_line_in_the_registry_gives_a_study_its_command_function_and_panel(m
     monkeypatch.setattr("statebench_core.studies.sweep.study.Tally", Tally, raising=False)
     monkeypatch.setitem(registry.STUDIES, "tally", "sweep.study:Tally")
     assert "3 hits." in cli("tally", "baseline/exact", "--problems", 3, "--noun", "hits").err
-    assert sb.tally("baseline/exact", noun="wins").sentence == "20 wins."
+    assert sb.tally("baseline/exact", noun="wins").answer == "20 wins."
     page = open_page("probe", probe="Tally", model="baseline/exact", tally_noun="wins")
     assert "From the store" in page_text(page) and "20 wins." in page_text(page)
     with Store() as store:
@@ -126,12 +126,14 @@ def test_the_findings_of_the_release_with_the_check_up_open_whole(source):
     assert (choice["model"], choice["value"]) == (expected["checkup"][0]["model"], expected["checkup"][0]["value"])
 
 
-def test_that_releases_studies_repeat_no_call_and_its_gate_file_still_tests(monkeypatch):
+def test_that_releases_studies_repeat_no_call_and_its_gate_file_still_tests():
     shutil.copy(CHECKS / "store.sqlite", "copy.sqlite")
     with Store("copy.sqlite") as store:
         before = {trial.trial_id: trial.call for trial in store.trials()}
-    asked = {name: study(store="copy.sqlite").evidence.run.calls for name, study in write_checks.STUDIES.items()}
-    assert (asked["slips"], asked["remedies"], asked["memory"]) == (0, 0, 0)
+        calls = {run.study: run.calls for run in store.runs()}
+    for name, study in write_checks.STUDIES.items():
+        # The check-up has new questions, and so asks new problems.
+        assert study(name=name, store="copy.sqlite").evidence.run.calls == calls[name] or name == "checkup"
     with Store("copy.sqlite") as store:
         assert {trial.trial_id: trial.call for trial in store.trials()}.items() >= before.items()
     for model, verdict in ((write_checks.GATED, "pass"), (fading(5), "fail")):

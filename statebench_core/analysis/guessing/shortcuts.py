@@ -12,6 +12,7 @@ from statebench_core.problems.tiers import TIERS
 _STORED = {"exact": ("shortcuts", "chance"), "per-variable": ("variable_shortcuts", "variable_chance")}
 # A guesser can tell these from the prompt, so each kind of problem in a cell gets its own best one.
 _KIND = ["tier", "strict", "sealed", "simple"]
+SHORTCUT_COLUMNS = [*_KIND, "variables", "length", "problem_id", "shortcuts", "variable_shortcuts"]
 # Ai2's two hard tiers are known to leak below these. Elsewhere the best guesser must clear a 99.9% interval.
 _SAFE_VARIABLES, _SAFE_LENGTH_PER_VARIABLE, _Z_BEST_OF_MANY = 5, 25, 3.29
 _LEAST_LEAD = 0.01

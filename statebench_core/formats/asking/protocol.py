@@ -19,7 +19,7 @@ SHORT_LOG = "Before that line, give a log of the state: each statement in order,
 
 _NEED_A_REPLY = ("suffix", "short_log", "stepwise", "turns", "memory", "quiet_turns", "temperature")
 MOST_SHOTS = 64
-_QUOTED_CHARACTERS = 32
+QUOTED_CHARACTERS = 32
 
 
 class Message(NamedTuple):
@@ -158,7 +158,7 @@ def _brief(value: object) -> str:
     if not isinstance(value, str):
         return f"{value:g}"
     # Long texts often begin alike, and a label must tell them apart.
-    return repr(value) if len(value) <= _QUOTED_CHARACTERS else f"{value[:_QUOTED_CHARACTERS]!r}…{digest(value)[:4]}"
+    return repr(value) if len(value) <= QUOTED_CHARACTERS else f"{value[:QUOTED_CHARACTERS]!r}…{digest(value)[:4]}"
 
 
 _OWN_SETTINGS = [each.name for each in offered(Protocol)]

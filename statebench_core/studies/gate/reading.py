@@ -67,7 +67,7 @@ class GateFinding(Finding):
         """When it ran, what was behind the model's name, and against which file."""
         variant = (self.evidence.setups[0].variant or "").rpartition("gate ")[0].strip()
         file = Path(self.record or self.against or "").name
-        return " · ".join(filter(None, [self.evidence.run.created_at[:19].replace("T", " "), variant, file]))
+        return " · ".join(filter(None, [self.evidence.run.created_at[:16].replace("T", " "), variant, file]))
 
 
 def as_recorded(evidence: Evidence, curves: list[Curve], baseline_of: Callable[[list[Cell]], Baseline]) -> Reading:

@@ -32,9 +32,7 @@ def _reply(board: Board) -> None:
     if not board.answers:
         return hint("Nobody has answered this problem yet. Ask a model above.")
     trial = board.answers[0].trial
-    return show(
-        answer_card(trial, trial.protocol != PLAIN_PROMPT or not trial.condition.setup.chats, in_the_apps_words)
-    )
+    return show(answer_card(trial, trial.protocol != PLAIN_PROMPT, in_the_apps_words))
 
 
 def _distractors(board: Board) -> None:

@@ -144,5 +144,5 @@ def _in_browser() -> Choices:
 
 
 def address() -> Address:
-    found: Address = st.session_state.setdefault("address", Address())
+    found: Address = st.session_state.get("address") or st.session_state.setdefault("address", Address())
     return found

@@ -61,17 +61,19 @@ def _draw(
 
 def _tell(key: str, value: object, label: str | None = None, in_every_run: bool = False) -> None:
     """Sends the value until one whole run has carried it, as the browser may miss a run that is cut short."""
-    told = address().told
-    has_changed = key not in st.session_state or st.session_state[key] != value
-    if has_changed and key in st.session_state:
-        address().overruled.setdefault(key, st.session_state[key])
-    if in_every_run or has_changed or (key, label) not in told.items():
-        told.pop(key, None)
-        st.session_state[key], address().telling[key] = value, label
+    tab = address()
+    is_known = key in st.session_state
+    shown = st.session_state[key] if is_known else None
+    has_changed = not is_known or shown != value
+    if has_changed and is_known:
+        tab.overruled.setdefault(key, shown)
+    if in_every_run or has_changed or (key, label) not in tab.told.items():
+        tab.told.pop(key, None)
+        st.session_state[key], tab.telling[key] = value, label
     # A control that is new to the tab starts from its default. Sending that again would wipe what is being typed.
-    if key not in address().drawn:
-        address().drawn.add(key)
-        told[key] = label
+    if key not in tab.drawn:
+        tab.drawn.add(key)
+        tab.told[key] = label
 
 
 def _unless_outdated(

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import streamlit as st
@@ -45,7 +46,7 @@ def page(title: str, purpose: str) -> Iterator[None]:
         layout="wide",
     )
     address().arrive(title if title in PAGES else "Home")
-    st.html(str(stylesheet() + stylesheet("app.css")))
+    st.html(_styles())
     navigation = _link_slots()
     _draw_links(navigation)
     if not is_demo() and st.get_option("server.address") not in LOOPBACK_HOSTS:
@@ -67,6 +68,11 @@ def page(title: str, purpose: str) -> Iterator[None]:
         _draw_links(navigation)
     _run_scripts()
     address().told |= address().telling
+
+
+@cache
+def _styles() -> str:
+    return str(stylesheet() + stylesheet("app.css"))
 
 
 def _link_slots() -> dict[str, Any]:

@@ -98,7 +98,13 @@ def visitor_script() -> str:
 
 def workspace() -> Workspace:
     """One for the whole server, so that a reload finds its sweep again. In a demo, one for each visitor."""
-    return _visitors(_visitor()) if is_demo() else _shared(home() / "store.sqlite")
+    if is_demo():
+        return _visitors(_visitor())
+    # A page asks for it many times in each run, and Streamlit's cache is slow to look in.
+    if "workspace" not in st.session_state:
+        st.session_state.workspace = _shared(home() / "store.sqlite")
+    shared: Workspace = st.session_state.workspace
+    return shared
 
 
 def keep_text(kind: str, text: str, name: str | None = None) -> str:

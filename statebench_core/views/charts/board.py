@@ -3,6 +3,7 @@
 It is plain Vega-Lite, since it is drawn anew at every move of a control, and Altair takes longer than all the rest.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
@@ -16,16 +17,20 @@ _RECORDED_COLORS, _OWN_COLORS = (BLUE, GREEN, ORANGE), (VERMILION, PINK, ACCENT)
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down")
 
 
+def _rows(points: pd.DataFrame, *columns: str) -> Iterable[tuple[Any, ...]]:
+    return zip(*(points[column].tolist() for column in columns), strict=True)
+
+
 def board_chart(
     points: pd.DataFrame, length: int, recorded_models: list[str], is_clickable: bool = True
 ) -> dict[str, Any]:
     """`points` are a `Board`'s. Each of the `recorded_models` keeps its colour, whichever of them have points."""
     rows = [
         {"who": who, "length": at, "accuracy": right / scored, "score": f"{right} of {scored}"}
-        for who, at, right, scored in points[["who", "length", "right", "scored"]].to_numpy().tolist()
+        for who, at, right, scored in _rows(points, "who", "length", "right", "scored")
     ]
     guesses: dict[int, float] = {}
-    for at, shortcut, chance in points[["length", "shortcut", "chance"]].to_numpy().tolist():
+    for at, shortcut, chance in _rows(points, "length", "shortcut", "chance"):
         guesses[int(at)] = max(guesses.get(int(at), 0.0), chance if pd.isna(shortcut) else shortcut)
     present = {row["who"] for row in rows}
     colors = {name: color for name, color in zip(recorded_models, _RECORDED_COLORS, strict=False) if name in present}
