@@ -138,7 +138,7 @@ def _protocol_parts(setup: Setup, setups: Sequence[Setup]) -> list[str]:
         if len(text := getattr(protocol, field) or "") <= QUOTED_CHARACTERS:
             continue
         texts = {getattr(other.protocol, field) for other in setups if other.model == setup.model} - {None}
-        start = len(commonprefix([text, *texts]).rpartition(" ")[0])
+        start = len(commonprefix([text, *texts]).rpartition(" ")[0])  # noqa: RUF071 (texts, not paths)
         words = shorten(text[start:], QUOTED_CHARACTERS, placeholder=" …")
         named.append(f"{noun} “{'… ' if start else ''}{words}”" if texts - {text} else f"with a {noun}")
         protocol = replace(protocol, **{field: None})  # type: ignore[arg-type]
