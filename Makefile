@@ -46,5 +46,6 @@ notebook: install
 	$(BIN)/jupyter lab notebooks
 
 benchmarks: install
-	for benchmark in generation sealed horizon app_speed build_redraw delta_rule beliefs; do $(BIN)/python benchmarks/$$benchmark.py || exit 1; done
+	for benchmark in generation sealed horizon app_speed build_redraw shared_text delta_rule beliefs; do $(BIN)/python benchmarks/$$benchmark.py || exit 1; done
+	$(BIN)/python -m benchmarks.changed_server
 	for study in slips gate memory checkup trust wordings shrink; do $(BIN)/python -m benchmarks.planted $$study || exit 1; done
