@@ -80,6 +80,8 @@ def with_provenance(numbers: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame
     """Each row first names all that it pools. A row's trials are those that agree with it on the columns they share."""
     labels = trials[list(_SOURCES.values())].set_axis(list(_SOURCES), axis=1)
     added = [heading for heading in _SOURCES if heading not in numbers]
+    if not added:
+        return numbers
     labels = labels.assign(**{column: trials[column] for column in POINT if column in trials})
     if keys := [column for column in labels.columns if column in numbers]:
         pooled = labels.drop_duplicates().groupby(keys)[added].agg(_listed)

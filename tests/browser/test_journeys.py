@@ -87,7 +87,7 @@ def test_a_presenter_plays_the_five_minute_demo_on_an_empty_store(page, app_url)
 
 def test_a_row_of_the_lab_opens_its_network_with_a_belief_map(page, app_url):
     page.goto(f"{app_url}/lab")
-    cell = '.st-key-wide path[aria-label*="model: lab/{}-polished; horizon"]'
+    cell = '.st-key-wide path[aria-label*="model: lab/{}-polished; half are wrong"]'
     page.locator(cell.format("hybrid-signed-general")).click()
     sees(page, "its top value is right in")
     assert query(page)["model"] == "lab/hybrid-signed-general-polished"

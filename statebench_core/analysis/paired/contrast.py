@@ -10,7 +10,7 @@ import pandas as pd
 
 from statebench_core.analysis.accuracy import shortcut_advice
 from statebench_core.analysis.paired.comparison import QUESTION, Comparison, NothingToCompare
-from statebench_core.analysis.provenance import describe_problems
+from statebench_core.analysis.provenance import describe_problems, with_provenance
 from statebench_core.analysis.results import distinct_rows, family_of, labels
 from statebench_core.errors import WorkbenchError, unknown
 from statebench_core.formats.asking.protocol import Protocol
@@ -43,12 +43,19 @@ class Contrast:
 
     @property
     def table(self) -> pd.DataFrame:
-        tables = []
-        for common, comparison in self.comparisons.items():
-            values = comparison.attempted.drop_duplicates("side")[["side", "value"]]
-            table = comparison.table.merge(values).assign(condition=common)
-            tables.append(table.assign(side=table.pop("value")).rename(columns={"side": self.by}))
+        tables = [self._table_of(each).assign(condition=common) for common, each in self.comparisons.items()]
         return pd.concat(tables, ignore_index=True).infer_objects()
+
+    @property
+    def table_to_save(self) -> pd.DataFrame:
+        """Each row also names the model, tiers and sizes of its own comparison, so that it can be read alone."""
+        tables = [with_provenance(self._table_of(each), each.attempted) for each in self.comparisons.values()]
+        return pd.concat(tables, ignore_index=True).infer_objects()
+
+    def _table_of(self, comparison: Comparison) -> pd.DataFrame:
+        values = comparison.attempted.drop_duplicates("side")[["side", "value"]]
+        table = comparison.table.merge(values)
+        return table.assign(side=table.pop("value")).rename(columns={"side": self.by})
 
     @property
     def sentence(self) -> str:

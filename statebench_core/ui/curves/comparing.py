@@ -25,7 +25,8 @@ def compare_panel(frame: pd.DataFrame, layout: Layout) -> None:
     found = contrast(frame, by)
     show_sentences(found.sentence)
     description = f"The gap between values of {by}, on the same problems"
-    return show_chart(contrast_chart(found), "contrast", description, found.table, trials=frame, finding=found.sentence)
+    table = found.table_to_save
+    return show_chart(contrast_chart(found), "contrast", description, table, trials=frame, finding=found.sentence)
 
 
 def _two_models(frame: pd.DataFrame, layout: Layout) -> None:
