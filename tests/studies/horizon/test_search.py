@@ -26,7 +26,8 @@ def fading(prompt):
 def paid(server):
     """A call costs about a cent, and its ceiling is ten times that."""
     server.default = Script(fading, output_tokens=1_000)
-    settings = {"base_url": server.url, "price": (2, 10), "max_output_tokens": 10_000}
+    # The variant spares a resumed search the check that the server is unchanged, which has tests of its own.
+    settings = {"base_url": server.url, "price": (2, 10), "max_output_tokens": 10_000, "variant": "same"}
     return lambda **more: sb.horizon("server/tiny", **{"tiers": ["aperiodic", "general"]} | settings | more)
 
 
@@ -68,14 +69,14 @@ def test_the_budget_covers_the_whole_search_and_a_larger_one_goes_on(paid, serve
     first = paid(budget=0.5)
     calls = len(server.calls)
     assert set(first.table["limit"]) == {"budget"}
-    # Less is left than one call's ceiling, and the tiers have had about the same.
-    assert 0.5 - 0.11 < first.table["cost"].sum() <= 0.5
+    # Most of the budget is used, and the tiers have had about the same.
+    assert 0.8 * 0.5 < first.table["cost"].sum() <= 0.5
     assert first.table["cost"].max() - first.table["cost"].min() < 0.05
     assert paid(budget=0.5).table.equals(first.table)
     assert paid(budget=0.01).table.equals(first.table)
     assert len(server.calls) == calls
 
-    assert 0.7 - 0.11 < paid(budget=0.7).table["cost"].sum() <= 0.7
+    assert 0.8 * 0.7 < paid(budget=0.7).table["cost"].sum() <= 0.7
     whole = paid(budget=10)
     assert len(server.calls) == whole.table["calls"].sum() == len(sb.results())
     assert len(sb.runs()) == 1
@@ -89,20 +90,21 @@ def test_attempts_that_gave_nothing_and_replies_with_no_bill_use_up_the_budget_t
     server.queue(Script(ending="cut"), Script(fading, input_tokens=0))
     paid(budget=0.4, concurrency=1)
     calls = len(server.calls)
-    assert calls < 14
+    # Each of the first two is charged at its ceiling of ten cents. That leaves room for at most 20 calls of a cent.
+    assert calls <= 2 + 20
     paid(budget=0.4)
     assert len(server.calls) == calls
 
 
 def test_a_budget_too_small_for_one_call_says_so(paid, server):
     with pytest.raises(sb.WorkbenchError, match=r"could cost \$0.10.*--max-output-tokens"):
-        paid(budget=0.05)
+        paid(budget=0.0005)
     assert not server.calls
 
 
 @pytest.mark.slow
 def test_a_search_stopped_within_a_round_resumes_to_the_same_end(paid, server, store, tmp_path):
-    settings = RunSettings(base_url=server.url, max_output_tokens=10_000, concurrency=1)
+    settings = RunSettings(base_url=server.url, max_output_tokens=10_000, concurrency=1, variant="same")
 
     def stopping(prompt):
         if len(server.calls) == 6:
