@@ -87,7 +87,7 @@ def test_training_can_be_stopped(open_page):
     press(app, "Train")
     press(app, "Stop")
     finish(app)
-    assert "No model was saved" in app.info[0].value
+    assert "No model was saved" in page_text(app)
     assert not list(user_folder().iterdir())
 
 

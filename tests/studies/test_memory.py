@@ -107,7 +107,7 @@ def test_the_store_grows_in_proportion_to_the_turns():
         with Store(":memory:") as store:
             statements = []
             store._database._connection.set_trace_callback(statements.append)
-            model = sb.notebook.running._answerer(reader, "1", sb.notebook.running.RunSettings())
+            model = sb.notebook.running.answerer_for(reader, "1", sb.notebook.running.RunSettings())
             assert run(model, grid(problems=1, lengths=3 * turns), store, memory=lossless, turns=turns).outcomes == {
                 "correct": 1
             }
