@@ -73,7 +73,7 @@ def record_curve(name: str, store: Store, curve: Curve) -> list[Trial]:
         )
         command = f"python scripts/record_grid.py {name}"
         job = Job(model, Sweep(grid), store, replace(settings, name=name), command=command).start().wait()
-        if job.failure:
+        if job.failure or not job.run:
             sys.exit(job.failure)
         rights.append(job.outcomes["correct"])
         trials = [trial for trial in store.trials(job.run.run_id) if Curve.of(trial) == curve]

@@ -28,7 +28,7 @@ class Point(NamedTuple):
 @cache
 def grid_frame() -> pd.DataFrame:
     """A row for each trial, the largest model first."""
-    runs = [run for name in GRID_RUNS if (run := runs_by_name().get(name))]
+    runs = [runs_by_name()[name] for name in GRID_RUNS]
     frame = labelled(pd.concat([bundled_runs().table(FRAME_COLUMNS, run.run_id) for run in runs]))
     return frame.assign(setup=frame["who"])
 

@@ -95,7 +95,8 @@ def _grid_controls(with_model: bool) -> pd.DataFrame:
     frame = frame[frame["format"] == bound.select("Format", formats, key="grid_format", resets=resets, widget=st.radio)]
     counts = sorted(frame["variables"].unique().tolist())
     variables = bound.segments("Variables", counts, SIMPLE_VARIABLES, key="grid_variables", resets=_WITHIN_VIEWS)
-    return frame.loc[frame["variables"] == int(variables), :]
+    chosen: pd.DataFrame = frame[frame["variables"] == int(variables)]
+    return chosen
 
 
 def _layout_controls() -> list[str]:

@@ -83,7 +83,9 @@ def gap_chart(
             line = alt.Chart().transform_filter(alt.datum.is_first).encode(x(column))
             layers.append(line.mark_rule(color=MUTED, strokeDash=dash, strokeWidth=2))
             layers.append(line.mark_text(text=text, color=MUTED, dy=-9, fontSize=13).encode(y=alt.value(0)))
-    height = 110 + 44 * int(table["panel"].value_counts().max())
+    bar_count = int(table["panel"].value_counts().max())
+    # Many bars are drawn closer together, so that the ten formats fit a projector's screen.
+    height = 110 + bar_count * (44 if bar_count <= 7 else 36)
     chart = finished(alt.layer(*layers, data=drawable(table)), table["panel"], height=height, least_width=720)
     return chart.resolve_scale(y="independent") if len(panels) > 1 else chart
 
