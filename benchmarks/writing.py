@@ -1,4 +1,4 @@
-"""How fast local replies are written, against cc93ab9 and lm-evaluation-harness, all in one run.
+"""How fast local replies are written, and for the small model against lm-evaluation-harness in the same run.
 
     make test-harnesses     # once, for the harness's environment
     python benchmarks/writing.py small|large [OUTPUT_CAP]
@@ -12,14 +12,10 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).parents[1]
-RELEASE = "cc93ab9"
 SMALL, LARGE = "HuggingFaceTB/SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM3-3B"
 PROBLEMS = 64
-# The release writes one reply at a time, so a few give its pace.
-FEW = {"small": 6, "large": 1}
 BATCH_SIZES = (16, 32, 64)
 
 
@@ -58,10 +54,8 @@ def harness(model, problems, settings, cap):
     return time.monotonic() - started, sum(len(network.tok_encode(reply)) for reply in replies)
 
 
-def measure(label, contender, model, problems, settings=None, source=ROOT, python=sys.executable):
-    job = json.dumps(
-        [str(source), contender.__name__, model, problems, settings or {}, int((sys.argv[2:] or [512])[0])]
-    )
+def measure(label, contender, model, problems, settings=None, python=sys.executable):
+    job = json.dumps([contender.__name__, model, problems, settings or {}, int((sys.argv[2:] or [512])[0])])
     output = subprocess.run([python, __file__, "--one", job], check=True, stdout=subprocess.PIPE, text=True).stdout
     seconds, tokens, gigabytes = json.loads(output.splitlines()[-1])
     print(
@@ -69,33 +63,26 @@ def measure(label, contender, model, problems, settings=None, source=ROOT, pytho
         f"{tokens / seconds:.1f} tokens a second, {gigabytes:.1f} GB at most",
         flush=True,
     )
-    return problems / seconds, tokens / seconds
+    return problems / seconds
 
 
-def compare(size, release):
-    if size == "small":
-        ours, _ = measure("Today", workbench, SMALL, PROBLEMS)
-        before, _ = measure(RELEASE, workbench, SMALL, FEW[size], source=release)
-        python = ROOT / ".venv-harnesses" / "bin" / "python"
-        theirs = max(
-            measure(f"lm-eval, {size} at a time", harness, SMALL, PROBLEMS, {"batch_size": size}, python=python)[0]
-            for size in BATCH_SIZES
-        )
-        print(f"Replies a minute: {ours / before:.1f}× {RELEASE}, and {ours / theirs:.1f}× the harness at its best.")
-    else:
-        _, ours = measure("Today, bfloat16", workbench, LARGE, PROBLEMS, {"precision": "bfloat16", "effort": "none"})
-        _, before = measure(RELEASE, workbench, LARGE, FEW[size], source=release)
-        print(f"Tokens a second: {ours / before:.1f}× {RELEASE} at its defaults.")
+def compare(size):
+    if size == "large":
+        measure("The workbench, bfloat16", workbench, LARGE, PROBLEMS, {"precision": "bfloat16", "effort": "none"})
+        return
+    ours = measure("The workbench", workbench, SMALL, PROBLEMS)
+    python = ROOT / ".venv-harnesses" / "bin" / "python"
+    theirs = max(
+        measure(f"lm-eval, {batch} at a time", harness, SMALL, PROBLEMS, {"batch_size": batch}, python=python)
+        for batch in BATCH_SIZES
+    )
+    print(f"Replies a minute: {ours / theirs:.1f}× the harness at its best.")
 
 
 if __name__ == "__main__":
     if sys.argv[1] == "--one":
-        source, name, *arguments = json.loads(sys.argv[2])
-        sys.path.insert(0, source)
+        name, *arguments = json.loads(sys.argv[2])
         measured = {"workbench": workbench, "harness": harness}[name](*arguments)
         print(json.dumps([*measured, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9]))
     else:
-        with TemporaryDirectory() as folder:
-            archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, check=True, capture_output=True).stdout
-            subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-            compare(sys.argv[1], folder)
+        compare(sys.argv[1])
