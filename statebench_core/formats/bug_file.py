@@ -17,7 +17,7 @@ from statebench_core.textfiles import decode, read_limited, unify_line_ends
 
 REPORT_MARK = "# Bug report"
 _MOST_BYTES = 20_000_000
-_BLOCK = re.compile(r"^```json statebench-problem\n(.*)\n```[ \t]*$", re.MULTILINE)
+_BLOCK = re.compile(r"^```json statebench-problem[ \t]*\n(.*)\n```[ \t]*$", re.MULTILINE)
 
 
 def problem_block(prompt: Prompt, recipe: str) -> str:

@@ -54,6 +54,12 @@ def test_a_search_steps_down_to_them_and_says_so():
     assert (row["simple"], row["status"]) == (True, "found") and 4 < row["horizon"] < 12
 
 
+def test_a_search_is_content_with_one_to_three_changes():
+    gentle = wrong_when(lambda trace, _, rng: rng.random() > 0.7**trace.length)
+    [row] = sb.horizon(gentle, tiers="aperiodic", simple=True, version="1").table.itertuples()
+    assert (row.low, row.high) == (1, 3) and row.calls < 150
+
+
 def test_lengths_of_one_problem_count_for_less_than_independent_problems():
     def width(grids):
         frames = [sb.run(by_problem, grid, version="1") for grid in grids]

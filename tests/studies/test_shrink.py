@@ -97,6 +97,8 @@ def test_a_reports_command_repeats_it_from_the_file_alone(cli, format, monkeypat
     assert "--system 'Be exact.'" in command
 
     monkeypatch.setenv("STATEBENCH_HOME", str(tmp_path / "colleague"))
+    # As an editor or a mail program may leave it.
+    Path("a bug.md").write_bytes(Path("a bug.md").read_bytes().replace(b"\n", b"  \r\n"))
     again = cli(*shlex.split(command)[1:])
     assert (first.code, again.code, again.out) == (0, 0, first.out) and "no smaller program" in again.err
 

@@ -13,6 +13,8 @@ from statebench_core.analysis.horizon.fit import Fit
 ROUND = 4
 _FIRST_LENGTH, _FIRST_SIMPLE_LENGTH = 8, 2
 WIDEST_INTERVAL = 2
+# Lengths are whole numbers, so "1 to 3 changes" says all that is needed, though it spans more than a factor of two.
+_NARROW_IN_CHANGES = 2
 # A curve that stays close to halfway over many lengths would never give a narrow interval.
 MOST_PROBLEMS = 400
 # Fewer problems than this at the shortest or longest length could put the horizon out of range by luck.
@@ -47,7 +49,7 @@ def next_length(fit: Fit, allowed: Sequence[int], tokens: Mapping[int, float]) -
     if highest <= allowed[0] * WIDEST_INTERVAL**0.5 and lowest < allowed[0]:
         is_settled = highest <= allowed[0] or highest / lowest <= WIDEST_INTERVAL
         return None if is_settled and problems.get(allowed[0], 0) >= _PROBLEMS_AT_AN_END else allowed[0]
-    if estimate.low and estimate.high and estimate.high <= WIDEST_INTERVAL * estimate.low:
+    if estimate.low and estimate.high and _is_narrow(estimate.low, estimate.high):
         return None
     # An interval may not end beyond the lengths tested, and the cheaper lengths alone might never bring it inside.
     if estimate.high is None and fit.problems >= _PATIENCE and fit.longest < allowed[-1]:
@@ -57,6 +59,10 @@ def next_length(fit: Fit, allowed: Sequence[int], tokens: Mapping[int, float]) -
     shortest = min(lowest, fit.longest, allowed[-1])
     within_reach = [length for length in allowed if shortest <= length <= _LONGEST_STRIDE * fit.longest]
     return max(within_reach, key=lambda length: fit.information(length) / (overhead + length))
+
+
+def _is_narrow(low: float, high: float) -> bool:
+    return high <= max(WIDEST_INTERVAL * low, low + _NARROW_IN_CHANGES)
 
 
 def _overhead(tokens: Mapping[int, float]) -> float:
