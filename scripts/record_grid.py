@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from statebench_core.formats.grid import Grid
-from statebench_core.problems.tiers import TIERS
 from statebench_core.running.run_settings import RunSettings
 from statebench_core.running.runner import Job
 from statebench_core.store.exchange.export import export_trials
@@ -36,6 +35,8 @@ LENGTHS = (1, 2, 4, 8, 16, 32)
 PROBLEMS = 20
 # Each pair is a format and a number of variables.
 PANELS = (("python", 4), ("spreadsheet", 4), ("people-in-rooms", 4), ("sql", 4), ("python", 2), ("python", 8))
+# Build opens on the general tier. The r-trivial curves never reach the floor, so they take longest and show least.
+TIERS_IN_ORDER = ("general", "aperiodic", "solvable", "r-trivial")
 # A curve stops after two lengths in a row with no more than this many right.
 FLOOR = 1
 
@@ -51,9 +52,7 @@ class Curve(NamedTuple):
 
 
 def planned_curves() -> list[Curve]:
-    """The r-trivial curves come last. They seldom reach the floor, so they take longest and show least."""
-    curves = [Curve(tier, format, variables) for format, variables in PANELS for tier in TIERS]
-    return sorted(curves, key=lambda curve: curve.tier == "r-trivial")
+    return [Curve(tier, format, variables) for tier in TIERS_IN_ORDER for format, variables in PANELS]
 
 
 def record_curve(name: str, store: Store, curve: Curve) -> list[Trial]:
