@@ -27,7 +27,8 @@ class Domain:
     values: str = ""
     first: str = ""
     second: str = ""
-    answer: str = "{thing} has {value}."
+    # Without the quotation marks, a model that fills in blanks goes on with "has been" and gives no value.
+    answer: str = '{thing} has "{value}".'
     rewording: str = ""
     copy: str = ""
     sum: str = ""

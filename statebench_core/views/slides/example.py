@@ -7,6 +7,7 @@ from statebench_core.views.slides.canvas import CARD, FAINT, INK, PAPER, Canvas,
 
 CARD_WIDTH, _TOP, _HEIGHT, _PADDING = 710, 150, 600, 30
 _MOST_LINES, _MOST_VALUES, _PROGRAM_HEIGHT = 12, 5, 350
+_VERDICTS = {"correct": "Right", "wrong": "Wrong"}
 
 
 def _program(trial: Trial) -> list[tuple[str, str]]:
@@ -50,7 +51,13 @@ def draw_example(canvas: Canvas, x: float, label: str, trial: Trial) -> None:
     canvas.box(x, _TOP, CARD_WIDTH, _HEIGHT, CARD)
     canvas.box(x + CARD_WIDTH - 190, _TOP + 20, 160, 52, BLUE if is_right else VERMILION, radius=26)
     canvas.text(
-        x + CARD_WIDTH - 110, _TOP + 57, "Right" if is_right else "Wrong", 32, PAPER, is_bold=True, anchor="middle"
+        x + CARD_WIDTH - 110,
+        _TOP + 57,
+        _VERDICTS.get(trial.outcome, "No answer"),
+        28,
+        PAPER,
+        is_bold=True,
+        anchor="middle",
     )
     canvas.text(left, _TOP + 58, label, 36, is_bold=True, width=width - 180)
     lines = _program(trial)
