@@ -80,7 +80,15 @@ def field(page, label):
     return page.locator(f'input[aria-label="{label}"], input[aria-label$=". {label}"]').first
 
 
+def unfold(page, label):
+    """An open list of options closes when anything scrolls, so the unfolding must be over before one is opened."""
+    page.get_by_text(label).click()
+    page.wait_for_function("!document.getAnimations().some(each => each.effect.target.matches('details'))")
+    settled(page)
+
+
 def choose(page, label, option):
+    field(page, label).scroll_into_view_if_needed()
     field(page, label).click()
     field(page, label).fill(option)
     page.get_by_role("option").filter(has_text=option).first.click()

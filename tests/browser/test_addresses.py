@@ -22,6 +22,7 @@ from tests.browser.driving import (
     sees,
     served,
     settled,
+    unfold,
 )
 from tests.helpers import record
 
@@ -142,7 +143,7 @@ def test_a_run_keeps_its_identity_through_a_rename_and_is_named_once_deleted(pag
     choose(page, "Run", "Yours: older")
     enter(page, "Name", "renamed")
     expect(field(page, "Run")).to_have_value("Yours: renamed")
-    page.get_by_text("Filters and layout").click()
+    unfold(page, "Filters and layout")
     choose(page, "Tiers", "general")
     page.keyboard.press("Escape")
     assert len(saved(page, "Export JSONL").read_text().splitlines()) == 12

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 import statebench_core as sb
-from tests.browser.driving import choose, go, marks, opened, press, sees, settled
+from tests.browser.driving import choose, go, marks, opened, press, sees, settled, unfold
 from tests.harnesses.lm_eval_logs import write_log
 
 
@@ -18,7 +18,7 @@ def test_a_colleagues_checkpoints_are_uploaded_and_drawn_in_the_order_of_trainin
     sees(page, "2 new trials")
 
     go(page, "Curves")
-    page.get_by_text("Filters and layout").click()
+    unfold(page, "Filters and layout")
     choose(page, "Along", "revision")
     settled(page, "curves-revisions")
     for tab in (page, opened(stranger, page.url)):
