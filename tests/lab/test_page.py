@@ -9,7 +9,6 @@ from statebench_core.lab.checkpoints import Progress, user_folder
 from statebench_core.lab.curriculum import standard_tests
 from statebench_core.lab.recipe import Recipe
 from statebench_core.ui.lab import training as lab_training
-from statebench_core.ui.shell.workspace import workspace
 from tests.helpers import page_text
 from tests.models.asking import until
 
@@ -33,7 +32,7 @@ def press(app, label):
 
 
 def finish(app):
-    until(lambda: not any(started.active for started in workspace().started))
+    until(lambda: not any(started.active for started in app.session_state["workspace"].started))
     app.run()
     assert not app.exception
 
@@ -52,7 +51,7 @@ def test_training_shows_its_progress_and_adds_its_curve(open_page, monkeypatch):
     app.number_input(key="lab-steps").set_value(2)
     press(app, "Train")
     finish(app)
-    assert "lab/my-gdn-signed-general" in app.success[0].value
+    assert "Saved and tested `lab/my-gdn-signed-general`" in page_text(app)
     *progress, curves = app.get("vega_lite_chart")
     assert len(progress) == 2
     assert "my-gdn-signed-general" in curves.proto.spec
