@@ -57,7 +57,6 @@ def planned_curves() -> list[Curve]:
 
 def record_curve(name: str, store: Store, curve: Curve) -> list[Trial]:
     model, settings = MODELS[name]
-    trials: list[Trial] = []
     rights: list[int] = []
     for length in LENGTHS:
         if len(rights) >= 2 and max(rights[-2:]) <= FLOOR:
@@ -72,12 +71,12 @@ def record_curve(name: str, store: Store, curve: Curve) -> list[Trial]:
         )
         command = f"python scripts/record_grid.py {name}"
         job = Job(model, Sweep(grid), store, replace(settings, name=name), command=command).start().wait()
-        if job.failure or not job.run:
+        if job.failure:
             sys.exit(job.failure)
         rights.append(job.outcomes["correct"])
-        trials = [trial for trial in store.trials(job.run.run_id) if Curve.of(trial) == curve]
     print(f"{name}, {curve}: {rights} of {PROBLEMS}", flush=True)
-    return trials
+    assert job.run
+    return [trial for trial in store.trials(job.run.run_id) if Curve.of(trial) == curve]
 
 
 def record(name: str, store: Store) -> None:
