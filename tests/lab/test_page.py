@@ -51,7 +51,7 @@ def test_training_shows_its_progress_and_adds_its_curve(open_page, monkeypatch):
     app.number_input(key="lab-steps").set_value(2)
     press(app, "Train")
     finish(app)
-    assert "Saved and tested `lab/my-gdn-signed-general`" in page_text(app)
+    assert "Saved and tested `lab/my-gdn-signed-general`" in app.success[0].value
     *progress, curves = app.get("vega_lite_chart")
     assert len(progress) == 2
     assert "my-gdn-signed-general" in curves.proto.spec
@@ -86,7 +86,7 @@ def test_training_can_be_stopped(open_page):
     press(app, "Train")
     press(app, "Stop")
     finish(app)
-    assert "No model was saved" in page_text(app)
+    assert "No model was saved" in app.info[0].value
     assert not list(user_folder().iterdir())
 
 
