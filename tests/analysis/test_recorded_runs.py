@@ -6,6 +6,7 @@ from statebench_core.formats.grid import Grid
 from statebench_core.locations import sample_data
 from statebench_core.store.recorded import bundled_runs
 from statebench_core.studies.remedies.study import Remedies
+from statebench_core.teaching.recorded import TITLES, recorded_run
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +32,12 @@ def test_every_recording_is_whole_and_says_how_it_was_made(recordings):
             assert run.command.endswith(works[0].flags())
         assert {"hardware", "python", "numpy"} <= set(orjson.loads(run.environment))
     assert sum(path.stat().st_size for path in sample_data().rglob("*") if path.is_file()) < 15_000_000
+
+
+def test_a_title_counts_its_runs_wordings_rightly():
+    counts = {"Seven wordings": 7, "Ten wordings": 10}
+    promised = {name: counts[title.partition(" of ")[0]] for name, title in TITLES.items() if " wordings of " in title}
+    assert promised and {name: recorded_run(name)["format"].nunique() for name in promised} == promised
 
 
 @pytest.mark.slow
