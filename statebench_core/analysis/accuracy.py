@@ -11,6 +11,8 @@ from statebench_core.models.base import is_algorithm
 
 METRICS = {"exact": "Every value right", "per-variable": "Share of values right"}
 _COLUMNS = {"exact": ("correct", "chance"), "per-variable": ("variable_accuracy", "variable_chance")}
+# From this share of unreadable or cut-off replies on, a score says little about tracking.
+MANY_SPOILED = 0.25
 _QUESTION = ["problem_id", "length", "tier", "format", "family"]
 
 
@@ -57,6 +59,11 @@ def accuracy_by(frame: pd.DataFrame, keys: Sequence[str], metric: str = "exact")
     cells["unparsed"] = unparsed.astype(int)
     cells["cut_off"] = np.bincount(cell_of, (frame["outcome"] == "cut-off").to_numpy(), len(cells)).astype(int)
     return with_shortcuts(cells, scored, cell_of[is_scored], metric)
+
+
+def is_spoiled(cells: pd.DataFrame) -> "pd.Series[bool]":
+    """For each cell of `accuracy_by`, whether many of its replies gave no answer that could be read."""
+    return (cells["unparsed"] + cells["cut_off"]) / cells["scored"] >= MANY_SPOILED
 
 
 def who_answered(frame: pd.DataFrame) -> str:

@@ -19,7 +19,7 @@ from statebench_core.teaching.grid import Point, grid_cells, nearest_point, reco
 
 RECORDED_FAMILY, RECORDED_PROBLEMS = Family(simple=True, filler_level=None), 20
 _MOST_OWN = 3
-_POINT_COLUMNS = ["who", "length", "right", "scored", "accuracy", "low", "high", "shortcut", "chance"]
+_POINT_COLUMNS = ["who", "length", "right", "scored", "unparsed", "cut_off", "shortcut", "chance"]
 
 
 class Answer(NamedTuple):

@@ -25,3 +25,6 @@ TIER_NAMES = {"r-trivial": "Unchanged", "aperiodic": "Overwritten", "solvable": 
 TIERS_HELP = "A tier is a kind of change. " + " ".join(
     f"**{tier}**: {words.lower()}." for tier, words in TIER_WORDS.items()
 )
+
+# What a hollow point on a curve means.
+SPOILED = "many replies could not be read"

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from statebench_core.analysis.accuracy import MANY_SPOILED
 from statebench_core.analysis.paired.betting import Flips
 from statebench_core.analysis.statistics import (
     SIGNIFICANCE,
@@ -45,8 +46,8 @@ TROUBLES = {
     "too-long": _Trouble("prompts were too long for the model", "prompts that were too long"),
     "error": _Trouble("calls failed", "calls that failed"),
 }
-# With no gap in sight, troubles are the verdict once they have spoiled this share of one side's replies.
-_MANY_SPOILED, _MANY_MISSING = 0.25, 0.1
+# With no gap in sight, troubles are the verdict once this share of one side's replies is missing, or many are spoiled.
+_MANY_MISSING = 0.1
 
 
 class Pair(NamedTuple):
@@ -172,7 +173,7 @@ class Gap:
             suspects = missing + Counter({each: net * int(np.sign(lead)) for each, net in self.troubles_net.items()})
             return suspects.most_common(1)[0][0] if suspects.total() >= abs(lead) / 2 else ""
         worst = Counter({each: max(side.outcomes.get(each, 0) for side in sides) for each in TROUBLES})
-        is_spoiled = (worst - missing).total() >= _MANY_SPOILED * asked or missing.total() >= _MANY_MISSING * asked
+        is_spoiled = (worst - missing).total() >= MANY_SPOILED * asked or missing.total() >= _MANY_MISSING * asked
         return worst.most_common(1)[0][0] if asked and is_spoiled else ""
 
     @property

@@ -8,13 +8,32 @@ from typing import Any
 
 import pandas as pd
 
+from statebench_core.analysis.accuracy import is_spoiled
 from statebench_core.views.colors import ACCENT, BLUE, GREEN, MUTED, ORANGE, PINK, VERMILION
+from statebench_core.views.plain_words import SPOILED
 
 PICK = "pick"
 DESCRIPTION = "How often each model is right, by the number of changes"
 GUESSING = "best guess without tracking"
 _RECORDED_COLORS, _OWN_COLORS = (BLUE, GREEN, ORANGE), (VERMILION, PINK, ACCENT)
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down")
+_HOLLOW_IF_SPOILED = {
+    "fillOpacity": {"field": "replies", "scale": {"domain": ["", SPOILED], "range": [1, 0]}},
+    "strokeWidth": {
+        "field": "replies",
+        "scale": {"domain": ["", SPOILED], "range": [0, 2]},
+        "legend": {
+            "title": None,
+            "values": [SPOILED],
+            "orient": "bottom",
+            "offset": 2,
+            "labelFontSize": 12,
+            "labelLimit": 240,
+            "symbolStrokeColor": MUTED,
+            "symbolFillColor": "transparent",
+        },
+    },
+}
 
 
 def _rows(points: pd.DataFrame, *columns: str) -> Iterable[tuple[Any, ...]]:
@@ -26,8 +45,16 @@ def board_chart(
 ) -> dict[str, Any]:
     """`points` are a `Board`'s. Each of the `recorded_models` keeps its colour, whichever of them have points."""
     rows = [
-        {"who": who, "length": at, "accuracy": right / scored, "score": f"{right} of {scored}"}
-        for who, at, right, scored in _rows(points, "who", "length", "right", "scored")
+        {
+            "who": who,
+            "length": at,
+            "accuracy": right / scored,
+            "score": f"{right} of {scored}",
+            "replies": SPOILED if spoiled else "",
+        }
+        for (who, at, right, scored), spoiled in zip(
+            _rows(points, "who", "length", "right", "scored"), is_spoiled(points), strict=True
+        )
     ]
     guesses: dict[int, float] = {}
     for at, shortcut, chance in _rows(points, "length", "shortcut", "chance"):
@@ -54,6 +81,9 @@ def board_chart(
         {"field": "length", "title": "changes"},
         {"field": "score", "title": "right"},
     ]
+    dots = {"x": x, "y": y, "color": color, "shape": shape, "tooltip": tooltip}
+    if any(row["replies"] for row in rows):
+        dots |= {"stroke": color | {"legend": None}, **_HOLLOW_IF_SPOILED}
     guessing = [{"who": GUESSING, "length": at, "accuracy": share} for at, share in guesses.items()]
     return {
         "height": 245,
@@ -73,7 +103,7 @@ def board_chart(
             {
                 "params": [{"name": PICK, "select": {"type": "point", "fields": ["length"], "toggle": False}}],
                 "mark": {"type": "point", "filled": True, "size": 130, "opacity": 1, "cursor": "pointer"},
-                "encoding": {"x": x, "y": y, "color": color, "shape": shape, "tooltip": tooltip},
+                "encoding": dots,
             },
         ],
         "config": {

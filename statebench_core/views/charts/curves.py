@@ -7,23 +7,26 @@ from typing import Any, cast
 import altair as alt
 import pandas as pd
 
-from statebench_core.analysis.accuracy import METRICS
+from statebench_core.analysis.accuracy import METRICS, is_spoiled
 from statebench_core.analysis.curves import AXES, POINT, USUAL_VARIANT, Layout
 from statebench_core.views.charts import style
 from statebench_core.views.charts.style import Chart, base_chart, finished, share_axis
 from statebench_core.views.colors import ACCENT, MUTED, OUTCOME_COLORS
-from statebench_core.views.plain_words import TIER_NAMES
+from statebench_core.views.plain_words import SPOILED, TIER_NAMES
 
 PICK = "pick"
 _LOG_SCALES = {"length": "log", "tokens": "log", "dependency": "symlog"}
 _SHARE_AXES = ("filler", "sensitivity", "arrival")
 _CROSS = "M-1-.7L-.7-1L0-.3L.7-1L1-.7L.3 0L1 .7L.7 1L0 .3L-.7 1L-1 .7L-.3 0Z"
 _SHORTCUT_LEGEND = alt.Legend(title=None, symbolType=_CROSS, symbolFillColor=MUTED)
+_HOLLOW_LEGEND = alt.Legend(title=None, values=[SPOILED], symbolStrokeColor=MUTED, symbolFillColor="transparent")
 _DASH_LEGEND = alt.Legend(
     title=None, symbolType="stroke", symbolSize=700, symbolStrokeColor=MUTED, columns=style.on_a_phone(1, 2)
 )
 # Lines carry their own names while those fit. Otherwise there is a legend.
 _MOST_NAMED, _LONGEST_NAME, _LABEL_GAP = 7, 24, 0.07
+# The word "chance" goes under its line, unless the axis's numbers are there.
+_BESIDE_CHANCE = alt.ExprRef("datum.chance < 0.05 ? -9 : 11")
 _DASHES = [[1, 0], [7, 4], [2, 3], [10, 3, 2, 3], [14, 5], [4, 8]]
 
 
@@ -100,6 +103,7 @@ def _drawn(points: pd.DataFrame, layout: Layout) -> pd.DataFrame:
         alone=table.groupby(line)["x"].transform("size") == 1,
         line=table["series"] + table["variant"],
         shortcut_label="best shortcut",
+        replies=is_spoiled(table).map({True: SPOILED, False: ""}),
         draws_chance=_first_of_each_chance_line(table, line),
         names_chance=table.index.isin(_clearest_of_chance(table)),
         named_at=_end_labels(table),
@@ -110,7 +114,7 @@ def _drawn(points: pd.DataFrame, layout: Layout) -> pd.DataFrame:
 def curve_layers(points: pd.DataFrame, layout: Layout, selectable: bool = False) -> alt.LayerChart:
     """Lines and points with their intervals, chance dashed and the best shortcut dotted.
 
-    A point is ringed if its row `is_picked`.
+    A point is hollow if many of its replies could not be read, and ringed if its row `is_picked`.
     """
     table = _drawn(points, layout)
     colors, shapes = style.series_scales(table["series"])
@@ -135,12 +139,19 @@ def curve_layers(points: pd.DataFrame, layout: Layout, selectable: bool = False)
         shape=alt.Shape("series:N", scale=shapes, legend=legend),
         tooltip=cell_tooltips(alt.Tooltip("series:N", title=layout.color), alt.Tooltip(along, title=AXES[layout.x])),
     )
+    if (table["replies"] == SPOILED).any():
+        dots = dots.encode(
+            alt.Stroke("series:N", scale=colors, legend=None),
+            alt.FillOpacity("replies:N").scale(domain=["", SPOILED], range=[1, 0]),
+            # Vega-Lite draws no legend for a fill's opacity, so the outline carries it.
+            alt.StrokeWidth("replies:N", legend=_HOLLOW_LEGEND).scale(domain=["", SPOILED], range=[0, 2]),
+        )
     if selectable:
         dots = dots.add_params(alt.selection_point(PICK, fields=POINT, toggle=False))
     layers = [
         layer("low").mark_rule(strokeWidth=2, opacity=0.4).encode(y2="high:Q", color=color),
         layer("chance", "datum.draws_chance").mark_line(color=MUTED, strokeDash=[5, 5], strokeWidth=1.5),
-        layer("chance", "datum.names_chance").mark_text(text="chance", color=MUTED, dy=11, fontSize=13),
+        layer("chance", "datum.names_chance").mark_text(text="chance", color=MUTED, dy=_BESIDE_CHANCE, fontSize=13),
     ]
     if table["alone"].any():
         layers.append(layer("chance", "datum.alone").mark_tick(color=MUTED, size=40, orient="horizontal"))
