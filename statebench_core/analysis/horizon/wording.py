@@ -120,5 +120,5 @@ def scorecard_sentence(table: pd.DataFrame) -> str:
     if capped := (table["failing_by"] == "cut-off").sum():
         said.append(f"For {capped:,}, the output cap is the limit, and not the model's tracking.")
     if guessable := (table["shortcut_name"] != "").sum():
-        said.append(f"At {guessable:,}, a guesser passes too, which sealed problems are made to prevent.")
+        said.append(f"For {guessable:,} of them, a guesser gets as far. Sealed problems are made to prevent that.")
     return " ".join(said)

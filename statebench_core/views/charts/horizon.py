@@ -17,7 +17,7 @@ def length_axis(column: str, shortest: float, longest: float, most_ticks: int) -
     ticks = powers[:: -(-len(powers) // most_ticks) or 1] or [round(longest)]
     return alt.X(
         f"{column}:Q",
-        title="Assignments (log scale)",
+        title="Changes (log scale)",
         scale=alt.Scale(type="log", domain=[max(1, shortest) / 1.3, max(1, longest) * 1.3], nice=False),
         axis=alt.Axis(values=ticks, format=",d", grid=False),
     )

@@ -60,7 +60,7 @@ def scorecard_chart(horizons: pd.DataFrame, selectable: bool = False) -> Chart:
         raise WorkbenchError(f"This picture would have {len(lines)} lines, too many to read. Filter the trials.")
     tiers = [tier for tier in TIERS if tier in set(marks["tier"])]
     width = min(480, 720 // len(tiers))
-    x = length_axis("length", horizons["shortest"].min(), horizons["longest"].max(), width // 45).title("Assignments")
+    x = length_axis("length", horizons["shortest"].min(), horizons["longest"].max(), width // 45).title("Changes")
     # A label's second line hangs below the first, so a label that has one starts higher.
     lift = alt.ExprRef("indexof(datum.value, ' · ') < 0 ? 0 : -7")
     names = alt.Axis(labelExpr=_TWO_LINES, labelOffset=lift, labelLimit=330, labelPadding=8, ticks=False, domain=False)
