@@ -27,4 +27,4 @@ TIERS_HELP = "A tier is a kind of change. " + " ".join(
 )
 
 # What a hollow point on a curve means.
-SPOILED = "many replies could not be read"
+SPOILED = "often unreadable"

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from statebench_core.analysis.accuracy import is_spoiled
+from statebench_core.views.charts.screen import by_screen
 from statebench_core.views.colors import ACCENT, BLUE, GREEN, MUTED, ORANGE, PINK, VERMILION
 from statebench_core.views.plain_words import SPOILED
 
@@ -17,23 +18,17 @@ DESCRIPTION = "How often each model is right, by the number of changes"
 GUESSING = "best guess without tracking"
 _RECORDED_COLORS, _OWN_COLORS = (BLUE, GREEN, ORANGE), (VERMILION, PINK, ACCENT)
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down")
-_HOLLOW_IF_SPOILED = {
-    "fillOpacity": {"field": "replies", "scale": {"domain": ["", SPOILED], "range": [1, 0]}},
-    "strokeWidth": {
-        "field": "replies",
-        "scale": {"domain": ["", SPOILED], "range": [0, 2]},
-        "legend": {
-            "title": None,
-            "values": [SPOILED],
-            "orient": "bottom",
-            "offset": 2,
-            "labelFontSize": 12,
-            "labelLimit": 240,
-            "symbolStrokeColor": MUTED,
-            "symbolFillColor": "transparent",
-        },
-    },
+_LEGEND = {
+    "title": None,
+    "orient": "top",
+    "offset": 6,
+    "labelFontSize": 12,
+    "labelLimit": {"expr": by_screen(105, 240)},
+    "columns": {"expr": by_screen(2, 3)},
 }
+# The legend's sign for a hollow point: two circles that wind in opposite directions.
+_RING = "M-1 0A1 1 0 1 0 1 0A1 1 0 1 0 -1 0ZM-.65 0A.65 .65 0 1 1 .65 0A.65 .65 0 1 1 -.65 0Z"
+_HOLLOW_IF_SPOILED = {"condition": {"test": "datum.is_spoiled", "value": 0}, "value": 1}
 
 
 def _rows(points: pd.DataFrame, *columns: str) -> Iterable[tuple[Any, ...]]:
@@ -44,17 +39,10 @@ def board_chart(
     points: pd.DataFrame, length: int, recorded_models: list[str], is_clickable: bool = True
 ) -> dict[str, Any]:
     """`points` are a `Board`'s. Each of the `recorded_models` keeps its colour, whichever of them have points."""
+    scores = _rows(points.assign(is_spoiled=is_spoiled(points)), "who", "length", "right", "scored", "is_spoiled")
     rows = [
-        {
-            "who": who,
-            "length": at,
-            "accuracy": right / scored,
-            "score": f"{right} of {scored}",
-            "replies": SPOILED if spoiled else "",
-        }
-        for (who, at, right, scored), spoiled in zip(
-            _rows(points, "who", "length", "right", "scored"), is_spoiled(points), strict=True
-        )
+        {"who": who, "length": at, "accuracy": right / scored, "score": f"{right} of {scored}", "is_spoiled": spoiled}
+        for who, at, right, scored, spoiled in scores
     ]
     guesses: dict[int, float] = {}
     for at, shortcut, chance in _rows(points, "length", "shortcut", "chance"):
@@ -72,18 +60,19 @@ def board_chart(
     }
     y: dict[str, Any] = {"field": "accuracy", "type": "quantitative", "title": "Right", "scale": {"domain": [0, 1]}}
     y["axis"] = {"format": ".0%", "values": [0, 0.5, 1]}
-    names = [*colors, GUESSING]
-    legend = {"title": None, "orient": "top", "labelFontSize": 12, "labelLimit": 240, "columns": 3, "offset": 6}
-    color = {"field": "who", "legend": legend, "scale": {"domain": names, "range": [*colors.values(), MUTED]}}
-    shape = {"field": "who", "legend": legend, "scale": {"domain": names, "range": [*_SHAPES[: len(colors)], "stroke"]}}
+    signs = {GUESSING: "stroke"} | ({SPOILED: _RING} if any(row["is_spoiled"] for row in rows) else {})
+    names = [*colors, *signs]
+    color_scale = {"domain": names, "range": [*colors.values(), *[MUTED] * len(signs)]}
+    shape_scale = {"domain": names, "range": [*_SHAPES[: len(colors)], *signs.values()]}
+    color, shape = ({"field": "who", "legend": _LEGEND, "scale": scale} for scale in (color_scale, shape_scale))
     tooltip = [
         {"field": "who", "title": "model"},
         {"field": "length", "title": "changes"},
         {"field": "score", "title": "right"},
     ]
     dots = {"x": x, "y": y, "color": color, "shape": shape, "tooltip": tooltip}
-    if any(row["replies"] for row in rows):
-        dots |= {"stroke": color | {"legend": None}, **_HOLLOW_IF_SPOILED}
+    if SPOILED in signs:
+        dots |= {"stroke": color | {"legend": None}, "fillOpacity": _HOLLOW_IF_SPOILED}
     guessing = [{"who": GUESSING, "length": at, "accuracy": share} for at, share in guesses.items()]
     return {
         "height": 245,

@@ -10,6 +10,7 @@ import pandas as pd
 from statebench_core.analysis.accuracy import METRICS, is_spoiled
 from statebench_core.analysis.curves import AXES, POINT, USUAL_VARIANT, Layout
 from statebench_core.views.charts import style
+from statebench_core.views.charts.screen import IS_A_PHONE
 from statebench_core.views.charts.style import Chart, base_chart, finished, share_axis
 from statebench_core.views.colors import ACCENT, MUTED, OUTCOME_COLORS
 from statebench_core.views.plain_words import SPOILED, TIER_NAMES
@@ -108,6 +109,7 @@ def _drawn(points: pd.DataFrame, layout: Layout) -> pd.DataFrame:
         names_chance=table.index.isin(_clearest_of_chance(table)),
         named_at=_end_labels(table),
         name=table["series"].replace({tier: f"{name.lower()} ({tier})" for tier, name in TIER_NAMES.items()}),
+        short_name=table["series"].replace({tier: name.lower() for tier, name in TIER_NAMES.items()}),
     )
 
 
@@ -166,8 +168,9 @@ def curve_layers(points: pd.DataFrame, layout: Layout, selectable: bool = False)
     if is_named:
         # At the panel's right edge, so that the name of a short line is not printed over the longer ones.
         names = layer("named_at", "isValid(datum.named_at)").encode(x=alt.value("width"))
-        names = names.mark_text(align="left", dx=6, fontSize=14, fontWeight="bold")
-        layers.append(names.encode(text="name:N", color=color))
+        names = names.mark_text(align="left", dx=6, fontSize=style.on_a_phone(12, 14), fontWeight="bold")
+        names = names.transform_calculate(shown_name=f"{IS_A_PHONE} ? datum.short_name : datum.name")
+        layers.append(names.encode(text="shown_name:N", color=color))
     if "is_picked" in table and table["is_picked"].any():
         ring = layer("accuracy", "datum.is_picked").mark_point(size=650, strokeWidth=3, opacity=1, color=ACCENT)
         layers.append(ring.encode(description=alt.value("the chosen point")))

@@ -14,6 +14,7 @@ from altair.utils.schemapi import disable_debug_mode
 from statebench_core.analysis.ordering import natural_key
 from statebench_core.errors import WorkbenchError
 from statebench_core.models.baselines import LADDER
+from statebench_core.views.charts.screen import by_screen
 from statebench_core.views.colors import CATEGORICAL, MUTED, TIER_COLORS
 
 Chart: TypeAlias = alt.Chart | alt.LayerChart | alt.FacetChart
@@ -23,12 +24,10 @@ disable_debug_mode()
 
 MAX_ROWS = 5_000
 MAX_PANELS = 30
-IS_A_PHONE = "windowSize()[0] < 640"
 
 
 def on_a_phone(narrow: int, otherwise: int) -> alt.ExprRef:
-    """A size that goes by the browser's window. A saved picture has none, and gets the second."""
-    return alt.ExprRef(f"{IS_A_PHONE} ? {narrow} : {otherwise}")
+    return alt.ExprRef(by_screen(narrow, otherwise))
 
 
 CONFIG = alt.Config(

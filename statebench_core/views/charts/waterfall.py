@@ -6,7 +6,8 @@ import altair as alt
 import pandas as pd
 
 from statebench_core.studies.anatomy.effects import Effects, signed
-from statebench_core.views.charts.style import IS_A_PHONE, Chart, base_chart, finished, share_tooltips
+from statebench_core.views.charts.screen import IS_A_PHONE
+from statebench_core.views.charts.style import Chart, base_chart, finished, share_tooltips
 from statebench_core.views.colors import ACCENT, BLUE, MUTED, VERMILION
 
 _WIDTH, _ROW, _WORDING_CHARACTERS = 440, 58, 66
