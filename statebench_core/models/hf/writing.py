@@ -10,6 +10,9 @@ from statebench_core.models.hf.text import Tokenizer
 
 VALUE_TOKENS = 12
 CHOICE_PRIMER = "\n\nANSWER:"
+# A space ends a value, unless the model is leading up to it, as in "cell A1 holds the number 42".
+_LEAD_INS = ("the", "the number", "the value", "the color", "the colour")
+_WORD_END = r"(?<=\S)" + "".join(rf"(?<!\b{lead_in})" for lead_in in _LEAD_INS) + r"\s"
 
 Script = Generator[Sequence[int], torch.Tensor, Reply]
 """Yields the tokens to read next, the prompt first, and is sent the logits after them. So any engine can run it."""
@@ -71,7 +74,7 @@ class Writer:
             if forced := [*unread, *self._tokenizer.encode(unfed + f" {head}".rstrip())]:
                 logits = yield forced
             unread = []
-            ending = re.compile(rf"[\n,;{re.escape(tail[:1].strip())}]" + ("" if spaced_values else r"|(?<=\S)\s"))
+            ending = re.compile(rf"[\n,;{re.escape(tail[:1].strip())}]" + ("" if spaced_values else f"|{_WORD_END}"))
             tokens = [self._pick(logits)]
             while len(tokens) < VALUE_TOKENS and not ending.search(decode(tokens)):
                 tokens.append(self._pick(logits := (yield tokens[-1:])))

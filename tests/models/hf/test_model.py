@@ -120,6 +120,24 @@ def test_a_base_model_fills_in_each_formats_own_answer(folder, monkeypatch):
     assert ask(local(folder, chat=False), mode="choice").score.letter == "D"
 
 
+@pytest.mark.parametrize(
+    ("format", "lead_in"),
+    [
+        ("spreadsheet", "the number"),
+        ("spreadsheet", "the value"),
+        ("status-lights", "the color"),
+        ("status-lights", "the"),
+    ],
+)
+def test_a_value_that_is_filled_in_after_a_lead_in_is_read(folder, monkeypatch, format, lead_in):
+    tokenizer = save_tokenizer(folder, chat_template=TEMPLATE)
+    prompt = next(iter(problems(formats=format, variables=3, lengths=3)))
+    # This tokenizer spells words out, so a lead-in alone would use up the tokens that a value may have.
+    monkeypatch.setattr("statebench_core.models.hf.writing.VALUE_TOKENS", 40)
+    speak(monkeypatch, tokenizer, (f" {lead_in} {prompt.format.spell(value)} " for value in prompt.problem.answer))
+    assert ask(local(folder, chat=False), [prompt], mode="generate").outcome == "correct"
+
+
 def test_a_folders_revision_follows_its_contents(folder, store, tmp_path):
     def settings(folder, mode="likelihood", **options):
         plan = make_plan(local(folder, **options), problems(), store, mode=mode)
