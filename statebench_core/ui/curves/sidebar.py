@@ -94,10 +94,11 @@ def _grid_controls(with_model: bool) -> pd.DataFrame:
     resets = (*_WITHIN_VIEWS, "grid_variables")
     frame = frame[frame["format"] == bound.select("Format", formats, key="grid_format", resets=resets, widget=st.radio)]
     counts = sorted(frame["variables"].unique().tolist())
-    if len(counts) == 1:
-        st.caption(f"These problems have {counts[0]} variables.")
-        return frame
-    variables = bound.segments("Variables", counts, SIMPLE_VARIABLES, key="grid_variables", resets=_WITHIN_VIEWS)
+    if len(counts) > 1:
+        variables = bound.segments("Variables", counts, SIMPLE_VARIABLES, key="grid_variables", resets=_WITHIN_VIEWS)
+    else:
+        [variables] = counts
+        st.caption(f"These problems have {variables} variables.")
     chosen: pd.DataFrame = frame[frame["variables"] == int(variables)]
     return chosen
 

@@ -26,8 +26,8 @@ _LEGEND = {
     "labelLimit": {"expr": by_screen(105, 240)},
     "columns": {"expr": by_screen(2, 3)},
 }
-# The legend's sign for a hollow point: two circles that wind in opposite directions.
-_RING = "M-1 0A1 1 0 1 0 1 0A1 1 0 1 0 -1 0ZM-.65 0A.65 .65 0 1 1 .65 0A.65 .65 0 1 1 -.65 0Z"
+# The legend's sign for a hollow point: one circle drawn in both directions, which leaves it unfilled.
+_RING = "M-1 0A1 1 0 1 0 1 0A1 1 0 1 0 -1 0ZM-1 0A1 1 0 1 1 1 0A1 1 0 1 1 -1 0Z"
 _HOLLOW_IF_SPOILED = {"condition": {"test": "datum.is_spoiled", "value": 0}, "value": 1}
 
 
