@@ -64,11 +64,14 @@ def recorded_answers(prompt: Prompt) -> list[Trial]:
 
 
 def nearest_point(wanted: Point) -> Point:
-    """The recorded point that keeps most of what was chosen: first the tier, and last the length."""
+    """The recorded point that keeps most of what was chosen: first the tier, and last the length.
 
-    def distance(point: Point) -> tuple[bool, bool, float, float]:
+    Between formats that do equally well it takes Python, in which most was recorded.
+    """
+
+    def distance(point: Point) -> tuple[bool, bool, float, float, bool]:
         variables, length = (abs(math.log(point[at] / wanted[at])) for at in (2, 3))  # type: ignore[operator]
-        return point.tier != wanted.tier, point.format != wanted.format, variables, length
+        return point.tier != wanted.tier, point.format != wanted.format, variables, length, point.format != "python"
 
     points = grid_cells()[list(Point._fields)].drop_duplicates().itertuples(index=False)
     return min((Point(tier, format, int(count), int(length)) for tier, format, count, length in points), key=distance)

@@ -41,6 +41,7 @@ def test_where_nothing_was_recorded_it_offers_the_nearest_point(open_page):
     assert "No model was recorded" in page_text(app) and not app.get("vega_lite_chart")
     [nearest] = [button for button in app.button if button.label.startswith("Go to the nearest: overwritten")]
     assert grid_models()[0] in page_text(nearest.click().run()) and app.query_params["length"] == "16"
+    assert "python" in nearest.label
 
 
 def test_ones_own_points_join_the_curve_and_a_poke_comes_back_after_a_restart(open_page, settle):
